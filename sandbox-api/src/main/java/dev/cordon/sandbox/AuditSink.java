@@ -1,0 +1,14 @@
+package dev.cordon.sandbox;
+
+/**
+ * Receives {@link AuditEvent}s.
+ *
+ * <p>It is called on Cordon's own threads: in order for any one session, and at the same time for
+ * different ones. The session waits while it runs, so it should return quickly and must not call
+ * the session. If it throws, the session is torn down instead of running on unrecorded.
+ */
+@FunctionalInterface
+public interface AuditSink {
+  /** Records one event. */
+  void record(AuditEvent event);
+}

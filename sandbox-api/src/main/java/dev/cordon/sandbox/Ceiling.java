@@ -1,0 +1,236 @@
+package dev.cordon.sandbox;
+
+import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.IpRange;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import java.nio.file.Path;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The most that any spec or live change may ask for. A platform team sets it once.
+ *
+ * <pre>{@code
+ * Ceiling.builder()
+ *     .allow("*.example.com")
+ *     .secretFromEnv("REPORTS_SECRET", "GET api.example.com/v1")
+ *     .limits(Limits.builder().memory(4L << 30).build())
+ *     .build();
+ * }</pre>
+ *
+ * <p>What a ceiling does not name it does not permit, and a limit that it leaves unset is capped at
+ * the default.
+ */
+public final class Ceiling {
+  /** A source, or the name of a variable, and where its secret may go. */
+  private record Binding(Object source, EgressRule scope) {}
+
+  // The parts that a ceiling shares with a spec are kept as one, and so are checked as one.
+  private final SandboxSpec most;
+  private final List<EgressRule> rules;
+  private final List<Binding> bindings;
+  private final @Nullable Duration maxTtl;
+  private final Capabilities.@Nullable Isolation isolation;
+
+  private Ceiling(Builder builder) {
+    most = builder.most.build();
+    rules = EgressRule.parseAll(most.allowlist());
+    bindings = List.copyOf(builder.bindings);
+    maxTtl = builder.maxTtl;
+    isolation = builder.isolation;
+  }
+
+  /** Starts a ceiling that permits no network, no credential and the default limits. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /**
+   * Returns the spec as it would run under this ceiling: unset limits are lowered to fit, and TLS
+   * is inspected if the ceiling says so.
+   *
+   * @throws SandboxException with {@code EXCEEDS_CEILING}, naming every excess
+   */
+  public SandboxSpec admit(SandboxSpec spec) {
+    List<String> excess = new ArrayList<>();
+    checkNetwork(spec, excess);
+    spec.credentials().forEach(credential -> checkCredential(credential, excess));
+    Limits fitted = spec.limits();
+    for (Limit limit : Limit.values()) {
+      long cap = most.limits().value(limit);
+      if (fitted.value(limit) > cap) {
+        if (fitted.isSet(limit)) {
+          excess.add(fitted.describe(limit) + " is above " + most.limits().describe(limit));
+        }
+        fitted = fitted.with(limit, cap);
+      }
+    }
+    refuse(excess);
+    SandboxSpec.Builder admitted = spec.toBuilder().limits(fitted);
+    return (most.inspectsAllTls() ? admitted.inspectAllTls() : admitted).build();
+  }
+
+  /**
+   * Checks that a provider isolates as strongly as this ceiling demands.
+   *
+   * @throws SandboxException with {@code EXCEEDS_CEILING} if it does not
+   */
+  public void admit(Capabilities provider) {
+    if (isolation != null && !provider.isolation().isAtLeast(isolation)) {
+      refuse(List.of("the isolation " + provider.isolation() + " is weaker than " + isolation));
+    }
+  }
+
+  private void checkNetwork(SandboxSpec spec, List<String> excess) {
+    for (String rule : spec.allowlist()) {
+      if (!EgressRule.parse(rule).isWithin(rules)) {
+        excess.add("the rule " + Text.quote(rule) + " is not within " + rules);
+      }
+    }
+    for (Map.Entry<String, String> pin : spec.hosts().entrySet()) {
+      if (!most.hosts().entrySet().contains(pin)) {
+        excess.add("pinning " + pin.getKey() + " to " + pin.getValue() + " is not permitted");
+      }
+    }
+    for (String network : spec.privateNetworks()) {
+      IpRange asked = IpRange.parse(network);
+      if (most.privateNetworks().stream().map(IpRange::parse).noneMatch(r -> r.contains(asked))) {
+        excess.add("the private network " + network + " is not within " + most.privateNetworks());
+      }
+    }
+    for (X509Certificate authority : spec.trust()) {
+      if (!most.trust().contains(authority)) {
+        excess.add(
+            "trusting "
+                + Text.quote(authority.getSubjectX500Principal().getName())
+                + " is not permitted");
+      }
+    }
+  }
+
+  private void checkCredential(Credential credential, List<String> excess) {
+    SecretSource source = credential.source();
+    String variable = source instanceof Secret secret ? secret.variable().orElse(null) : null;
+    List<EgressRule> permitted =
+        bindings.stream()
+            .filter(binding -> binding.source.equals(source) || binding.source.equals(variable))
+            .map(Binding::scope)
+            .toList();
+    String subject = "the credential " + credential.name();
+    if (permitted.isEmpty()) {
+      excess.add(subject + " has a source that the ceiling does not name");
+      return;
+    }
+    for (String scope : credential.scope()) {
+      if (!EgressRule.parse(scope).isWithin(permitted)) {
+        excess.add(
+            subject + " has the scope " + Text.quote(scope) + ", which is not within " + permitted);
+      }
+    }
+    if (maxTtl != null && (credential.isRenewing() || credential.ttl().compareTo(maxTtl) > 0)) {
+      excess.add(subject + " would live for longer than " + Text.duration(maxTtl));
+    }
+  }
+
+  private static void refuse(List<String> excess) {
+    if (!excess.isEmpty()) {
+      throw new SandboxException(
+          SandboxException.Code.EXCEEDS_CEILING,
+          "This asks for more than the ceiling allows: "
+              + String.join("; ", excess)
+              + ". Ask for less, or have the ceiling raised.");
+    }
+  }
+
+  /** Builds a {@link Ceiling}. */
+  public static final class Builder {
+    private final SandboxSpec.Builder most = SandboxSpec.builder().agent("ceiling");
+    private final List<Binding> bindings = new ArrayList<>();
+    private @Nullable Duration maxTtl;
+    private Capabilities.@Nullable Isolation isolation;
+
+    private Builder() {}
+
+    /** Permits these rules, and any that are narrower. */
+    public Builder allow(String... rules) {
+      most.allow(rules);
+      return this;
+    }
+
+    /** Permits pinning this name to this address. */
+    public Builder host(String name, String address) {
+      most.host(name, address);
+      return this;
+    }
+
+    /** Permits this private network, and any inside it. */
+    public Builder privateNetwork(String range) {
+      most.privateNetwork(range);
+      return this;
+    }
+
+    /** Permits trusting the certificate authorities in this file. */
+    public Builder trust(Path file) {
+      most.trust(file);
+      return this;
+    }
+
+    /** Permits trusting this certificate authority. */
+    public Builder trust(X509Certificate authority) {
+      most.trust(authority);
+      return this;
+    }
+
+    /** Ends TLS at the gateway for every host of every session. */
+    public Builder inspectAllTls() {
+      most.inspectAllTls();
+      return this;
+    }
+
+    /** Permits credentials from this source, or one that equals it, within these scopes only. */
+    public Builder secret(SecretSource source, String... scopes) {
+      return bind(source, scopes);
+    }
+
+    /** Permits credentials from {@code Secret.fromEnv(variable)}, within these scopes only. */
+    public Builder secretFromEnv(String variable, String... scopes) {
+      return bind(Require.variableName(variable), scopes);
+    }
+
+    /** Caps each credential's ttl, and refuses credentials that renew themselves. */
+    public Builder maxTtl(Duration ttl) {
+      maxTtl = Require.positive(ttl, "maxTtl");
+      return this;
+    }
+
+    /** Sets the highest limits. {@code commandTimeout} also caps the timeout of each exec. */
+    public Builder limits(Limits limits) {
+      most.limits(limits);
+      return this;
+    }
+
+    /** Refuses a backend that isolates less strongly. */
+    public Builder isolation(Capabilities.Isolation least) {
+      isolation = least;
+      return this;
+    }
+
+    /** Returns the ceiling. */
+    public Ceiling build() {
+      return new Ceiling(this);
+    }
+
+    private Builder bind(Object source, String... scopes) {
+      Require.that(scopes.length > 0, "Say where the secret may be sent: give at least one scope.");
+      for (String scope : scopes) {
+        bindings.add(new Binding(source, EgressRule.parseScope(scope)));
+      }
+      return this;
+    }
+  }
+}

@@ -1,0 +1,90 @@
+package dev.cordon.sandbox;
+
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Something that the sandbox tried on the network and was refused. */
+public final class Denial {
+  /** Why it was refused. May gain constants. */
+  public enum Reason {
+    /** No rule allows it. */
+    NOT_ALLOWED,
+    /** The name is allowed, but its address is private, special or the host's own. */
+    ADDRESS_REFUSED,
+    /** The SNI or the Host header named another host than the one connected to. */
+    HOST_MISMATCH,
+    /** The name or the request could be read in more than one way, or not at all. */
+    MALFORMED,
+    /** A stand-in token was used outside its scope. */
+    OUT_OF_SCOPE,
+    /** A stand-in token was used after its grant expired or was revoked. */
+    GRANT_ENDED,
+    /** The credential's source gave no usable secret. */
+    SOURCE_FAILED,
+    /** The exchange could have carried a secret back in a form that cannot be scrubbed. */
+    UNSCRUBBABLE,
+    /** The server's certificate was not trusted. */
+    UNTRUSTED_SERVER,
+    /** Policy allows it, but the server could not be found or reached. */
+    UNREACHABLE,
+    /** A cap on connections or DNS questions was reached. */
+    LIMIT
+  }
+
+  private final Reason reason;
+  private final String target;
+  private final String message;
+  private final @Nullable String rule;
+
+  private Denial(Reason reason, String target, String message, @Nullable String rule) {
+    this.reason = reason;
+    this.target = target;
+    this.message = message;
+    this.rule = rule;
+  }
+
+  /** Describes a denial. For providers and tests. */
+  public static Denial of(Reason reason, String target, String message, @Nullable String rule) {
+    return new Denial(reason, target, message, rule);
+  }
+
+  /** Returns why it was refused. */
+  public Reason reason() {
+    return reason;
+  }
+
+  /** Returns the host that was aimed at. */
+  public String target() {
+    return target;
+  }
+
+  /** Explains the denial to a person or a model. It holds no control character. */
+  public String message() {
+    return message;
+  }
+
+  /** Returns a rule that would allow it, where one would. */
+  public Optional<String> rule() {
+    return Optional.ofNullable(rule);
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Denial that
+        && reason == that.reason
+        && target.equals(that.target)
+        && message.equals(that.message)
+        && Objects.equals(rule, that.rule);
+  }
+
+  @Override
+  public int hashCode() {
+    return Objects.hash(reason, target, message, rule);
+  }
+
+  @Override
+  public String toString() {
+    return message;
+  }
+}

@@ -1,0 +1,16 @@
+package dev.cordon.sandbox;
+
+/** The things that Cordon caps. {@link Limits} has the values. May gain constants. */
+public enum Limit {
+  MEMORY,
+  CPU,
+  DISK,
+  PROCESSES,
+  BANDWIDTH,
+  CONNECTIONS,
+  DNS_QUESTIONS,
+  OUTPUT,
+  COMMAND_TIMEOUT,
+  LIFETIME,
+  IDLE
+}

@@ -1,0 +1,115 @@
+package dev.cordon.sandbox;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/**
+ * One sandbox, from opening to teardown.
+ *
+ * <pre>{@code
+ * session.files().write("sales.csv", bytes);
+ * ExecResult result = session.exec("wc -l sales.csv");
+ * }</pre>
+ *
+ * <p>A workload that fails, times out or is blocked gives a result, not an exception. Once the
+ * session has ended, calls that need the sandbox throw {@link SandboxException.Code#SESSION_ENDED}
+ * with the reason.
+ *
+ * <p>A session is thread-safe and runs any number of commands at once. Interrupting a blocked call
+ * stops its command.
+ */
+public interface SandboxSession extends AutoCloseable {
+  /** Where a session is in its life. May gain constants. */
+  enum State {
+    OPENING,
+    RUNNING,
+    CLOSING,
+    ENDED
+  }
+
+  /** Returns the id that listings, reports and audit events use for this session. */
+  String id();
+
+  /** Returns whom the session acts for. */
+  Identity identity();
+
+  /** Returns where the session is in its life. */
+  State state();
+
+  /** Returns the limits in force, with defaults filled in. */
+  Limits limits();
+
+  /** Returns when the lifetime runs out. */
+  Instant expiresAt();
+
+  /** Lengthens the lifetime, within the provider's ceiling. */
+  void extend(Duration more);
+
+  /** Runs a shell line in {@code /workspace} and waits for it. */
+  default ExecResult exec(String shellLine) {
+    return exec(Command.shell(shellLine).build());
+  }
+
+  /**
+   * Runs a command and waits until its own process exits. Children that it leaves in the background
+   * live on, and what they print from then on is discarded.
+   *
+   * @throws SandboxException if the working directory cannot be entered, or an output listener or
+   *     the input stream throws
+   */
+  ExecResult exec(Command command);
+
+  /** Starts a command in the background. It has no timeout unless the command sets one. */
+  SandboxProcess start(Command command);
+
+  /** Returns the sandbox's files, as the workload sees them. */
+  SandboxFiles files();
+
+  /** Returns the rules in force in their normal form, without the scopes of credentials. */
+  List<String> allowlist();
+
+  /**
+   * Replaces the allowlist. Connections that it no longer allows, or that must now be inspected,
+   * are cut before this returns. Grants keep their scopes.
+   */
+  void setAllowlist(Collection<String> rules);
+
+  /**
+   * Grants a credential. Commands started from now on find a stand-in token in the environment
+   * variable of its name. An earlier grant of that name is revoked.
+   */
+  void grant(Credential credential);
+
+  /**
+   * Restarts the time to live of a grant, expired or not, and asks its source again at the next
+   * use. The stand-in stays the same.
+   */
+  void renew(String credentialName);
+
+  /** Ends a grant for good, and cuts the connections that rest on it. */
+  void revoke(String credentialName);
+
+  /** Drops every rule and grant, which cuts every connection. */
+  void lockDown();
+
+  /**
+   * Calls the listener once, when teardown has finished, or at once if it already has. It may be
+   * called on any thread.
+   */
+  void onEnd(Consumer<TeardownReport> listener);
+
+  /** Returns why the session ended and what teardown found, once it has finished. */
+  Optional<TeardownReport> teardown();
+
+  /**
+   * Revokes the grants, cuts the connections, kills the sandbox, removes its state and checks each
+   * of those. It is idempotent, returns within a bounded time and does not throw: see {@link
+   * #teardown()} for the outcome.
+   */
+  @Override
+  void close();
+}

@@ -1,0 +1,258 @@
+package dev.cordon.sandbox;
+
+import dev.cordon.sandbox.internal.AddressGuard;
+import dev.cordon.sandbox.internal.Certificates;
+import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.Host;
+import dev.cordon.sandbox.internal.IpRange;
+import dev.cordon.sandbox.internal.Require;
+import java.nio.file.Path;
+import java.security.cert.X509Certificate;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whom a sandbox acts for, what it may reach and how much it may use.
+ *
+ * <pre>{@code
+ * SandboxSpec.builder()
+ *     .agent("analyst")
+ *     .allow("packages.example.com", "GET api.example.com/v1/reports")
+ *     .build();
+ * }</pre>
+ *
+ * <p>With no rule and no credential, the sandbox has no network. A spec is immutable and can open
+ * any number of sessions.
+ */
+public final class SandboxSpec {
+  private final Identity identity;
+  private final List<String> allowlist;
+  private final Map<String, String> hosts;
+  private final List<String> privateNetworks;
+  private final List<X509Certificate> trust;
+  private final boolean inspectAllTls;
+  private final List<Credential> credentials;
+  private final Map<String, String> env;
+  private final Limits limits;
+
+  private SandboxSpec(Builder builder, String agent) {
+    identity = new Identity(agent, builder.tenant, builder.user, builder.labels);
+    allowlist = List.copyOf(builder.allowlist);
+    hosts = Collections.unmodifiableMap(new LinkedHashMap<>(builder.hosts));
+    privateNetworks = List.copyOf(builder.privateNetworks);
+    trust = List.copyOf(builder.trust);
+    inspectAllTls = builder.inspectAllTls;
+    credentials = List.copyOf(builder.credentials.values());
+    env = Collections.unmodifiableMap(new LinkedHashMap<>(builder.env));
+    limits = builder.limits;
+  }
+
+  /** Starts a spec with no network and the default limits. It needs an {@code agent}. */
+  public static Builder builder() {
+    return new Builder();
+  }
+
+  /** Starts a spec with all that this one has. */
+  public Builder toBuilder() {
+    Builder builder = new Builder();
+    builder.agent = identity.agent();
+    builder.tenant = identity.tenant().orElse(null);
+    builder.user = identity.user().orElse(null);
+    builder.labels.putAll(identity.labels());
+    builder.allowlist.addAll(allowlist);
+    builder.hosts.putAll(hosts);
+    builder.privateNetworks.addAll(privateNetworks);
+    builder.trust.addAll(trust);
+    builder.inspectAllTls = inspectAllTls;
+    credentials.forEach(builder::credential);
+    builder.env.putAll(env);
+    builder.limits = limits;
+    return builder;
+  }
+
+  /** Returns whom the sandbox acts for. */
+  public Identity identity() {
+    return identity;
+  }
+
+  /** Returns the rules, in their normal form. */
+  public List<String> allowlist() {
+    return allowlist;
+  }
+
+  /** Returns the names that are pinned, each with its address. */
+  public Map<String, String> hosts() {
+    return hosts;
+  }
+
+  /** Returns the special ranges to which allowed names may resolve. */
+  public List<String> privateNetworks() {
+    return privateNetworks;
+  }
+
+  /** Returns the certificate authorities that are trusted beside the JVM's own. */
+  public List<X509Certificate> trust() {
+    return trust;
+  }
+
+  /** Returns whether TLS ends at the gateway for every host. */
+  public boolean inspectsAllTls() {
+    return inspectAllTls;
+  }
+
+  /** Returns the credentials that are granted at opening. */
+  public List<Credential> credentials() {
+    return credentials;
+  }
+
+  /** Returns the variables that every command gets. */
+  public Map<String, String> env() {
+    return env;
+  }
+
+  /** Returns the limits. */
+  public Limits limits() {
+    return limits;
+  }
+
+  @Override
+  public String toString() {
+    return "%s allow=%s credentials=%s limits=%s"
+        .formatted(identity, allowlist, credentials, limits);
+  }
+
+  /** Builds a {@link SandboxSpec}. A bad value is refused by the call that gives it. */
+  public static final class Builder {
+    private @Nullable String agent;
+    private @Nullable String tenant;
+    private @Nullable String user;
+    private final Map<String, String> labels = new LinkedHashMap<>();
+    private final Set<String> allowlist = new LinkedHashSet<>();
+    private final Map<String, String> hosts = new LinkedHashMap<>();
+    private final Set<String> privateNetworks = new LinkedHashSet<>();
+    private final Set<X509Certificate> trust = new LinkedHashSet<>();
+    private boolean inspectAllTls;
+    private final Map<String, Credential> credentials = new LinkedHashMap<>();
+    private final Map<String, String> env = new LinkedHashMap<>();
+    private Limits limits = Limits.builder().build();
+
+    private Builder() {}
+
+    /** Names the agent whose code runs. */
+    public Builder agent(String agent) {
+      this.agent = Require.name(agent, "An agent's name");
+      return this;
+    }
+
+    /** Names the tenant that the agent works for. */
+    public Builder tenant(String tenant) {
+      this.tenant = Require.name(tenant, "A tenant's name");
+      return this;
+    }
+
+    /** Names the user that the agent works for. */
+    public Builder user(String user) {
+      this.user = Require.name(user, "A user's name");
+      return this;
+    }
+
+    /** Adds a label to select on. */
+    public Builder label(String key, String value) {
+      labels.put(Require.name(key, "A label's key"), Require.name(value, "A label's value"));
+      return this;
+    }
+
+    /**
+     * Adds rules to the allowlist, each {@code [METHOD[,METHOD] ][scheme://]host[:port][/path]}.
+     *
+     * <ul>
+     *   <li>{@code example.com}: TLS to port 443
+     *   <li>{@code *.example.com}: the same for subdomains at any depth
+     *   <li>{@code GET,HEAD api.example.com/v1}: those methods, at or below that path
+     *   <li>{@code http://mirror.example.com:8080}: plain HTTP
+     *   <li>{@code tcp://db.example.com:5432}: raw bytes
+     * </ul>
+     */
+    public Builder allow(String... rules) {
+      for (String rule : rules) {
+        allowlist.add(EgressRule.parse(rule).toString());
+      }
+      return this;
+    }
+
+    /** Pins a name to an address, which may be private. The name still needs a rule. */
+    public Builder host(String name, String address) {
+      AddressGuard.pin(hosts, Host.parse(name), Host.parse(address));
+      return this;
+    }
+
+    /**
+     * Lets allowed names resolve into a private or otherwise special range, such as 10.20.0.0/16.
+     */
+    public Builder privateNetwork(String range) {
+      privateNetworks.add(AddressGuard.privateNetwork(IpRange.parse(range)).toString());
+      return this;
+    }
+
+    /** Trusts the certificate authorities in a PEM or DER file, which is read now. */
+    public Builder trust(Path file) {
+      trust.addAll(Certificates.read(file));
+      return this;
+    }
+
+    /** Trusts a certificate authority, both at the gateway and in the sandbox. */
+    public Builder trust(X509Certificate authority) {
+      trust.add(authority);
+      return this;
+    }
+
+    /**
+     * Ends TLS at the gateway for every host, so that each request's Host is checked. This closes
+     * domain fronting, and rules out client certificates, pinning and HTTP/2.
+     */
+    public Builder inspectAllTls() {
+      inspectAllTls = true;
+      return this;
+    }
+
+    /** Grants a credential when the session opens. */
+    public Builder credential(Credential credential) {
+      Require.that(
+          credentials.putIfAbsent(credential.name(), credential) == null,
+          "Two credentials are named " + credential.name() + ". Give each a name of its own.");
+      return this;
+    }
+
+    /** Sets a variable for every command. Give secrets as a {@link Credential} instead. */
+    public Builder env(String name, String value) {
+      env.put(Require.variableName(name), Require.noNul(value, "The value of " + name));
+      return this;
+    }
+
+    /** Sets the limits, in place of any given before. */
+    public Builder limits(Limits limits) {
+      this.limits = limits;
+      return this;
+    }
+
+    /** Returns the spec. */
+    public SandboxSpec build() {
+      if (agent == null) {
+        throw Require.invalid(
+            "A spec needs an agent, so that its actions can be traced. Call agent(\"name\").");
+      }
+      for (Credential credential : credentials.values()) {
+        Require.that(
+            !env.containsKey(credential.name()),
+            credential.name() + " is both a credential and a variable. Rename one of them.");
+        AddressGuard.requireProtectedScope(credential, hosts);
+      }
+      return new SandboxSpec(this, agent);
+    }
+  }
+}

@@ -1,0 +1,83 @@
+package dev.cordon.sandbox;
+
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A real secret, which stays in the JVM. Its {@code toString()} does not show it. */
+public final class Secret implements SecretSource {
+  private static final int MAX_LENGTH = 16 * 1024;
+
+  private final String value;
+  private final @Nullable Instant expiresAt;
+  private final @Nullable String variable;
+
+  private Secret(String value, @Nullable Instant expiresAt, @Nullable String variable) {
+    this.value = value;
+    this.expiresAt = expiresAt;
+    this.variable = variable;
+  }
+
+  /** Wraps a value, less the white space around it. */
+  public static Secret of(String value) {
+    return new Secret(checked(value, "A secret"), null, null);
+  }
+
+  /**
+   * Reads a variable of the JVM's environment, now.
+   *
+   * @throws SandboxException if it is not set
+   */
+  public static Secret fromEnv(String variable) {
+    String value = System.getenv(Require.variableName(variable));
+    if (value == null) {
+      throw Require.invalid(
+          "The environment variable "
+              + Text.quote(variable)
+              + " is not set. Set it to the secret before starting the JVM.");
+    }
+    return new Secret(checked(value, "The secret in " + variable), null, variable);
+  }
+
+  private static String checked(String value, String what) {
+    String stripped = value.strip();
+    Require.that(!stripped.isEmpty(), what + " is empty. Give it a value.");
+    Require.that(stripped.length() <= MAX_LENGTH, what + " is over 16 KiB, too long for a header.");
+    Require.that(
+        stripped.chars().noneMatch(Character::isISOControl),
+        what + " holds a line break or another control character, which a header cannot carry.");
+    return stripped;
+  }
+
+  /** Returns the same secret, never to be sent from that time on. */
+  public Secret expiringAt(Instant time) {
+    return new Secret(value, time, variable);
+  }
+
+  /** Returns when the secret stops being valid. */
+  public Optional<Instant> expiresAt() {
+    return Optional.ofNullable(expiresAt);
+  }
+
+  /** Returns the secret itself. */
+  public String reveal() {
+    return value;
+  }
+
+  Optional<String> variable() {
+    return Optional.ofNullable(variable);
+  }
+
+  /** Returns this secret, whoever asks. */
+  @Override
+  public Secret fetch(Identity identity) {
+    return this;
+  }
+
+  @Override
+  public String toString() {
+    return variable == null ? "Secret(hidden)" : "Secret(from " + variable + ")";
+  }
+}

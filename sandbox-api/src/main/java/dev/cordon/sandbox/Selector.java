@@ -1,0 +1,102 @@
+package dev.cordon.sandbox;
+
+import dev.cordon.sandbox.internal.Require;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Picks sessions by their {@link Identity}.
+ *
+ * <pre>{@code
+ * provider.destroy(Selector.tenant("acme").and(Selector.agent("analyst")));
+ * }</pre>
+ */
+public final class Selector {
+  private enum Field {
+    AGENT,
+    TENANT,
+    USER,
+    LABEL
+  }
+
+  private record Term(Field field, String key, String value) {
+    boolean matches(Identity identity) {
+      return value.equals(
+          switch (field) {
+            case AGENT -> identity.agent();
+            case TENANT -> identity.tenant().orElse(null);
+            case USER -> identity.user().orElse(null);
+            case LABEL -> identity.labels().get(key);
+          });
+    }
+  }
+
+  private final Set<Term> terms;
+
+  private Selector(Set<Term> terms) {
+    this.terms = Set.copyOf(terms);
+  }
+
+  private static Selector of(Field field, String key, String value) {
+    return new Selector(Set.of(new Term(field, key, Require.name(value, "A selector's " + key))));
+  }
+
+  /** Picks every session. */
+  public static Selector all() {
+    return new Selector(Set.of());
+  }
+
+  /** Picks the sessions of one agent. */
+  public static Selector agent(String agent) {
+    return of(Field.AGENT, "agent", agent);
+  }
+
+  /** Picks the sessions of one tenant. */
+  public static Selector tenant(String tenant) {
+    return of(Field.TENANT, "tenant", tenant);
+  }
+
+  /** Picks the sessions of one user. */
+  public static Selector user(String user) {
+    return of(Field.USER, "user", user);
+  }
+
+  /** Picks the sessions that have this label. */
+  public static Selector label(String key, String value) {
+    return of(Field.LABEL, Require.name(key, "A label's key"), value);
+  }
+
+  /** Picks the sessions that both selectors pick. */
+  public Selector and(Selector other) {
+    Set<Term> both = new HashSet<>(terms);
+    both.addAll(other.terms);
+    return new Selector(both);
+  }
+
+  /** Returns whether a session with that identity is picked. */
+  public boolean matches(Identity identity) {
+    return terms.stream().allMatch(term -> term.matches(identity));
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Selector that && terms.equals(that.terms);
+  }
+
+  @Override
+  public int hashCode() {
+    return terms.hashCode();
+  }
+
+  @Override
+  public String toString() {
+    return terms.isEmpty()
+        ? "all sessions"
+        : terms.stream()
+            .map(term -> (term.field == Field.LABEL ? "label " : "") + term.key + "=" + term.value)
+            .sorted()
+            .collect(Collectors.joining(" and "));
+  }
+}

@@ -1,0 +1,151 @@
+package dev.cordon.sandbox.internal;
+
+import dev.cordon.sandbox.SandboxException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One rule of an allowlist or a scope: {@code [METHOD[,METHOD] ][scheme://]host[:port][/path]}.
+ *
+ * <p>It has either a {@code name} or a {@code range}. No methods means every method, and no path
+ * segments means every path.
+ */
+public record EgressRule(
+    Set<String> methods,
+    Scheme scheme,
+    @Nullable Host name,
+    boolean wildcard,
+    @Nullable IpRange range,
+    int port,
+    List<String> path) {
+
+  /** What travels on a connection. */
+  public enum Scheme {
+    HTTPS(443),
+    HTTP(80),
+    TCP(0);
+
+    private final int defaultPort;
+
+    Scheme(int defaultPort) {
+      this.defaultPort = defaultPort;
+    }
+
+    public int defaultPort() {
+      return defaultPort;
+    }
+
+    /** Writes the start of a rule in its shortest form. */
+    public String origin(String host, int port) {
+      return (this == HTTPS ? "" : name().toLowerCase(Locale.ROOT) + "://")
+          + host
+          + (port == defaultPort ? "" : ":" + port);
+    }
+  }
+
+  public static EgressRule parse(String text) {
+    try {
+      return RuleGrammar.parse(text);
+    } catch (SandboxException e) {
+      throw Require.invalid("Rule " + Text.quote(text) + " is refused. " + e.getMessage());
+    }
+  }
+
+  public static List<EgressRule> parseAll(Collection<String> texts) {
+    return texts.stream().map(EgressRule::parse).toList();
+  }
+
+  public static EgressRule parseScope(String text) {
+    EgressRule rule = parse(text);
+    Require.that(
+        rule.scheme != Scheme.TCP,
+        "The scope " + Text.quote(text) + " is raw TCP, which has no headers. Use https.");
+    return rule;
+  }
+
+  /** Returns the host, unless the rule covers several. */
+  public Optional<Host> exactHost() {
+    if (range != null) {
+      return range.freeBits() == 0 ? Optional.of(Host.of(range.firstAddress())) : Optional.empty();
+    }
+    return wildcard ? Optional.empty() : Optional.ofNullable(name);
+  }
+
+  /** Returns whether the gateway has to read requests in order to apply this rule. */
+  public boolean limitsRequests() {
+    return !methods.isEmpty() || !path.isEmpty();
+  }
+
+  public boolean names(Host host) {
+    if (range != null) {
+      return host.address().filter(range::contains).isPresent();
+    }
+    return name != null && (wildcard ? host.isBelow(name) : host.equals(name));
+  }
+
+  public boolean reaches(Scheme scheme, Host host, int port) {
+    return this.scheme == scheme && this.port == port && names(host);
+  }
+
+  public boolean allows(EgressRequest request) {
+    return reaches(request.scheme(), request.host(), request.port())
+        && (methods.isEmpty() || methods.contains(request.method()))
+        && (path.isEmpty() || RequestPath.segments(request.path()).filter(this::leads).isPresent());
+  }
+
+  private boolean leads(List<String> segments) {
+    if (segments.size() < path.size()) {
+      return false;
+    }
+    for (int i = 0; i < path.size(); i++) {
+      if (!path.get(i).equals("*") && !path.get(i).equals(segments.get(i))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Returns whether those rules allow all that this one does. */
+  public boolean isWithin(Collection<EgressRule> wider) {
+    List<EgressRule> candidates =
+        wider.stream()
+            .filter(rule -> rule.scheme == scheme && rule.port == port)
+            .filter(rule -> rule.coversHostsOf(this) && rule.leads(path))
+            .toList();
+    return candidates.stream().anyMatch(rule -> rule.methods.isEmpty())
+        || (!methods.isEmpty()
+            && methods.stream()
+                .allMatch(m -> candidates.stream().anyMatch(rule -> rule.methods.contains(m))));
+  }
+
+  private boolean coversHostsOf(EgressRule other) {
+    if (other.range != null) {
+      return range != null && AddressGuard.opensAllOf(range, other.range);
+    }
+    if (name == null || other.name == null) {
+      return false;
+    }
+    return other.wildcard
+        ? wildcard && (other.name.equals(name) || other.name.isBelow(name))
+        : names(other.name);
+  }
+
+  /** Returns the normal form, which parses to an equal rule. */
+  @Override
+  public String toString() {
+    String host = (wildcard ? "*." : "") + name;
+    if (range != null) {
+      host = Host.of(range.firstAddress()).inUrl();
+      host += range.freeBits() == 0 ? "" : "/" + range.prefix();
+    }
+    return (methods.isEmpty() ? "" : String.join(",", new TreeSet<>(methods)) + " ")
+        + scheme.origin(host, port)
+        + path.stream().map(s -> "/" + RuleGrammar.escape(s)).collect(Collectors.joining());
+  }
+}

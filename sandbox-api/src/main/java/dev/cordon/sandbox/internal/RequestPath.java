@@ -1,0 +1,52 @@
+package dev.cordon.sandbox.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLDecoder;
+import java.text.Normalizer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/**
+ * Splits a URL's path into the segments that rules match.
+ *
+ * <p>The gateway never rewrites a path: what was matched is what is sent. So a path that some
+ * server might resolve to another place has no segments at all, and matches no path rule.
+ */
+public final class RequestPath {
+  private static final Pattern WIRE_FORM = Pattern.compile("/[\\x21-\\x7e&&[^#?\\\\]]*");
+  private static final Pattern BROKEN_ESCAPE = Pattern.compile("%(?![0-9A-Fa-f]{2})");
+
+  // Separators, bytes that were not UTF-8, and escapes that a second decoding would open up.
+  private static final Pattern UNSAFE =
+      Pattern.compile("[/\\\\\\p{Cc}\ufffd]|%(?:[0-9A-Fa-f]{2}|[uU][0-9A-Fa-f]{4})");
+
+  // Servers variously drop ";parameters" and trailing dots or spaces before they resolve "..",
+  // and a proxy that decodes turns "?" and "#" into the end of the path.
+  private static final Pattern EMPTY_OR_DOTS = Pattern.compile("[. +]*([;?#].*)?", Pattern.DOTALL);
+
+  private RequestPath() {}
+
+  /** Returns the decoded segments of a path without its query, unless it is ambiguous. */
+  public static Optional<List<String>> segments(String path) {
+    if (!WIRE_FORM.matcher(path).matches() || BROKEN_ESCAPE.matcher(path).find()) {
+      return Optional.empty();
+    }
+    String[] parts = path.substring(1).split("/", -1);
+    List<String> segments = new ArrayList<>();
+    for (int i = 0; i < parts.length; i++) {
+      if (i == parts.length - 1 && parts[i].isEmpty()) {
+        break;
+      }
+      String segment = URLDecoder.decode(parts[i].replace("+", "%2B"), UTF_8);
+      String folded = Normalizer.normalize(segment, Normalizer.Form.NFKC);
+      if (UNSAFE.matcher(folded).find() || EMPTY_OR_DOTS.matcher(folded).matches()) {
+        return Optional.empty();
+      }
+      segments.add(segment);
+    }
+    return Optional.of(List.copyOf(segments));
+  }
+}

@@ -1,0 +1,59 @@
+package dev.cordon.sandbox.internal;
+
+import java.time.Duration;
+
+/** Writes values into messages, so that text from a sandbox stays text. */
+public final class Text {
+  private static final int LONGEST_QUOTE = 300;
+
+  private Text() {}
+
+  /** Quotes text that may be long or hostile. */
+  public static String quote(String text) {
+    String shown = text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "..." : text;
+    return '"' + printable(shown.replace("\"", "\\\"")) + '"';
+  }
+
+  /** Escapes whatever could end a log line, steer a terminal or reorder what a reader sees. */
+  public static String printable(String text) {
+    StringBuilder out = new StringBuilder(text.length());
+    text.codePoints()
+        .forEach(
+            point -> {
+              switch (Character.getType(point)) {
+                case Character.CONTROL,
+                    Character.FORMAT,
+                    Character.SURROGATE,
+                    Character.LINE_SEPARATOR,
+                    Character.PARAGRAPH_SEPARATOR ->
+                    out.append(point == '\n' ? "\\n" : "\\u%04x".formatted(point));
+                default -> out.appendCodePoint(point);
+              }
+            });
+    return out.toString();
+  }
+
+  /** Writes a size in the largest unit that keeps it exact. */
+  public static String size(long bytes) {
+    String[] units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    int unit = 0;
+    long amount = bytes;
+    while (amount != 0 && amount % 1024 == 0 && unit < units.length - 1) {
+      amount /= 1024;
+      unit++;
+    }
+    return amount + units[unit];
+  }
+
+  /** Writes a duration in the largest unit that keeps it exact. */
+  public static String duration(Duration duration) {
+    long millis = duration.toMillis();
+    if (millis % 1000 != 0) {
+      return millis + "ms";
+    }
+    if (millis % 60_000 != 0 || millis == 0) {
+      return millis / 1000 + "s";
+    }
+    return millis % 3_600_000 != 0 ? millis / 60_000 + "m" : millis / 3_600_000 + "h";
+  }
+}
