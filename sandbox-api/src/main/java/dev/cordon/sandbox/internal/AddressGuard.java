@@ -24,6 +24,8 @@ public final class AddressGuard {
               blocks(
                   "a cloud's metadata service",
                   "100.100.100.200", // Alibaba
+                  "fd00:100::100:200", // Alibaba
+                  "100.96.0.96", // Volcengine
                   "168.63.129.16", // Azure's WireServer
                   "192.0.0.192", // Oracle
                   "fd00:ec2::/32", // AWS
@@ -76,6 +78,7 @@ public final class AddressGuard {
 
   private static final IpRange ZERO_PREFIXED = IpRange.parse("::/64");
   private static final IpRange NAT64 = IpRange.parse("64:ff9b::/32");
+  private static final IpRange LOCAL_NAT64 = IpRange.parse("64:ff9b:1::/48");
   private static final IpRange SIX_TO_FOUR = IpRange.parse("2002::/16");
   private static final IpRange TEREDO = IpRange.parse("2001::/32");
 
@@ -108,7 +111,11 @@ public final class AddressGuard {
     if (!address.isLoopbackAddress() && own.contains(address)) {
       return Optional.of("an address of this machine");
     }
-    if (privateNetworks.stream().anyMatch(network -> network.contains(exact))) {
+    // Opening a translator's prefix must not open every private address behind it.
+    if (privateNetworks.stream().anyMatch(network -> network.contains(exact))
+        && carriedIpv4(address)
+            .flatMap(inner -> objection(inner, List.of(), privateNetworks, own))
+            .isEmpty()) {
       return Optional.empty();
     }
     return find(SPECIAL, exact)
@@ -130,7 +137,24 @@ public final class AddressGuard {
   public static Optional<String> forbidden(InetAddress address) {
     return find(FORBIDDEN, IpRange.of(address))
         .or(() -> carriedIpv4(address).flatMap(inner -> find(FORBIDDEN, IpRange.of(inner))))
+        .or(() -> forbiddenBehindLocalNat64(address))
         .map(Block::kind);
+  }
+
+  // A site picks the length of its own prefix, and RFC 6052 puts the IPv4 address after it, around
+  // byte 8. The address does not say which length is meant, so each is tried.
+  private static Optional<Block> forbiddenBehindLocalNat64(InetAddress address) {
+    if (!LOCAL_NAT64.contains(address)) {
+      return Optional.empty();
+    }
+    byte[] bytes = address.getAddress();
+    System.arraycopy(bytes, 9, bytes, 8, 7);
+    return Stream.of(6, 7, 8)
+        .map(start -> IpRange.address(Arrays.copyOfRange(bytes, start, start + 4)))
+        // Zeros are the padding of a longer prefix.
+        .filter(inner -> inner.getAddress()[0] != 0)
+        .flatMap(inner -> find(FORBIDDEN, IpRange.of(inner)).stream())
+        .findFirst();
   }
 
   private static Optional<Block> find(List<Block> blocks, IpRange range) {
