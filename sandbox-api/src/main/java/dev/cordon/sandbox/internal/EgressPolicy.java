@@ -43,7 +43,8 @@ public record EgressPolicy(
 
   /** Returns whether every method and path is allowed where this request is going. */
   public boolean allowsAnythingAt(EgressRequest request) {
-    return rules().anyMatch(rule -> !rule.limitsRequests() && rule.allows(request));
+    return rules().anyMatch(rule -> !rule.limitsRequests() && rule.allows(request))
+        || reaches(Scheme.TCP, request.host(), request.port());
   }
 
   /** Returns the ranges of the rules that name this address on this port. */

@@ -51,9 +51,13 @@ public record EgressRule(
 
   public static EgressRule parse(String text) {
     try {
-      return RuleGrammar.parse(text);
+      EgressRule rule = RuleGrammar.parse(text);
+      // Specs keep the normal form, and parse it again.
+      RuleGrammar.requireShort(rule.toString());
+      return rule;
     } catch (SandboxException e) {
-      throw Require.invalid("Rule " + Text.quote(text) + " is refused. " + e.getMessage());
+      throw Require.invalid(
+          "Rule " + Text.quote(RuleGrammar.redact(text)) + " is refused. " + e.getMessage());
     }
   }
 
@@ -67,6 +71,11 @@ public record EgressRule(
         rule.scheme != Scheme.TCP,
         "The scope " + Text.quote(text) + " is raw TCP, which has no headers. Use https.");
     return rule;
+  }
+
+  /** Returns whether a rule would read this word as a method. */
+  public static boolean isMethod(String word) {
+    return RuleGrammar.isMethod(word.toUpperCase(Locale.ROOT));
   }
 
   /** Returns the host, unless the rule covers several. */
@@ -104,7 +113,12 @@ public record EgressRule(
       return false;
     }
     for (int i = 0; i < path.size(); i++) {
-      if (!path.get(i).equals("*") && !path.get(i).equals(segments.get(i))) {
+      // "/v1/*/reports" must not match "/v1/admin;/reports", which may be served as "/v1/admin".
+      boolean matches =
+          path.get(i).equals("*")
+              ? i == path.size() - 1 || !RequestPath.mayEndThePath(segments.get(i))
+              : path.get(i).equals(segments.get(i));
+      if (!matches) {
         return false;
       }
     }

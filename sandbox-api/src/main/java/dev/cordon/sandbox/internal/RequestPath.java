@@ -27,7 +27,14 @@ public final class RequestPath {
   // and a proxy that decodes turns "?" and "#" into the end of the path.
   private static final Pattern EMPTY_OR_DOTS = Pattern.compile("[. +]*([;?#].*)?", Pattern.DOTALL);
 
+  private static final Pattern TERMINATOR = Pattern.compile("[;?#]");
+
   private RequestPath() {}
+
+  /** Returns whether some server would ignore the segments that follow this decoded one. */
+  static boolean mayEndThePath(String segment) {
+    return TERMINATOR.matcher(Normalizer.normalize(segment, Normalizer.Form.NFKC)).find();
+  }
 
   /** Returns the decoded segments of a path without its query, unless it is ambiguous. */
   public static Optional<List<String>> segments(String path) {

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.internal.EgressRule.Scheme;
+import java.text.Normalizer;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -13,6 +14,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the text of an {@link EgressRule}. */
 final class RuleGrammar {
+  private static final int LONGEST = 2048;
+  private static final Pattern USER = Pattern.compile("(?s)(?<scheme>[A-Za-z, ]*://|).*(?<!/)@");
   private static final Pattern HTTP_FORM =
       Pattern.compile("(?<host>\\[[^\\]]*\\]|[^:/]*)(?::(?<port>[^/]*))?(?<path>/.*)?");
   private static final Pattern TCP_FORM =
@@ -47,10 +50,14 @@ final class RuleGrammar {
   private RuleGrammar() {}
 
   static EgressRule parse(String given) {
-    Require.that(given.length() <= 2048, "It is over 2,048 characters long.");
+    requireShort(given);
     String text = given.replace('\t', ' ').replace('\u00a0', ' ').strip();
     Require.that(!text.isEmpty(), "It is empty. Name a host, such as \"example.com\".");
     Require.that(Text.printable(text).equals(text), "It holds a control character.");
+    // These come first because later refusals quote parts of the text.
+    Require.that(!text.matches(".*[?#].*"), "Rules do not match queries or fragments. Drop it.");
+    Require.that(
+        !text.matches("([^/]*://)?[^/]*@.*"), "Give user names and passwords as a credential.");
     int space = text.lastIndexOf(' ');
     Set<String> methods = space < 0 ? Set.of() : methods(text.substring(0, space));
     String rest = text.substring(space + 1);
@@ -61,8 +68,6 @@ final class RuleGrammar {
       scheme = scheme(rest.substring(0, separator));
       rest = rest.substring(separator + 3);
     }
-    Require.that(!rest.matches(".*[?#].*"), "Rules do not match queries or fragments. Drop it.");
-    Require.that(!rest.matches("[^/]*@.*"), "Give user names and passwords as a credential.");
 
     Matcher parts = (scheme == Scheme.TCP ? TCP_FORM : HTTP_FORM).matcher(rest);
     Require.that(
@@ -89,6 +94,29 @@ final class RuleGrammar {
     IpRange range = IpRange.parse(parsed + (prefix == null ? "" : prefix));
     AddressGuard.requireUsable(range, "That address");
     return new EgressRule(methods, scheme, null, false, range, port, path);
+  }
+
+  static void requireShort(String text) {
+    Require.that(text.length() <= LONGEST, "It is over 2,048 characters long, escapes included.");
+  }
+
+  /** Drops the parts of a pasted URL that tend to hold a secret: the user and the query. */
+  static String redact(String text) {
+    if (text.length() > LONGEST) {
+      return "...";
+    }
+    Matcher user = USER.matcher(text);
+    if (!user.lookingAt()) {
+      return text.replaceFirst("(?s)([?#]).*", "$1...");
+    }
+    // An "@" after a "?" may be in the query, so what follows it is not known to be a host.
+    return user.group().matches("(?s).*[?#].*")
+        ? "..."
+        : user.group("scheme") + "...@" + redact(text.substring(user.end()));
+  }
+
+  static boolean isMethod(String word) {
+    return METHODS.contains(word);
   }
 
   private static void checkName(String name, boolean wildcard) {
@@ -140,17 +168,19 @@ final class RuleGrammar {
     if (text == null) {
       return List.of();
     }
-    Require.that(
-        host.isName() || !text.matches("/[0-9]{1,3}(:[0-9]+)?"),
-        "Only a tcp rule can name a range, such as \"tcp://192.0.2.0/24:22\".");
     Require.that(!text.matches("(?i).*%2a.*"), "A path cannot hold an escaped \"*\".");
+    // Editors store an accent in either of two ways. Escapes still name exact bytes.
+    String composed = Normalizer.normalize(text, Normalizer.Form.NFC);
     List<String> segments =
-        RequestPath.segments(escape(text, "/%"))
+        RequestPath.segments(escape(composed, "/%"))
             .orElseThrow(
                 () ->
                     Require.invalid(
                         "Its path is ambiguous. Write it without \"..\", \"//\" or escaped"
                             + " slashes."));
+    Require.that(
+        host.isName() || !String.join("/", segments).matches("[0-9]{1,3}(:[0-9]+)?"),
+        "Only a tcp rule can name a range, such as \"tcp://192.0.2.0/24:22\".");
     for (String segment : segments) {
       Require.that(
           segment.equals("*") || !segment.contains("*"),
