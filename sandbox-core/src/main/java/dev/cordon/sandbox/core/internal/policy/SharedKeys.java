@@ -1,0 +1,114 @@
+package dev.cordon.sandbox.core.internal.policy;
+
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.Text;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+
+/** Reads the keys that a policy and a ceiling both have. */
+final class SharedKeys {
+  private SharedKeys() {}
+
+  /** Returns a list of rules, unless YAML's commas have cut one of them in two. */
+  static List<Value> rules(Value list) {
+    List<Value> rules = list.items();
+    boolean afterPath = false;
+    for (Value rule : rules) {
+      String text = rule.text();
+      // Either half would parse: "GET" as a host, and the rest as a rule that says something else.
+      if (EgressRule.isMethod(text)) {
+        throw rule.place()
+            .refusal(
+                Text.quote(text)
+                    + " is a method with no host. Inside [ ] a comma ends an item, so put the whole"
+                    + " rule in quotes: \"GET,HEAD example.com/docs\". For a host of that name, put"
+                    + " https:// before it.");
+      }
+      rule.place()
+          .require(
+              !(afterPath && rule.node() instanceof Node.Scalar item && item.afterBareComma()),
+              "A comma after a path may be part of it. Put each rule in quotes.");
+      afterPath = text.replace("://", "").contains("/");
+    }
+    return rules;
+  }
+
+  static List<Value> scope(Section section) {
+    String purpose = "where the secret may be sent, such as \"GET api.example.com/v1\".";
+    Value scope = section.require("scope", purpose);
+    List<Value> rules = rules(scope);
+    scope.place().require(!rules.isEmpty(), "The scope is empty. Say " + purpose);
+    return rules;
+  }
+
+  static Value fromEnv(Section section) {
+    Value variable = section.require("fromEnv", "the variable that holds the secret.");
+    requireVariableName(variable.place(), variable.text(), "fromEnv");
+    return variable;
+  }
+
+  /** Checks a name ahead of the builders, whose refusals quote it. */
+  static void requireVariableName(Place place, String name, String what) {
+    place.require(
+        name.matches("[A-Za-z_][A-Za-z0-9_]*"),
+        what
+            + " must be the name of a variable, with no $ and no value. Use letters, digits and _,"
+            + " as in API_TOKEN.");
+  }
+
+  static void hosts(Section root, BiConsumer<String, String> pin) {
+    for (Node.Entry entry : root.entries("hosts")) {
+      String address = new Value("A name under hosts", entry.value()).text();
+      entry.place().run(() -> pin.accept(entry.key(), address));
+    }
+  }
+
+  static void trust(Section root, Consumer<Path> trust) {
+    for (Value item : root.items("trust")) {
+      Path file = beside(item);
+      item.place().run(() -> trust.accept(file));
+    }
+  }
+
+  private static Path beside(Value item) {
+    String path = item.text();
+    String cure = "trust takes the path of a certificate file, not its content. Check the path.";
+    item.place().require(!path.contains("\n") && !path.contains("-----"), cure);
+    try {
+      return item.place().file().resolveSibling(path);
+    } catch (InvalidPathException e) {
+      throw item.place().refusal(cure);
+    }
+  }
+
+  static Limits limits(Value mapping) {
+    Limits.Builder limits = Limits.builder();
+    Map<String, Consumer<String>> setters = new LinkedHashMap<>();
+    setters.put("memory", text -> limits.memory(Quantities.size(text)));
+    setters.put("cpus", text -> limits.cpus(Quantities.cores(text)));
+    setters.put("disk", text -> limits.disk(Quantities.size(text)));
+    setters.put("processes", text -> limits.processes(Quantities.count(text)));
+    setters.put("bandwidth", text -> limits.bandwidth(Quantities.rate(text)));
+    setters.put("connections", text -> limits.connections(Quantities.count(text)));
+    setters.put("dnsQuestions", text -> limits.dnsQuestions(Quantities.count(text)));
+    setters.put("output", text -> limits.output(Quantities.size(text)));
+    setters.put("commandTimeout", text -> limits.commandTimeout(Quantities.duration(text)));
+    setters.put("lifetime", text -> limits.lifetime(Quantities.duration(text)));
+    setters.put(
+        "idle",
+        text -> {
+          if (!text.equalsIgnoreCase("off")) {
+            limits.idle(Quantities.duration(text));
+          }
+        });
+    Section section = new Section(mapping, List.copyOf(setters.keySet()));
+    setters.forEach((key, setter) -> section.find(key).ifPresent(value -> value.into(setter)));
+    return limits.build();
+  }
+}

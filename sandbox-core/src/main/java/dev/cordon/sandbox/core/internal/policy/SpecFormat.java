@@ -1,0 +1,141 @@
+package dev.cordon.sandbox.core.internal.policy;
+
+import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.internal.AddressGuard;
+import dev.cordon.sandbox.internal.Host;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Reads a policy file into a spec's builder. */
+public final class SpecFormat {
+  private static final List<String> KEYS =
+      List.of(
+          "version",
+          "allow",
+          "hosts",
+          "privateNetworks",
+          "trust",
+          "inspectAllTls",
+          "env",
+          "credentials",
+          "limits");
+  private static final List<String> CREDENTIAL_KEYS =
+      List.of("name", "fromEnv", "scope", "ttl", "renewing", "header", "username");
+
+  private final SandboxSpec.Builder spec = SandboxSpec.builder();
+
+  // The builder compares credentials with these only in build(), when the lines are long gone.
+  private final Map<String, String> pins = new HashMap<>();
+  private final Set<String> variables = new HashSet<>();
+
+  private SpecFormat() {}
+
+  public static SandboxSpec.Builder read(Path file) {
+    return new SpecFormat().fill(Document.open(file, "A policy", KEYS));
+  }
+
+  private SandboxSpec.Builder fill(Section root) {
+    root.find("allow")
+        .ifPresent(list -> SharedKeys.rules(list).forEach(rule -> rule.into(spec::allow)));
+    SharedKeys.hosts(root, this::pin);
+    root.items("privateNetworks").forEach(range -> range.into(spec::privateNetwork));
+    SharedKeys.trust(root, spec::trust);
+    if (root.isTrue("inspectAllTls")) {
+      spec.inspectAllTls();
+    }
+    root.find("limits").map(SharedKeys::limits).ifPresent(spec::limits);
+    root.entries("env").forEach(this::variable);
+    root.items("credentials").forEach(item -> credential(new Section(item, CREDENTIAL_KEYS)));
+    return spec;
+  }
+
+  private void pin(String name, String address) {
+    spec.host(name, address);
+    AddressGuard.pin(pins, Host.parse(name), Host.parse(address));
+  }
+
+  private void variable(Node.Entry entry) {
+    Place place = entry.place();
+    SharedKeys.requireVariableName(place, entry.key(), "A key under env");
+    place.require(
+        !(entry.value() instanceof Node.Missing),
+        "A variable under env has no value. Give it one, or write \"\" for an empty one.");
+    String value = new Value("A variable under env", entry.value()).verbatim();
+    place.run(() -> spec.env(entry.key(), value));
+    variables.add(entry.key());
+  }
+
+  private void credential(Section section) {
+    Value name = section.require("name", "the variable in which the sandbox finds the stand-in.");
+    SharedKeys.requireVariableName(name.place(), name.text(), "name");
+    name.place()
+        .require(
+            variables.add(name.text()),
+            "The name "
+                + Names.variable(name.text())
+                + " is already that of a credential or of a variable under env. Rename one.");
+    List<Value> scope = SharedKeys.scope(section);
+    Secret secret = secret(SharedKeys.fromEnv(section));
+
+    Credential.Builder credential = start(section, name.text(), secret);
+    for (Value rule : scope) {
+      rule.into(
+          text -> {
+            credential.scope(text);
+            AddressGuard.requireProtectedScope(
+                Credential.bearer(name.text(), secret).scope(text).build(), pins);
+          });
+    }
+    section.find("ttl").map(ttl -> ttl.as(Quantities::duration)).ifPresent(credential::ttl);
+    if (section.isTrue("renewing")) {
+      credential.renewing();
+    }
+    spec.credential(credential.build());
+  }
+
+  private static Credential.Builder start(Section section, String name, Secret secret) {
+    Optional<Value> username = section.find("username");
+    Value header = section.find("header").orElse(null);
+    if (header == null) {
+      return username
+          .map(user -> user.as(text -> Credential.basic(name, text, secret)))
+          .orElseGet(() -> Credential.bearer(name, secret));
+    }
+    header
+        .place()
+        .require(
+            username.isEmpty(),
+            "A secret travels in a named header or with a username, not both. Remove one.");
+    header
+        .place()
+        .require(
+            header.text().matches("[A-Za-z0-9_-]{1,100}"),
+            "header must be a header's name alone, such as X-Api-Key. Remove anything after it.");
+    return header.as(text -> Credential.header(name, text, secret));
+  }
+
+  private static Secret secret(Value fromEnv) {
+    String variable = fromEnv.text();
+    try {
+      return Secret.fromEnv(variable);
+    } catch (SandboxException quotesTheName) {
+      throw fromEnv
+          .place()
+          .refusal(
+              "The environment variable "
+                  + Names.variable(variable)
+                  + (System.getenv(variable) == null
+                      ? " is not set. Set it to the secret before starting the JVM. fromEnv takes"
+                          + " a variable's name, never the secret."
+                      : " holds no usable secret. Set it to one line of at most 16 KiB."));
+    }
+  }
+}
