@@ -238,7 +238,6 @@
                 <overWriteReleases>true</overWriteReleases>
                 <overWriteSnapshots>true</overWriteSnapshots>
                 <outputDirectory>${project.build.directory}/lib</outputDirectory>
-                <silent>true</silent>
               </configuration>
             </execution>
           </executions>
@@ -299,6 +298,7 @@
       <id>check</id>
       <properties>
         <excludedGroups/>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
       </properties>
       <build>
         <plugins>
@@ -344,12 +344,11 @@
               <execution>
                 <id>default-compile</id>
                 <configuration>
-                  <failOnWarning>true</failOnWarning>
                   <compilerArgs>
                     <arg>-Xlint:all,-processing,-try,-classfile</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.cordon -Xep:MissingSummary:OFF</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.cordon -Xep:MissingSummary:OFF -Xep:InvalidBlockTag:OFF -Xep:StringConcatToTextBlock:OFF</arg>
                   </compilerArgs>
                   <annotationProcessorPaths>
                     <path>

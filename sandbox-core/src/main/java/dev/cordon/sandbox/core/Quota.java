@@ -1,0 +1,51 @@
+package dev.cordon.sandbox.core;
+
+import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.core.internal.lifecycle.Allowance;
+import dev.cordon.sandbox.internal.Require;
+import java.time.Duration;
+
+/**
+ * A cap on what the sessions that a selector picks may use together.
+ *
+ * <pre>{@code
+ * Quota.concurrentSessions(Selector.tenant("acme"), 20);
+ * Quota.sandboxTime(Selector.tenant("acme"), Duration.ofHours(10), Duration.ofDays(1));
+ * }</pre>
+ *
+ * <p>A {@code QUOTA_WARNING} audit event is sent each time use rises to four fifths of the cap.
+ */
+public final class Quota {
+  private final Allowance allowance;
+
+  private Quota(Allowance allowance) {
+    this.allowance = allowance;
+  }
+
+  /** Refuses to open a session while this many are open. */
+  public static Quota concurrentSessions(Selector selector, int most) {
+    Require.that(most >= 1, "A quota needs room for at least one session. To allow none, halt.");
+    return new Quota(new Allowance(selector, most, null));
+  }
+
+  /**
+   * Caps the sessions' summed lifetimes within a sliding window. At the cap, new sessions are
+   * refused and running ones are ended.
+   */
+  public static Quota sandboxTime(Selector selector, Duration most, Duration window) {
+    return new Quota(
+        new Allowance(
+            selector,
+            Require.positive(most, "A quota's time").toMillis(),
+            Require.positive(window, "A quota's window")));
+  }
+
+  Allowance allowance() {
+    return allowance;
+  }
+
+  @Override
+  public String toString() {
+    return allowance.toString();
+  }
+}

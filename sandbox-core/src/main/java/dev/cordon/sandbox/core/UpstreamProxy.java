@@ -1,0 +1,92 @@
+package dev.cordon.sandbox.core;
+
+import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import dev.cordon.sandbox.internal.Host;
+import dev.cordon.sandbox.internal.IpRange;
+import dev.cordon.sandbox.internal.Require;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An HTTP proxy through which the gateway reaches allowed hosts, with {@code CONNECT}.
+ *
+ * <pre>{@code
+ * UpstreamProxy.builder(URI.create("http://proxy.example.com:3128")).direct("10.0.0.0/8").build();
+ * }</pre>
+ *
+ * <p>By default the gateway still resolves each name, checks the address, and asks the proxy for
+ * that address. Loopback addresses are always dialled directly.
+ */
+public final class UpstreamProxy {
+  private final ProxyRoute route;
+
+  private UpstreamProxy(ProxyRoute route) {
+    this.route = route;
+  }
+
+  /** Starts a proxy at {@code http://host:port}. */
+  public static Builder builder(URI address) {
+    // The address is not quoted, since it may hold a password.
+    Require.that(
+        "http".equalsIgnoreCase(address.getScheme())
+            && address.getHost() != null
+            && address.getPort() > 0
+            && address.getPort() <= 65_535
+            && address.getRawUserInfo() == null,
+        "Write a proxy as http://proxy.example.com:3128, and give its password separately.");
+    return new Builder(Host.parse(address.getHost()), address.getPort());
+  }
+
+  ProxyRoute route() {
+    return route;
+  }
+
+  @Override
+  public String toString() {
+    return "http://" + route.host().inUrl() + ":" + route.port();
+  }
+
+  /** Builds an {@link UpstreamProxy}. */
+  public static final class Builder {
+    private final Host host;
+    private final int port;
+    private final List<IpRange> direct = new ArrayList<>();
+    private @Nullable Secret login;
+    private boolean resolvesNames;
+
+    private Builder(Host host, int port) {
+      this.host = host;
+      this.port = port;
+    }
+
+    /** Logs in with basic authentication. */
+    public Builder login(String username, Secret password) {
+      login = Secret.of(Require.name(username, "A user name") + ":" + password.reveal());
+      return this;
+    }
+
+    /** Dials addresses in this range directly. */
+    public Builder direct(String range) {
+      direct.add(IpRange.parse(range));
+      return this;
+    }
+
+    /**
+     * Hands names that are not pinned to the proxy, for networks where only the proxy can resolve
+     * them. Cordon then never sees their addresses, so the proxy must refuse internal ones itself.
+     */
+    public Builder resolvesNames() {
+      resolvesNames = true;
+      return this;
+    }
+
+    /** Returns the proxy. */
+    public UpstreamProxy build() {
+      return new UpstreamProxy(
+          new ProxyRoute(host, port, login, List.copyOf(direct), resolvesNames));
+    }
+  }
+}

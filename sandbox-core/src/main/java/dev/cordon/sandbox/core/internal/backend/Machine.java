@@ -1,0 +1,57 @@
+package dev.cordon.sandbox.core.internal.backend;
+
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.TeardownReport;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One isolated machine, whose first process is the supervisor, running as root. */
+public interface Machine {
+  /** What the backend sees from outside. Its calls must not be kept waiting. */
+  interface Events {
+    /**
+     * The workload is over its memory limit, and the machine will die if that goes much further.
+     */
+    void memoryPressure();
+
+    /** The CPU limit held the machine back for this long. */
+    void throttled(Duration time);
+  }
+
+  /**
+   * What a destroyed machine leaves to say.
+   *
+   * @param endedBy the limit for which the backend had already killed it
+   * @param lastWords the end of its runtime's error output, which the guest may have written
+   * @param failures what is still there
+   */
+  record Remains(
+      @Nullable Limit endedBy,
+      String lastWords,
+      Duration cpuTime,
+      long peakMemory,
+      Map<TeardownReport.Check, String> failures) {}
+
+  /** Returns the supervisor's output. It ends when the machine does. */
+  InputStream output();
+
+  /** Returns the supervisor's input. */
+  OutputStream input();
+
+  /** Returns where the file system is mounted that all writable folders are to share. */
+  String disk();
+
+  /** Called once the supervisor answers. Returns when every limit is in force, or throws. */
+  void arm();
+
+  /**
+   * Moves the backend's own deadline, which holds while the JVM cannot act, to this far from now.
+   */
+  void extend(Duration remaining);
+
+  /** Kills the machine, removes its state and checks both, within a bounded time. */
+  Remains destroy();
+}

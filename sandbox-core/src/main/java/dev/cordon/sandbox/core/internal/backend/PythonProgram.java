@@ -1,0 +1,49 @@
+package dev.cordon.sandbox.core.internal.backend;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.StringJoiner;
+
+/** Python modules from Cordon's jars, which bootstrap.py loads from its standard input. */
+public final class PythonProgram {
+  /** What to give {@code python3}: isolated from the environment and from site packages. */
+  public static final List<String> ARGUMENTS =
+      List.of("-I", "-S", "-B", "-c", source(PythonProgram.class, "shared/bootstrap"));
+
+  private final byte[] preamble;
+
+  /** Takes the modules of one folder, each after those that it imports. The last has main(). */
+  public PythonProgram(Class<?> owner, String folder, String... modules) {
+    StringJoiner all = new StringJoiner("\0");
+    for (String shared : List.of("messages", "eventloop")) {
+      all.add(shared).add(source(PythonProgram.class, "shared/" + shared));
+    }
+    for (String module : modules) {
+      all.add(module).add(source(owner, folder + "/" + module));
+    }
+    byte[] text = all.toString().getBytes(UTF_8);
+    preamble = ByteBuffer.allocate(4 + text.length).putInt(text.length).put(text).array();
+  }
+
+  /** Returns the bytes to send before anything else. */
+  public byte[] preamble() {
+    return preamble.clone();
+  }
+
+  private static String source(Class<?> owner, String name) {
+    String path = "/dev/cordon/python/" + name + ".py";
+    try (InputStream in = owner.getResourceAsStream(path)) {
+      if (in == null) {
+        throw new IOException(path + " is missing. Keep Cordon's resources when repackaging it.");
+      }
+      return new String(in.readAllBytes(), UTF_8);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

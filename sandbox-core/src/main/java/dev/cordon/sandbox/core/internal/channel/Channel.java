@@ -1,0 +1,184 @@
+package dev.cordon.sandbox.core.internal.channel;
+
+import dev.cordon.sandbox.core.internal.RateLimit;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.FrameDecoder.Frame;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The JVM's end of the channel.
+ *
+ * <p>A frame is a u32 payload length, a u8 {@link FrameType}, a u32 stream id and the payload. The
+ * JVM opens odd streams and the guest even ones, each in rising order. Every stream has a credit
+ * window in each direction, so the reading thread never waits for a consumer, and a slow one stalls
+ * only its own stream.
+ *
+ * <p>What a guest can cost the JVM is bounded: a frame by its type, a stream by its window, the
+ * guest's streams by the listener that accepts them, frames a second by a rate limit, and unread
+ * replies by the writer's queue.
+ */
+public final class Channel {
+  /** Hears from the guest, on the reading thread. It may throw a {@link ProtocolViolation}. */
+  public interface Listener {
+    void note(Message note);
+
+    /** Takes a stream that the guest opened, and must close it in the end. */
+    void opened(ChannelStream stream, Message purpose);
+
+    /** Called at most once, on any thread: with the fault, or null if the guest just went away. */
+    void broken(@Nullable Throwable fault);
+  }
+
+  static final int WINDOW = 512 * 1024;
+  private static final int FRAMES_A_SECOND = 100_000;
+
+  private final Listener listener;
+  private final FrameWriter writer = new FrameWriter();
+  private final Map<Integer, ChannelStream> streams = new ConcurrentHashMap<>();
+  private final AtomicInteger lastOwnId = new AtomicInteger(-1);
+  private final AtomicBoolean closed = new AtomicBoolean();
+  private int lastGuestId;
+
+  /** Creates a channel that queues what it is given until it is started. */
+  public Channel(Listener listener, byte[] preamble) {
+    this.listener = listener;
+    writer.offer(preamble);
+  }
+
+  /** Takes over both streams. They are closed once the channel is, and the guest is gone. */
+  public void start(InputStream fromGuest, OutputStream toGuest) {
+    Threads.POOL.execute(
+        () -> {
+          try {
+            writer.drainTo(toGuest);
+          } catch (IOException | InterruptedException e) {
+            fail(null);
+          }
+        });
+    Threads.POOL.execute(
+        () -> {
+          try (fromGuest) {
+            read(new FrameDecoder(fromGuest));
+            fail(null);
+          } catch (IOException e) {
+            fail(null);
+          } catch (RuntimeException | Error e) {
+            fail(e);
+          }
+        });
+  }
+
+  /** Opens a stream. Notes about it go to the consumer, on the reading thread. */
+  public ChannelStream open(Message purpose, @Nullable Consumer<Message> notes)
+      throws InterruptedException {
+    ChannelStream stream = register(new ChannelStream(this, lastOwnId.addAndGet(2), WINDOW, notes));
+    try {
+      writer.put(FrameType.OPEN.frame(stream.id(), purpose.encode()));
+    } catch (InterruptedException e) {
+      forget(stream);
+      throw e;
+    }
+    return stream;
+  }
+
+  /** Sends a note about the session, without waiting. */
+  public void note(Message note) {
+    send(FrameType.NOTE.frame(0, note.encode()));
+  }
+
+  /** Closes the channel for a fault that was found outside it. */
+  public void fail(@Nullable Throwable fault) {
+    if (closed.compareAndSet(false, true)) {
+      // The listener first, so that whoever wakes from a stream can already ask it why.
+      listener.broken(fault);
+      abandonStreams();
+    }
+  }
+
+  public void close() {
+    closed.set(true);
+    abandonStreams();
+  }
+
+  public boolean isClosed() {
+    return closed.get();
+  }
+
+  private void abandonStreams() {
+    writer.close();
+    streams.values().forEach(ChannelStream::closedByPeer);
+  }
+
+  private ChannelStream register(ChannelStream stream) {
+    streams.put(stream.id(), stream);
+    if (closed.get()) {
+      stream.closedByPeer();
+    }
+    return stream;
+  }
+
+  private void read(FrameDecoder frames) throws IOException {
+    RateLimit rate = new RateLimit(FRAMES_A_SECOND, FRAMES_A_SECOND);
+    for (Frame frame = frames.next(); frame != null && !closed.get(); frame = frames.next()) {
+      LockSupport.parkNanos(rate.borrow(1));
+      dispatch(frame);
+    }
+  }
+
+  private void dispatch(Frame frame) {
+    int id = frame.stream();
+    if (id == 0) {
+      listener.note(frame.message());
+      return;
+    }
+    if (frame.type() == FrameType.OPEN) {
+      if (id % 2 != 0 || id <= lastGuestId) {
+        throw new ProtocolViolation("an attempt to open stream " + id + " out of turn");
+      }
+      lastGuestId = id;
+      Message purpose = frame.message();
+      // A guest can have many of these, so each gets less room.
+      listener.opened(register(new ChannelStream(this, id, WINDOW / 4, null)), purpose);
+      return;
+    }
+    ChannelStream stream = streams.get(id);
+    if (stream == null) {
+      if (id > (id % 2 == 0 ? lastGuestId : lastOwnId.get())) {
+        throw new ProtocolViolation("a frame for stream " + id + ", which was never opened");
+      }
+      // It crossed our CLOSE on the way.
+      return;
+    }
+    switch (frame.type()) {
+      case DATA -> stream.received(frame.payload(), frame.length());
+      case END -> stream.endedByPeer();
+      case CREDIT -> stream.credited(ByteBuffer.wrap(frame.payload()).getInt());
+      case NOTE -> stream.noted(frame.message());
+      default -> stream.closedByPeer();
+    }
+  }
+
+  void send(byte[] frame) {
+    if (!writer.offer(frame)) {
+      fail(new ProtocolViolation("requests whose replies it does not read"));
+    }
+  }
+
+  void sendWhenThereIsRoom(byte[] frame) throws InterruptedException {
+    writer.put(frame);
+  }
+
+  void forget(ChannelStream stream) {
+    streams.remove(stream.id());
+  }
+}

@@ -1,0 +1,218 @@
+package dev.cordon.sandbox.core.internal.credentials;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.Host;
+import dev.cordon.sandbox.internal.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/**
+ * A session's grants.
+ *
+ * <p>Whether a grant is live is read from the clock at each use. The timer only cuts what is
+ * already open, so a late timer lets no new request through.
+ */
+public final class Broker {
+  private static final int MOST_REMEMBERED = 256;
+
+  private final Identity identity;
+  private final AuditTrail trail;
+  private final Runnable onChange;
+  private final List<Grant> grants = new CopyOnWriteArrayList<>();
+  private final Set<EgressRule> usedScopes = ConcurrentHashMap.newKeySet();
+  private final SecretForms sent = new SecretForms();
+  private final Map<CompletableFuture<Boolean>, String> handBacks = new ConcurrentHashMap<>();
+  private boolean closed;
+
+  /** {@code onChange} is called, with no lock held, whenever a grant begins or ends. */
+  public Broker(Identity identity, AuditTrail trail, Runnable onChange) {
+    this.identity = identity;
+    this.trail = trail;
+    this.onChange = onChange;
+  }
+
+  /** Returns the grants, with those that have ended so that a late use can be explained. */
+  public List<Grant> grants() {
+    return List.copyOf(grants);
+  }
+
+  public List<EgressRule> liveScopes() {
+    return grants.stream().filter(Grant::isLive).flatMap(grant -> grant.scope().stream()).toList();
+  }
+
+  /**
+   * Returns whether a host may have a secret to echo. One that was ever sent a secret may have
+   * stored it, so its responses are scrubbed for the rest of the session.
+   */
+  public boolean guards(Host host) {
+    return usedScopes.stream().anyMatch(rule -> rule.names(host))
+        || liveScopes().stream().anyMatch(rule -> rule.names(host));
+  }
+
+  public boolean wasSentASecret(Host host, int port) {
+    return usedScopes.stream().anyMatch(rule -> rule.port() == port && rule.names(host));
+  }
+
+  /** Returns the stand-in of each grant that has not been revoked, by its variable. */
+  public Map<String, String> standIns() {
+    Map<String, String> standIns = new LinkedHashMap<>();
+    grants.stream().filter(g -> !g.isRevoked()).forEach(g -> standIns.put(g.name(), g.standIn()));
+    return standIns;
+  }
+
+  public Scrubber newScrubber() {
+    return new Scrubber(sent);
+  }
+
+  /** Returns the header's value with the real secret in it, or nothing if there is none to send. */
+  public Optional<String> swap(Grant grant, String value) {
+    return grant
+        .supply()
+        .current(grant)
+        .map(
+            secret -> {
+              usedScopes.addAll(grant.scope());
+              sent.add(secret.reveal(), grant.sentForm(secret));
+              return grant.swap(value, secret);
+            });
+  }
+
+  public void grant(Credential credential) {
+    find(credential.name()).ifPresent(this::revoke);
+    trail.record(
+        AuditEvent.Type.CREDENTIAL_GRANTED,
+        "credential",
+        credential.name(),
+        "scope",
+        credential.scope(),
+        "ttl",
+        Text.duration(credential.ttl()),
+        "renewing",
+        credential.isRenewing());
+    Grant grant =
+        new Grant(credential, new SecretSupply(credential.name(), credential.source(), identity));
+    synchronized (this) {
+      if (closed) {
+        return;
+      }
+      if (grants.size() >= MOST_REMEMBERED) {
+        grants.stream().filter(Grant::isRevoked).findFirst().ifPresent(grants::remove);
+      }
+      grants.add(grant);
+      watch(grant);
+    }
+    onChange.run();
+  }
+
+  public void renew(String name) {
+    Grant grant = require(name);
+    trail.record(AuditEvent.Type.CREDENTIAL_RENEWED, "credential", name);
+    synchronized (this) {
+      grant.restart();
+      watch(grant);
+    }
+    onChange.run();
+  }
+
+  public void revoke(String name) {
+    revoke(require(name));
+  }
+
+  public void revokeAll() {
+    List<String> names = endAll();
+    onChange.run();
+    names.forEach(name -> trail.record(AuditEvent.Type.CREDENTIAL_REVOKED, "credential", name));
+  }
+
+  private void revoke(Grant grant) {
+    grant.revoke();
+    handBack(grant);
+    onChange.run();
+    trail.record(AuditEvent.Type.CREDENTIAL_REVOKED, "credential", grant.name());
+  }
+
+  private Optional<Grant> find(String name) {
+    return grants.stream().filter(g -> !g.isRevoked() && g.name().equals(name)).findFirst();
+  }
+
+  private Grant require(String name) {
+    return find(name)
+        .orElseThrow(
+            () ->
+                new SandboxException(
+                    SandboxException.Code.NOT_FOUND,
+                    "The session has no grant named "
+                        + Text.quote(name)
+                        + ". It has "
+                        + standIns().keySet()
+                        + "."));
+  }
+
+  private void watch(Grant grant) {
+    if (!grant.term().renewing()) {
+      Duration left = Duration.between(Instant.now(), grant.term().end());
+      grant.expiry().set(left.plusMillis(1), () -> expire(grant));
+    }
+  }
+
+  private void expire(Grant grant) {
+    synchronized (this) {
+      if (grant.isLive() || grant.isRevoked()) {
+        watch(grant);
+        return;
+      }
+      handBack(grant);
+    }
+    onChange.run();
+    trail.record(AuditEvent.Type.CREDENTIAL_EXPIRED, "credential", grant.name());
+  }
+
+  private void handBack(Grant grant) {
+    handBacks.keySet().removeIf(handBack -> handBack.getNow(false));
+    grant.supply().handBack().forEach(handBack -> handBacks.put(handBack, grant.name()));
+  }
+
+  /** Ends every grant at once, without recording it, and returns their names. */
+  public synchronized List<String> close() {
+    closed = true;
+    return endAll();
+  }
+
+  private synchronized List<String> endAll() {
+    List<String> names = new ArrayList<>(standIns().keySet());
+    grants.forEach(Grant::revoke);
+    grants.forEach(this::handBack);
+    return names;
+  }
+
+  /** Waits for the sources, and returns the grants that are live or were not taken back. */
+  public Set<String> unrevoked(Duration patience) {
+    Threads.settle(
+        CompletableFuture.allOf(handBacks.keySet().toArray(CompletableFuture<?>[]::new)), patience);
+    Set<String> names = new TreeSet<>();
+    grants.stream().filter(Grant::isLive).forEach(grant -> names.add(grant.name()));
+    handBacks.forEach(
+        (handBack, name) -> {
+          if (!handBack.getNow(false)) {
+            names.add(name);
+          }
+        });
+    return names;
+  }
+}

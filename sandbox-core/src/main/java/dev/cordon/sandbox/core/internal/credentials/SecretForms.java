@@ -1,0 +1,87 @@
+package dev.cordon.sandbox.core.internal.credentials;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.net.URLEncoder;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+
+/**
+ * The spellings in which a session's secrets may come back, one character to a byte: as they were
+ * sent, and as servers commonly escape or encode a header that they echo.
+ */
+final class SecretForms {
+  // Each secret costs a pass over every guarded response. Only a source that is asked again and
+  // again gets this far, and then its oldest tokens are long out of use.
+  private static final int MOST_SECRETS = 64;
+
+  // Anything shorter would turn up by chance in other base64.
+  private static final int SHORTEST_FRAGMENT = 8;
+  private static final Pattern ESCAPE = Pattern.compile("%[0-9A-F]{2}");
+
+  private final Map<String, Set<String>> bySentForm = new LinkedHashMap<>(16, 0.75f, true);
+  private volatile List<String> all = List.of();
+
+  List<String> all() {
+    return all;
+  }
+
+  synchronized void add(String secret, String sentForm) {
+    if (bySentForm.get(sentForm) != null) {
+      return;
+    }
+    Set<String> forms = new LinkedHashSet<>(spellings(sentForm));
+    forms.addAll(spellings(new String(secret.getBytes(UTF_8), ISO_8859_1)));
+    bySentForm.put(sentForm, forms);
+    if (bySentForm.size() > MOST_SECRETS) {
+      bySentForm.remove(bySentForm.keySet().iterator().next());
+    }
+    all = bySentForm.values().stream().flatMap(Collection::stream).distinct().toList();
+  }
+
+  private static List<String> spellings(String plain) {
+    byte[] bytes = plain.getBytes(ISO_8859_1);
+    String json = plain.replace("\\", "\\\\").replace("\"", "\\\"");
+    String form = URLEncoder.encode(plain, ISO_8859_1);
+    String percent = form.replace("+", "%20").replace("*", "%2A").replace("%7E", "~");
+    String hex = HexFormat.of().formatHex(bytes);
+    List<String> forms =
+        new ArrayList<>(
+            List.of(
+                plain,
+                json,
+                json.replace("/", "\\/"),
+                json.replace("=", "\\u003d"),
+                json.replace("+", "\\u002B"),
+                form,
+                percent,
+                percent.replace("%2F", "/"),
+                ESCAPE.matcher(percent).replaceAll(m -> m.group().toLowerCase(Locale.ROOT)),
+                plain.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;"),
+                hex,
+                hex.toUpperCase(Locale.ROOT)));
+    // Inside longer base64 the secret starts at one of three offsets. The characters that it shares
+    // with its neighbours are left out.
+    for (int offset = 0; offset < 3; offset++) {
+      byte[] shifted = new byte[offset + bytes.length];
+      System.arraycopy(bytes, 0, shifted, offset, bytes.length);
+      int from = (offset * 8 + 5) / 6;
+      int to = shifted.length * 8 / 6;
+      if (to - from >= SHORTEST_FRAGMENT) {
+        forms.add(Base64.getEncoder().encodeToString(shifted).substring(from, to));
+        forms.add(Base64.getUrlEncoder().encodeToString(shifted).substring(from, to));
+      }
+    }
+    return forms;
+  }
+}

@@ -1,0 +1,72 @@
+package dev.cordon.sandbox.core.internal.egress;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufAllocator;
+import io.netty.buffer.Unpooled;
+import io.netty.buffer.UnpooledByteBufAllocator;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.util.ReferenceCountUtil;
+import java.io.IOException;
+import java.io.InputStream;
+import org.jspecify.annotations.Nullable;
+
+/** Drives a Netty decoder from a blocking stream, on the heap and with no event loop. */
+final class Codec implements AutoCloseable {
+  static final ByteBufAllocator HEAP = new UnpooledByteBufAllocator(false, true);
+
+  private final EmbeddedChannel channel;
+  private final InputStream in;
+  private byte[] buffer;
+  private final int largestRead;
+  private boolean atEnd;
+
+  Codec(InputStream in, int largestRead, ChannelHandler decoder) {
+    this.in = in;
+    this.largestRead = largestRead;
+    this.buffer = new byte[Math.min(largestRead, 4096)];
+    this.channel = embed(decoder);
+  }
+
+  static EmbeddedChannel embed(ChannelHandler... handlers) {
+    EmbeddedChannel channel = new EmbeddedChannel();
+    channel.config().setAllocator(HEAP);
+    channel.pipeline().addLast(handlers);
+    return channel;
+  }
+
+  /** Returns the next thing decoded, which the caller releases, or null at the end of the input. */
+  @Nullable Object next() throws IOException {
+    Object decoded = channel.readInbound();
+    while (decoded == null && !atEnd) {
+      int count = in.read(buffer);
+      atEnd = count < 0;
+      try {
+        if (atEnd) {
+          channel.finish();
+        } else {
+          ByteBuf bytes = Unpooled.copiedBuffer(buffer, 0, count);
+          channel.writeInbound(bytes);
+        }
+      } catch (Exception e) {
+        // Its message may quote the input, which may hold a secret.
+        throw new IOException("The input could not be decoded: " + e.getClass().getSimpleName());
+      }
+      if (count == buffer.length && count < largestRead) {
+        buffer = new byte[largestRead];
+      }
+      decoded = channel.readInbound();
+    }
+    return decoded;
+  }
+
+  @Override
+  public void close() {
+    try {
+      channel.finishAndReleaseAll();
+    } catch (Exception e) {
+      // Whatever was half decoded is of no more use.
+      ReferenceCountUtil.release(channel.readInbound());
+    }
+  }
+}

@@ -1,0 +1,301 @@
+package dev.cordon.sandbox.core.internal.egress;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Denial.Reason;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.egress.Judge.Mode;
+import dev.cordon.sandbox.internal.Host;
+import dev.cordon.sandbox.internal.IpRange;
+import dev.cordon.sandbox.internal.Text;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.Proxy;
+import java.net.Socket;
+import java.security.cert.CertificateException;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import javax.net.ssl.SSLParameters;
+import javax.net.ssl.SSLSocket;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One connection from the sandbox, with at most one to a server.
+ *
+ * <p>Cutting closes the two plain transports, which never blocks and fails whatever is layered on
+ * them.
+ */
+final class Connection {
+  /** Moves bytes one way. */
+  interface Direction {
+    void run() throws IOException;
+  }
+
+  private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+  private static final int HANDSHAKE_PATIENCE_MILLIS = 20_000;
+
+  private final Gateway.Parts parts;
+  private final ChannelStream stream;
+  private final Destination to;
+  private final CompletableFuture<Boolean> finished = new CompletableFuture<>();
+  private volatile @Nullable Mode mode;
+  private volatile @Nullable Exchange exchange;
+  private volatile boolean dialled;
+  private @Nullable Socket upstream;
+  private boolean cut;
+
+  Connection(Gateway.Parts parts, ChannelStream stream, Destination to) {
+    this.parts = parts;
+    this.stream = stream;
+    this.to = to;
+  }
+
+  Destination to() {
+    return to;
+  }
+
+  CompletableFuture<Boolean> finished() {
+    return finished;
+  }
+
+  void run() {
+    Threads.whenDone(stream.closed(), this::cut);
+    GuestSocket guest = null;
+    try {
+      guest = new GuestSocket(stream, parts.traffic());
+      serve(guest);
+    } catch (Refusal refusal) {
+      if (!isCut()) {
+        parts.witness().denied(AuditEvent.Type.CONNECTION, refusal, "port", to.port());
+      }
+    } catch (IOException e) {
+      LOG.trace("The connection to {} ended with {}", to, e.getClass());
+    } catch (RuntimeException e) {
+      LOG.warn("The connection to {} failed with {}", to, e.getClass());
+    } finally {
+      cut();
+      if (guest != null && dialled) {
+        parts.witness().closed(to, guest.sent(), guest.received());
+      }
+      finished.complete(true);
+    }
+  }
+
+  private void serve(GuestSocket guest) throws IOException {
+    // Nothing is read from a raw connection first, since its server may be the one to speak.
+    if (!parts.judge().speaksHttp(to)) {
+      admit(Mode.RAW);
+      splice(guest, dial(), new byte[0]);
+      return;
+    }
+    int first = guest.peek();
+    if (first < 0) {
+      stream.end();
+      return;
+    }
+    if (first != ClientHello.FIRST_BYTE) {
+      admit(Mode.PLAIN_HTTP);
+      new HttpRelay(parts, this, guest, guest, Mode.PLAIN_HTTP.scheme).run();
+      return;
+    }
+    ClientHello hello = new ClientHello(guest.getInputStream());
+    Mode chosen = admit(parts.judge().tlsMode(to));
+    checkServerName(hello.serverName());
+    if (chosen == Mode.TLS_PASSED) {
+      splice(guest, dial(), hello.bytes());
+    } else {
+      new HttpRelay(parts, this, guest, acceptTls(guest, hello), chosen.scheme).run();
+    }
+  }
+
+  private Mode admit(Mode chosen) throws Refusal {
+    mode = chosen;
+    parts.judge().check(to, chosen);
+    return chosen;
+  }
+
+  /** Makes a request known and then judges it, or with null says that none is under way. */
+  void admit(@Nullable Exchange current) throws Refusal {
+    exchange = current;
+    if (current != null) {
+      parts.judge().check(current);
+    }
+  }
+
+  private void checkServerName(Optional<String> asked) throws Refusal {
+    boolean matches =
+        asked.isEmpty()
+            ? !to.host().isName()
+            : Host.tryParse(asked.get()).filter(to.host()::equals).isPresent();
+    if (!matches) {
+      throw new Refusal(
+          Reason.HOST_MISMATCH,
+          to.host(),
+          "A TLS connection to "
+              + to
+              + " asked for "
+              + asked.map(Text::quote).orElse("no name")
+              + ". Its SNI must be the host that it connects to.");
+    }
+  }
+
+  private SSLSocket acceptTls(GuestSocket guest, ClientHello hello) throws IOException {
+    SSLSocket tls =
+        (SSLSocket)
+            parts
+                .trust()
+                .authority()
+                .serverFor(to.host())
+                .createSocket(guest, new ByteArrayInputStream(hello.bytes()), false);
+    tls.setHandshakeApplicationProtocolSelector(
+        (socket, offered) -> offered.contains("http/1.1") ? "http/1.1" : "");
+    tls.startHandshake();
+    return tls;
+  }
+
+  private List<IpRange> named() {
+    return parts.judge().policy().rangesNaming(to.host(), to.port());
+  }
+
+  /** Connects to the destination, which must have been admitted. */
+  Socket dial() throws IOException {
+    Socket socket = parts.dialer().dial(to, named(), this::newSocket);
+    dialled = true;
+    parts
+        .witness()
+        .allowed(
+            AuditEvent.Type.CONNECTION,
+            to.host(),
+            "port",
+            to.port(),
+            "mode",
+            String.valueOf(mode),
+            "peer",
+            socket.getInetAddress().getHostAddress());
+    return socket;
+  }
+
+  /** Connects, and verifies that the server is the destination. */
+  Socket dialTls() throws IOException {
+    Socket plain = dial();
+    SSLSocket tls =
+        (SSLSocket)
+            parts.trust().upstream().createSocket(plain, to.host().toString(), to.port(), true);
+    SSLParameters parameters = tls.getSSLParameters();
+    parameters.setEndpointIdentificationAlgorithm("HTTPS");
+    parameters.setApplicationProtocols(new String[] {"http/1.1"});
+    tls.setSSLParameters(parameters);
+    plain.setSoTimeout(HANDSHAKE_PATIENCE_MILLIS);
+    try {
+      tls.startHandshake();
+    } catch (IOException e) {
+      throw e.getCause() instanceof CertificateException
+          ? new Refusal(
+              Reason.UNTRUSTED_SERVER,
+              to.host(),
+              "The certificate of "
+                  + to
+                  + " is not valid for it, or not from a trusted authority, so nothing was sent. A"
+                  + " private authority goes under \"trust\" in the policy.")
+          : new Refusal(Reason.UNREACHABLE, to.host(), "The TLS handshake with " + to + " failed.");
+    }
+    plain.setSoTimeout(0);
+    return tls;
+  }
+
+  private synchronized Socket newSocket() throws IOException {
+    closeUpstream();
+    if (cut) {
+      throw new IOException("The connection was cut");
+    }
+    // Or the JVM's SOCKS settings could send it elsewhere.
+    upstream = new Socket(Proxy.NO_PROXY);
+    return upstream;
+  }
+
+  private void splice(Socket guest, Socket server, byte[] alreadyRead) throws IOException {
+    server.getOutputStream().write(alreadyRead);
+    CompletableFuture<?> inbound = inBackground(() -> copy(server.getInputStream(), guest));
+    copy(guest.getInputStream(), server);
+    inbound.join();
+  }
+
+  /** Copies to the end, and passes that end on as a half-close. */
+  static void copy(InputStream in, Socket target) throws IOException {
+    OutputStream out = target.getOutputStream();
+    byte[] buffer = new byte[64 * 1024];
+    for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+      out.write(buffer, 0, count);
+    }
+    target.shutdownOutput();
+  }
+
+  /** Runs the other direction. If that fails, the connection is cut. */
+  CompletableFuture<?> inBackground(Direction direction) {
+    return CompletableFuture.runAsync(
+        () -> {
+          try {
+            direction.run();
+          } catch (IOException | RuntimeException e) {
+            LOG.trace("The connection to {} ended with {}", to, e.getClass());
+            cut();
+          }
+        },
+        Threads.POOL);
+  }
+
+  /** Cuts this connection if it is no longer allowed, and returns what is left to record. */
+  Runnable review() {
+    Mode current = mode;
+    Exchange underWay = exchange;
+    try {
+      if (underWay != null && !underWay.isOver()) {
+        parts.judge().check(underWay);
+      }
+      if (current != null) {
+        parts.judge().check(to, current);
+      }
+      if (dialled && !to.host().isName()) {
+        parts.dialer().checked(to, named());
+      }
+    } catch (Refusal refusal) {
+      if (!isCut()) {
+        return parts.witness().cut(to, refusal, this::cut);
+      }
+    } catch (IOException e) {
+      cut();
+    }
+    return () -> {};
+  }
+
+  void cut() {
+    synchronized (this) {
+      cut = true;
+      closeUpstream();
+    }
+    stream.close();
+  }
+
+  synchronized boolean isCut() {
+    return cut;
+  }
+
+  synchronized boolean hasOpenSocket() {
+    return upstream != null && !upstream.isClosed();
+  }
+
+  private void closeUpstream() {
+    try {
+      if (upstream != null) {
+        upstream.close();
+      }
+    } catch (IOException e) {
+      LOG.debug("Cannot close the connection to {}", to, e);
+    }
+  }
+}

@@ -1,0 +1,38 @@
+package dev.cordon.sandbox.core.internal.egress;
+
+import dev.cordon.sandbox.core.internal.credentials.Grant;
+import dev.cordon.sandbox.internal.EgressRequest;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One request and its response.
+ *
+ * @param grants those whose stand-ins the request presents
+ * @param guarded whether the response is scrubbed
+ * @param disguise a part of the request that some servers obey in place of its method or path
+ * @param outcome completes when the response has been passed on, or never will be
+ */
+record Exchange(
+    EgressRequest request,
+    List<Grant> grants,
+    boolean guarded,
+    @Nullable String disguise,
+    boolean keepAlive,
+    boolean http11,
+    boolean webSocket,
+    CompletableFuture<Outcome> outcome) {
+
+  /** What the connection does next. */
+  enum Outcome {
+    GO_ON,
+    UPGRADED,
+    CLOSE
+  }
+
+  /** Returns whether nothing rests on this exchange any more, as a WebSocket does for good. */
+  boolean isOver() {
+    return outcome.getNow(Outcome.UPGRADED) != Outcome.UPGRADED;
+  }
+}

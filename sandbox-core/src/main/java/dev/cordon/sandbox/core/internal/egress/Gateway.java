@@ -1,0 +1,149 @@
+package dev.cordon.sandbox.core.internal.egress;
+
+import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.core.internal.credentials.Broker;
+import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.Host;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** One sandbox's way out. It starts closed to everything. */
+public final class Gateway {
+  /** Hears what the running commands should be told. */
+  public interface Observer {
+    void denied(Denial denial);
+
+    void hit(Limit limit);
+  }
+
+  /** What every connection works with. */
+  record Parts(
+      Judge judge, Dialer dialer, Trust trust, Broker broker, Witness witness, Traffic traffic) {}
+
+  private final Parts parts;
+  private final StandIns standIns;
+  private final NameServer names;
+  private final Consumer<Message> toGuest;
+  private final int mostConnections;
+  private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
+  private volatile boolean closed;
+
+  public Gateway(
+      String sessionId,
+      SandboxSpec spec,
+      HostNetwork network,
+      @Nullable ProxyRoute proxy,
+      AuditTrail trail,
+      Observer observer,
+      Consumer<Message> toGuest) {
+    this.toGuest = toGuest;
+    Broker broker = new Broker(spec.identity(), trail, this::review);
+    parts =
+        new Parts(
+            new Judge(broker, spec.inspectsAllTls()),
+            new Dialer(network, proxy, spec),
+            new Trust(sessionId, spec.trust()),
+            broker,
+            new Witness(trail, spec.limits(), observer),
+            new Traffic(spec.limits().bandwidth(), () -> observer.hit(Limit.BANDWIDTH)));
+    standIns = new StandIns(toGuest);
+    names = new NameServer(parts.judge, standIns, parts.witness, spec.limits().dnsQuestions());
+    mostConnections = spec.limits().connections();
+  }
+
+  public Broker broker() {
+    return parts.broker;
+  }
+
+  public Trust trust() {
+    return parts.trust;
+  }
+
+  public Traffic traffic() {
+    return parts.traffic;
+  }
+
+  public List<String> allowlist() {
+    return parts.judge.policy().allowlist().stream().map(EgressRule::toString).toList();
+  }
+
+  public void setAllowlist(List<String> rules) {
+    parts.judge.setAllowlist(EgressRule.parseAll(rules));
+    review();
+  }
+
+  public void lockDown() {
+    parts.judge.setAllowlist(List.of());
+    parts.broker.revokeAll();
+  }
+
+  /**
+   * Cuts what the policy no longer allows. A connection makes itself known before it is judged, so
+   * either its own check sees the new policy or this sees the connection.
+   */
+  private void review() {
+    List<Runnable> records = connections.stream().map(Connection::review).toList();
+    standIns.follow(parts.judge.policy());
+    records.forEach(Runnable::run);
+  }
+
+  /** Answers a DNS question. */
+  public void question(Message note) {
+    byte[] answer = names.answer(note.bytes("packet"));
+    Message reply =
+        Message.of("answer")
+            .with("address", note.bytes("address"))
+            .with("port", note.number("port", 0, 65_535));
+    toGuest.accept(answer.length == 0 ? reply : reply.with("packet", answer));
+  }
+
+  /** Takes a connection that the workload made. */
+  public void accept(ChannelStream stream, Message purpose) {
+    Host address =
+        Host.tryParse(purpose.text("address"))
+            .filter(host -> !host.isName())
+            .orElseThrow(() -> new ProtocolViolation("a connection to something not an address"));
+    Destination to =
+        new Destination(standIns.hostAt(address), (int) purpose.number("port", 1, 65_535));
+    if (connections.size() >= mostConnections) {
+      parts.witness.overLimit(Limit.CONNECTIONS, to.host());
+      stream.close();
+      return;
+    }
+    Connection connection = new Connection(parts, stream, to);
+    connections.add(connection);
+    Threads.whenDone(connection.finished(), () -> connections.remove(connection));
+    if (closed) {
+      connection.cut();
+    }
+    Threads.POOL.execute(connection::run);
+  }
+
+  /** Cuts every connection, now and from now on. */
+  public void close() {
+    closed = true;
+    parts.judge.setAllowlist(List.of());
+    connections.forEach(Connection::cut);
+  }
+
+  /** Gives connections time to record their ends, and counts the sockets that are still open. */
+  public long openSockets(Duration patience) {
+    Threads.settle(
+        CompletableFuture.allOf(
+            connections.stream().map(Connection::finished).toArray(CompletableFuture<?>[]::new)),
+        patience);
+    return connections.stream().filter(Connection::hasOpenSocket).count();
+  }
+}

@@ -1,0 +1,154 @@
+package dev.cordon.sandbox.core.internal.egress;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Denial.Reason;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.core.internal.RateLimit;
+import dev.cordon.sandbox.internal.EgressPolicy;
+import dev.cordon.sandbox.internal.Host;
+import dev.cordon.sandbox.internal.Text;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.AddressedEnvelope;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.channel.socket.DatagramPacket;
+import io.netty.handler.codec.dns.DatagramDnsQueryDecoder;
+import io.netty.handler.codec.dns.DatagramDnsResponse;
+import io.netty.handler.codec.dns.DatagramDnsResponseEncoder;
+import io.netty.handler.codec.dns.DefaultDnsRawRecord;
+import io.netty.handler.codec.dns.DnsOpCode;
+import io.netty.handler.codec.dns.DnsQuery;
+import io.netty.handler.codec.dns.DnsRecord;
+import io.netty.handler.codec.dns.DnsRecordType;
+import io.netty.handler.codec.dns.DnsResponse;
+import io.netty.handler.codec.dns.DnsResponseCode;
+import io.netty.handler.codec.dns.DnsSection;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Answers a sandbox's DNS questions from its policy alone. It has no way to ask anyone else. */
+final class NameServer {
+  private static final InetSocketAddress NOWHERE =
+      new InetSocketAddress(InetAddress.getLoopbackAddress(), 53);
+  private static final int TTL_SECONDS = 30;
+  private static final int HTTPS_RECORD = 65;
+
+  private final Judge judge;
+  private final StandIns standIns;
+  private final Witness witness;
+  private final RateLimit rate;
+
+  NameServer(Judge judge, StandIns standIns, Witness witness, int questionsASecond) {
+    this.judge = judge;
+    this.standIns = standIns;
+    this.witness = witness;
+    this.rate = new RateLimit(questionsASecond, Math.max(questionsASecond, 2));
+  }
+
+  byte[] answer(byte[] packet) {
+    int id = packet.length < 2 ? 0 : ByteBuffer.wrap(packet).getShort() & 0xffff;
+    DnsResponse response = new DatagramDnsResponse(NOWHERE, NOWHERE, id);
+    response.setRecursionDesired(true).setRecursionAvailable(true);
+    DnsRecord question = decode(packet);
+    if (question != null) {
+      response.addRecord(DnsSection.QUESTION, question);
+    }
+    if (!rate.tryTake()) {
+      witness.overLimit(Limit.DNS_QUESTIONS, "DNS");
+      response.setCode(DnsResponseCode.REFUSED);
+    } else if (question == null) {
+      witness.denied(
+          AuditEvent.Type.DNS_QUESTION,
+          new Refusal(Reason.MALFORMED, "DNS", "A DNS question could not be read."));
+      response.setCode(DnsResponseCode.FORMERR);
+    } else {
+      decide(question, response);
+    }
+    return encode(response);
+  }
+
+  private void decide(DnsRecord question, DnsResponse response) {
+    String type = question.type().name();
+    try {
+      EgressPolicy policy = judge.policy();
+      Optional<Host> parsed = Host.tryParse(question.name()).filter(Host::isName);
+      response.setCode(DnsResponseCode.NXDOMAIN);
+      if (parsed.isEmpty()) {
+        throw new Refusal(Reason.MALFORMED, "DNS", Text.quote(question.name()) + " is not a host.");
+      }
+      Host name = parsed.get();
+      if (!policy.names(name)) {
+        throw name.toString().endsWith(".arpa")
+            ? new Refusal(Reason.NOT_ALLOWED, name, "A sandbox cannot look up " + name + ".")
+            : judge.unlisted(name);
+      }
+      response.setCode(DnsResponseCode.NOERROR);
+      boolean address = question.type().equals(DnsRecordType.A);
+      // Clients ask for these two beside an address, and do without them.
+      if (!address
+          && !question.type().equals(DnsRecordType.AAAA)
+          && question.type().intValue() != HTTPS_RECORD) {
+        throw new Refusal(
+            Reason.NOT_ALLOWED,
+            name,
+            "A sandbox can look up addresses only, not the " + type + " records of " + name + ".");
+      }
+      witness.allowed(AuditEvent.Type.DNS_QUESTION, name, "type", type);
+      if (address) {
+        ByteBuf standIn = Unpooled.wrappedBuffer(standIns.addressOf(name, policy).getAddress());
+        response.addRecord(
+            DnsSection.ANSWER,
+            new DefaultDnsRawRecord(question.name(), DnsRecordType.A, TTL_SECONDS, standIn));
+      }
+    } catch (Refusal refusal) {
+      witness.denied(AuditEvent.Type.DNS_QUESTION, refusal, "type", type);
+    }
+  }
+
+  private static @Nullable DnsRecord decode(byte[] packet) {
+    EmbeddedChannel codec = Codec.embed(new DatagramDnsQueryDecoder());
+    try {
+      codec.writeInbound(new DatagramPacket(Unpooled.wrappedBuffer(packet), NOWHERE, NOWHERE));
+      DnsQuery query = codec.readInbound();
+      boolean plain =
+          query.opCode().equals(DnsOpCode.QUERY) && query.count(DnsSection.QUESTION) == 1;
+      DnsRecord question = plain ? query.recordAt(DnsSection.QUESTION) : null;
+      query.release();
+      return question;
+    } catch (RuntimeException e) {
+      return null;
+    } finally {
+      codec.finishAndReleaseAll();
+    }
+  }
+
+  /** Returns no bytes if the question cannot be written back. */
+  private static byte[] encode(DnsResponse response) {
+    EmbeddedChannel codec =
+        Codec.embed(
+            new DatagramDnsResponseEncoder() {
+              @Override
+              protected ByteBuf allocateBuffer(
+                  ChannelHandlerContext context,
+                  AddressedEnvelope<DnsResponse, InetSocketAddress> message) {
+                return Unpooled.buffer(512);
+              }
+            });
+    try {
+      codec.writeOutbound(response);
+      DatagramPacket packet = codec.readOutbound();
+      byte[] bytes = ByteBufUtil.getBytes(packet.content());
+      packet.release();
+      return bytes;
+    } catch (RuntimeException e) {
+      return new byte[0];
+    } finally {
+      codec.finishAndReleaseAll();
+    }
+  }
+}

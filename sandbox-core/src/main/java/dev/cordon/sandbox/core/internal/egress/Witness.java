@@ -1,0 +1,78 @@
+package dev.cordon.sandbox.core.internal.egress;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.core.internal.credentials.Grant;
+import dev.cordon.sandbox.internal.EgressRequest;
+import java.util.stream.Stream;
+
+/** Reports each decision once: to the audit trail, and a denial to the running commands too. */
+final class Witness {
+  private final AuditTrail trail;
+  private final Limits limits;
+  private final Gateway.Observer observer;
+
+  Witness(AuditTrail trail, Limits limits, Gateway.Observer observer) {
+    this.trail = trail;
+    this.limits = limits;
+    this.observer = observer;
+  }
+
+  void allowed(AuditEvent.Type type, Object host, Object... details) {
+    record(type, details, "decision", "allowed", "host", host);
+  }
+
+  void used(Grant grant, EgressRequest request) {
+    trail.record(AuditEvent.Type.CREDENTIAL_USED, "credential", grant.name(), "request", request);
+  }
+
+  void closed(Destination to, long sent, long received) {
+    Object[] details = {"port", to.port(), "bytesSent", sent, "bytesReceived", received};
+    record(AuditEvent.Type.CONNECTION, details, "decision", "closed", "host", to.host());
+  }
+
+  /** Call this before the sandbox can notice, or its command may have ended by then. */
+  void denied(AuditEvent.Type type, Refusal refusal, Object... details) {
+    observer.denied(refusal.denial());
+    recordDenial(type, refusal, details);
+  }
+
+  /** Like {@link #denied}, but returns the recording, so that no sink can delay any cut. */
+  Runnable cut(Destination to, Refusal refusal, Runnable cut) {
+    observer.denied(refusal.denial());
+    cut.run();
+    return () -> recordDenial(AuditEvent.Type.CONNECTION, refusal, "port", to.port(), "cut", true);
+  }
+
+  void overLimit(Limit limit, Object target) {
+    observer.hit(limit);
+    denied(
+        limit == Limit.CONNECTIONS ? AuditEvent.Type.CONNECTION : AuditEvent.Type.DNS_QUESTION,
+        new Refusal(
+            Denial.Reason.LIMIT,
+            target,
+            "The sandbox reached its limit (" + limits.describe(limit) + "). Slow down."));
+  }
+
+  private void recordDenial(AuditEvent.Type type, Refusal refusal, Object... details) {
+    Denial denial = refusal.denial();
+    record(
+        type,
+        details,
+        "decision",
+        "denied",
+        "host",
+        denial.target(),
+        "reason",
+        denial.reason(),
+        "message",
+        denial.message());
+  }
+
+  private void record(AuditEvent.Type type, Object[] rest, Object... first) {
+    trail.record(type, Stream.concat(Stream.of(first), Stream.of(rest)).toArray());
+  }
+}

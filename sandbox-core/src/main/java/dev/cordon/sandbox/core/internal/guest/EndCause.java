@@ -1,0 +1,25 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.TeardownReport.Reason;
+import org.jspecify.annotations.Nullable;
+
+/** Why a session ended, as every caller is told. */
+public record EndCause(Reason reason, @Nullable Limit limit, String explanation) {
+  public static EndCause of(Reason reason, String explanation) {
+    return new EndCause(reason, null, explanation);
+  }
+
+  public static EndCause limit(Limit limit, Limits limits) {
+    return new EndCause(
+        Reason.LIMIT, limit, "The sandbox reached its limit (" + limits.describe(limit) + ").");
+  }
+
+  public SandboxException exception() {
+    return new SandboxException(
+        SandboxException.Code.SESSION_ENDED,
+        "The session has ended. " + explanation + " Open a new one to go on.");
+  }
+}

@@ -1,0 +1,223 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxFiles;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.BlockingQueue;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A sandbox's files. Each call borrows a worker, so that calls run side by side. */
+public final class GuestFiles implements SandboxFiles {
+  private static final int LARGEST_IN_MEMORY = 64 << 20;
+  private static final int MOST_ENTRIES = 100_000;
+
+  private final Supervisor supervisor;
+  private final Limits limits;
+  private final BlockingQueue<FileWorker> idle = new ArrayBlockingQueue<>(2);
+
+  public GuestFiles(Supervisor supervisor, Limits limits) {
+    this.supervisor = supervisor;
+    this.limits = limits;
+  }
+
+  /** Tidies a path. ".." is left for the guest, where links decide what it means. */
+  static String absolute(String path) {
+    return Stream.of((Require.path(path).startsWith("/") ? path : "/workspace/" + path).split("/"))
+        .filter(part -> !part.isEmpty() && !part.equals("."))
+        .collect(Collectors.joining("/", "/", ""));
+  }
+
+  static SandboxException unwrap(IOException e, String doing) {
+    return e.getCause() instanceof SandboxException cause
+        ? cause
+        : new SandboxException(
+            e instanceof NoSuchFileException ? Code.NOT_FOUND : Code.IO_FAILED,
+            "Cannot " + doing + ": " + Text.printable(e.toString()),
+            e);
+  }
+
+  private static Message request(String kind, String path) {
+    return Message.of(kind).with("path", Utf8.nameBytes(absolute(path)));
+  }
+
+  private FileCall begin(String verb, String path) {
+    String subject = verb + " " + Text.quote(absolute(path));
+    supervisor.use();
+    FileWorker worker = idle.poll();
+    if (worker == null || !worker.isAlive()) {
+      try {
+        worker = new FileWorker(supervisor.channel().open(Message.of("files"), null));
+      } catch (InterruptedException e) {
+        throw Threads.interrupted("trying to " + subject);
+      }
+    }
+    return new FileCall(supervisor, worker, this::keep, subject, limits.describe(Limit.DISK));
+  }
+
+  private void keep(FileWorker worker) {
+    if (!idle.offer(worker)) {
+      worker.close();
+    }
+  }
+
+  private void perform(String verb, String path, Message request) {
+    begin(verb, path).complete(worker -> worker.call(request));
+  }
+
+  @Override
+  public InputStream openRead(String path) {
+    return begin("read", path).reading(request("read", path));
+  }
+
+  /** Opens a file for reading unless it is a link. */
+  InputStream openExactly(String path) {
+    return begin("read", path).reading(request("read", path).with("exact", 1));
+  }
+
+  @Override
+  public OutputStream openWrite(String path) {
+    return begin("write", path).writing(request("write", path));
+  }
+
+  @Override
+  public byte[] read(String path) {
+    try (FileCall call = begin("read", path)) {
+      InputStream in = call.reading(request("read", path));
+      // The size that the guest states only saves reading. What it sends is counted too.
+      byte[] content =
+          call.statedSize() > LARGEST_IN_MEMORY ? null : in.readNBytes(LARGEST_IN_MEMORY);
+      if (content == null || in.read() >= 0) {
+        throw call.failure(Code.LIMIT_EXCEEDED, "It is over 64 MiB. Use openRead or download");
+      }
+      return content;
+    } catch (IOException e) {
+      throw unwrap(e, "read " + Text.quote(path));
+    }
+  }
+
+  @Override
+  public void write(String path, byte[] content) {
+    try {
+      write(path, new ByteArrayInputStream(content), false);
+    } catch (IOException e) {
+      throw unwrap(e, "write " + Text.quote(path));
+    }
+  }
+
+  /** Writes a file, unless the source fails on the way. */
+  void write(String path, InputStream source, boolean executable) throws IOException {
+    Message request = request("write", path);
+    try (FileCall call = begin("write", path)) {
+      OutputStream out = call.writing(executable ? request.with("executable", 1) : request);
+      source.transferTo(out);
+      out.close();
+    }
+  }
+
+  @Override
+  public FileInfo stat(String path) {
+    return begin("look at", path)
+        .complete(
+            worker -> FileWorker.describe(absolute(path), worker.call(request("stat", path))));
+  }
+
+  @Override
+  public boolean exists(String path) {
+    try {
+      stat(path);
+      return true;
+    } catch (SandboxException e) {
+      if (e.code() != Code.NOT_FOUND) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  @Override
+  public List<FileInfo> list(String folder) {
+    String prefix = absolute(folder).equals("/") ? "/" : absolute(folder) + "/";
+    FileCall call = begin("list", folder);
+    return call.complete(
+        worker -> {
+          List<FileInfo> entries = new ArrayList<>();
+          Message entry = worker.call(request("list", folder));
+          for (; entry.kind().equals("entry"); entry = worker.reply()) {
+            if (entries.size() == MOST_ENTRIES
+                || (long) entries.size() * (prefix.length() + 256) > LARGEST_IN_MEMORY) {
+              throw call.failure(Code.LIMIT_EXCEEDED, "It has too many entries. Archive it first");
+            }
+            entries.add(FileWorker.describe(prefix + plainName(entry), entry));
+          }
+          entries.sort(Comparator.comparing(FileInfo::path));
+          return List.copyOf(entries);
+        });
+  }
+
+  private static String plainName(Message entry) {
+    String name = Utf8.name(entry.bytes("name"));
+    if (name.length() > 255 || name.matches("(?s)\\.{0,2}|.*[/\\x00].*")) {
+      throw new ProtocolViolation("a folder entry named " + Text.quote(name));
+    }
+    return name;
+  }
+
+  @Override
+  public void createFolder(String path) {
+    perform("create", path, request("mkdir", path));
+  }
+
+  void createLink(String path, String target) {
+    perform("create", path, request("link", path).with("to", target));
+  }
+
+  @Override
+  public void move(String from, String to) {
+    perform("move", from, request("move", from).with("to", Utf8.nameBytes(absolute(to))));
+  }
+
+  @Override
+  public void delete(String path) {
+    Require.that(
+        !absolute(path).matches("(?s)/|/workspace|.*/\\.\\."),
+        "Cannot delete " + Text.quote(path) + " itself. Delete what it holds by name.");
+    perform("delete", path, request("delete", path));
+  }
+
+  @Override
+  public void upload(Path source, String path) {
+    try {
+      new Upload(this).copy(source, absolute(path));
+    } catch (IOException e) {
+      throw unwrap(e, "upload " + Text.quote(source.toString()));
+    }
+  }
+
+  @Override
+  public List<FileInfo> download(String path, Path target) {
+    try {
+      return new Download(this, limits).copy(absolute(path), target);
+    } catch (IOException e) {
+      throw unwrap(e, "download to " + Text.quote(target.toString()));
+    }
+  }
+}

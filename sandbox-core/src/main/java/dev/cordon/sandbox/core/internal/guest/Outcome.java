@@ -1,0 +1,136 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.ExecResult.Ending;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.internal.Text;
+import java.time.Duration;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers what befalls a command while it runs, and makes the result of it. */
+final class Outcome {
+  private static final int MOST_DENIALS = 100;
+  private static final Duration NOTABLE_THROTTLING = Duration.ofMillis(500);
+  private static final List<Limit> FROM_THE_GUEST =
+      List.of(Limit.MEMORY, Limit.DISK, Limit.PROCESSES);
+
+  // The kernel refuses a write or a fork and tells only the caller. A program that tidies up
+  // before it exits leaves no evidence but its last words.
+  private static final Pattern NO_DISK = Pattern.compile("No space left on device");
+  private static final Pattern NO_PROCESSES =
+      Pattern.compile("fork: (retry: )?Resource temp|Cannot fork|can't start new thread");
+
+  private final Limits limits;
+  private final long startedAt = System.nanoTime();
+  private final Set<Denial> denials = new LinkedHashSet<>();
+  private final Set<Limit> hit = EnumSet.noneOf(Limit.class);
+  private Duration throttled = Duration.ZERO;
+  private @Nullable Duration timedOutAfter;
+  private @Nullable Duration duration;
+  private int code;
+
+  Outcome(Limits limits) {
+    this.limits = limits;
+  }
+
+  synchronized void denied(Denial denial) {
+    if (duration == null && denials.size() < MOST_DENIALS) {
+      denials.add(denial);
+    }
+  }
+
+  synchronized void hit(Limit limit) {
+    if (duration == null) {
+      hit.add(limit);
+    }
+  }
+
+  synchronized void throttled(Duration time) {
+    throttled = throttled.plus(time);
+    if (throttled.compareTo(NOTABLE_THROTTLING) >= 0) {
+      hit(Limit.CPU);
+    }
+  }
+
+  /** Returns whether the command was still running. */
+  synchronized boolean timedOut(Duration timeout) {
+    if (duration == null) {
+      timedOutAfter = timeout;
+    }
+    return duration == null;
+  }
+
+  synchronized void exited(Message note) {
+    if (duration != null) {
+      throw note.unexpected();
+    }
+    code = (int) note.number("code", -64, 255);
+    List<String> named = note.texts("limit");
+    FROM_THE_GUEST.stream().filter(limit -> named.contains(limit.name())).forEach(hit::add);
+    duration = elapsed();
+  }
+
+  private Duration elapsed() {
+    return Duration.ofNanos(System.nanoTime() - startedAt);
+  }
+
+  /** Makes the result: of a session that ended if there is a cause, else of the exit. */
+  synchronized ExecResult result(HeadAndTail out, HeadAndTail err, @Nullable EndCause cause) {
+    byte[] stderr = err.finish();
+    ExecResult.Builder result =
+        ExecResult.builder()
+            .stdout(out.finish())
+            .stderr(stderr)
+            .denials(denials)
+            .duration(duration != null ? duration : elapsed());
+    if (out.isCut() || err.isCut()) {
+      hit.add(Limit.OUTPUT);
+    }
+    if (cause != null) {
+      result.ending(Ending.SESSION_ENDED).exitCode(137);
+      result.explanation("The session ended while the command ran. " + cause.explanation());
+      if (cause.limit() != null) {
+        result.endedBy(cause.limit());
+      }
+    } else if (timedOutAfter != null) {
+      result.ending(Ending.TIMED_OUT).exitCode(124).endedBy(Limit.COMMAND_TIMEOUT);
+      result.explanation("Timed out after " + Text.duration(timedOutAfter) + " and was killed.");
+    } else {
+      explainExit(result, stderr);
+    }
+    hit.forEach(result::limitHit);
+    return result.build();
+  }
+
+  private void explainExit(ExecResult.Builder result, byte[] stderr) {
+    result.ending(code < 0 ? Ending.KILLED : Ending.EXITED).exitCode(code < 0 ? 128 - code : code);
+    if (code == 0) {
+      return;
+    }
+    int from = Math.max(0, stderr.length - 2048);
+    String lastWords = new String(stderr, from, stderr.length - from, ISO_8859_1);
+    if (NO_DISK.matcher(lastWords).find()) {
+      hit.add(Limit.DISK);
+    }
+    if (NO_PROCESSES.matcher(lastWords).find()) {
+      hit.add(Limit.PROCESSES);
+    }
+    String how = code < 0 ? "Killed by signal " + -code : "Exited with code " + code;
+    Limit culprit = FROM_THE_GUEST.stream().filter(hit::contains).findFirst().orElse(null);
+    if (culprit != null) {
+      result.endedBy(culprit);
+      how += " after reaching the sandbox's limit (" + limits.describe(culprit) + ")";
+    }
+    result.explanation(how + ".");
+  }
+}

@@ -1,0 +1,93 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Carries one of a command's two outputs to everyone who wants it. */
+final class OutputPump {
+  // A stream's window and the largest pipe, twice over.
+  private static final long MOST_AFTER_EXIT = 4 << 20;
+
+  private final HeadAndTail kept;
+  private final @Nullable Consumer<String> listener;
+  private final @Nullable OutputStream copy;
+  private final OutputPipe pipe;
+  private byte[] unfinished = {};
+  private volatile boolean exited;
+
+  OutputPump(long limit, @Nullable Consumer<String> listener, @Nullable OutputStream copy) {
+    this.kept = new HeadAndTail(limit);
+    this.listener = listener;
+    this.copy = copy;
+    this.pipe = new OutputPipe(Math.max(limit, 64 * 1024));
+  }
+
+  HeadAndTail kept() {
+    return kept;
+  }
+
+  OutputPipe pipe() {
+    return pipe;
+  }
+
+  void processExited() {
+    exited = true;
+    pipe.expectLastBytes();
+  }
+
+  /**
+   * Runs until the stream ends.
+   *
+   * @throws IOException if the stream fails. What the application's code throws is unchecked
+   */
+  void run(ChannelStream stream) throws IOException, InterruptedException {
+    InputStream in = stream.input();
+    byte[] buffer = new byte[4096];
+    long afterExit = 0;
+    for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+      afterExit += exited ? count : 0;
+      if (afterExit > MOST_AFTER_EXIT) {
+        throw new ProtocolViolation("endless output from a command that had exited");
+      }
+      kept.add(buffer, count);
+      pass(buffer, count);
+      pipe.add(buffer, count);
+      if (count == 4096 && buffer.length == count) {
+        buffer = new byte[128 * 1024];
+      }
+    }
+    if (listener != null && unfinished.length > 0) {
+      listener.accept(new String(unfinished, UTF_8));
+    }
+    pipe.finish(null);
+  }
+
+  private void pass(byte[] buffer, int count) {
+    if (copy != null) {
+      try {
+        copy.write(buffer, 0, count);
+        copy.flush();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    if (listener != null) {
+      byte[] bytes = Arrays.copyOf(unfinished, unfinished.length + count);
+      System.arraycopy(buffer, 0, bytes, unfinished.length, count);
+      int whole = Utf8.wholePrefix(bytes, bytes.length);
+      unfinished = Arrays.copyOfRange(bytes, whole, bytes.length);
+      if (whole > 0) {
+        listener.accept(new String(bytes, 0, whole, UTF_8));
+      }
+    }
+  }
+}

@@ -1,0 +1,361 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.core.internal.Alarm;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.Channel;
+import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.SocketTimeoutException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One command, over a stream each for its input and its two outputs.
+ *
+ * <p>The result waits for the exit note and for the end of both outputs, so output is complete
+ * before an exit code is visible. The deadline is kept here: a guest that does not confirm a kill
+ * in time loses its whole sandbox.
+ */
+final class RunningCommand implements SandboxProcess {
+  private static final Duration TIME_TO_DIE = Duration.ofSeconds(30);
+  private static final int LARGEST_REQUEST = 2 << 20;
+
+  private final Supervisor supervisor;
+  private final Command command;
+  private final Consumer<ExecResult> onExit;
+  private final Outcome outcome;
+  private final OutputPump out;
+  private final OutputPump err;
+  private final List<ChannelStream> streams = new CopyOnWriteArrayList<>();
+  private final Alarm timeout = new Alarm();
+  private final Alarm killDeadline = new Alarm();
+  private final CompletableFuture<Boolean> started = new CompletableFuture<>();
+  private final CompletableFuture<Boolean> exited = new CompletableFuture<>();
+  private final CompletableFuture<ExecResult> result = new CompletableFuture<>();
+  private @Nullable OutputStream stdin;
+  private volatile int id;
+  private volatile boolean killed;
+  private int awaited = 3;
+  private @Nullable SandboxException failure;
+
+  RunningCommand(
+      Supervisor supervisor, Limits limits, Command command, Consumer<ExecResult> onExit) {
+    this.supervisor = supervisor;
+    this.command = command;
+    this.onExit = onExit;
+    outcome = new Outcome(limits);
+    out =
+        new OutputPump(
+            limits.output(), command.onStdout().orElse(null), command.stdoutTo().orElse(null));
+    err =
+        new OutputPump(
+            limits.output(), command.onStderr().orElse(null), command.stderrTo().orElse(null));
+  }
+
+  Outcome outcome() {
+    return outcome;
+  }
+
+  CompletableFuture<ExecResult> result() {
+    return result;
+  }
+
+  /** Sends the request. In the background, the application gets the pipes. */
+  void launch(boolean background, @Nullable Duration limit) {
+    Message request = request();
+    InputStream input = command.stdin().orElse(null);
+    Threads.whenDone(result, this::releaseStreams);
+    if (!background) {
+      out.pipe().close();
+      err.pipe().close();
+    }
+    try {
+      if (background || input != null) {
+        ChannelStream stream = pipe();
+        request.with("stdin", stream.id());
+        stdin = stream.output();
+      }
+      ChannelStream errors = pipe();
+      ChannelStream main =
+          supervisor.channel().open(request.with("stderr", errors.id()), this::hear);
+      streams.add(main);
+      id = main.id();
+      if (result.isDone()) {
+        releaseStreams();
+      }
+      Threads.POOL.execute(() -> pump(out, main));
+      Threads.POOL.execute(() -> pump(err, errors));
+    } catch (InterruptedException e) {
+      SandboxException interrupted = Threads.interrupted("starting " + command);
+      result.completeExceptionally(interrupted);
+      throw interrupted;
+    }
+    if (input != null && stdin != null) {
+      OutputStream sink = stdin;
+      stdin = null;
+      Threads.POOL.execute(() -> feed(input, sink));
+    }
+    if (limit != null) {
+      timeout.set(
+          limit,
+          () -> {
+            if (outcome.timedOut(limit)) {
+              kill();
+            }
+          });
+    }
+  }
+
+  private Message request() {
+    Message request =
+        Message.of("run")
+            .with("cwd", Utf8.nameBytes(GuestFiles.absolute(command.cwd().orElse("."))));
+    command.shellLine().ifPresent(line -> request.with("line", line));
+    command.arguments().forEach(argument -> request.with("arg", Utf8.nameBytes(argument)));
+    command.env().forEach((name, value) -> request.with("env", name + "=" + value));
+    Require.that(
+        request.encode().length <= LARGEST_REQUEST,
+        "A command's arguments and variables cannot exceed 2 MiB. Pass data as input or a file.");
+    return request;
+  }
+
+  private ChannelStream pipe() throws InterruptedException {
+    ChannelStream stream = supervisor.channel().open(Message.of("pipe"), null);
+    streams.add(stream);
+    return stream;
+  }
+
+  private void hear(Message note) {
+    switch (note.kind()) {
+      case "started" -> started.complete(true);
+      case "failed" -> fail(startFailure(note));
+      case "exit" -> {
+        outcome.exited(note);
+        timeout.stop();
+        killDeadline.stop();
+        out.processExited();
+        err.processExited();
+        streams.forEach(stream -> stream.setPatience(Supervisor.PATIENCE));
+        exited.complete(true);
+        // Not on the channel's thread, since the audit trail may take its time.
+        Threads.POOL.execute(this::arrive);
+      }
+      default -> throw note.unexpected();
+    }
+  }
+
+  private SandboxException startFailure(Message note) {
+    String why = Text.quote(note.text("text"));
+    if (!note.text("step").equals("cwd")) {
+      return new SandboxException(
+          Code.LIMIT_EXCEEDED, "Cannot start " + command + ": " + why + ".");
+    }
+    return new SandboxException(
+        FileWorker.codeOf(note),
+        "Cannot enter the working directory "
+            + Text.quote(GuestFiles.absolute(command.cwd().orElse(".")))
+            + ": "
+            + why
+            + ". Create it first, or choose another.");
+  }
+
+  private void pump(OutputPump pump, ChannelStream stream) {
+    Channel channel = supervisor.channel();
+    try {
+      pump.run(stream);
+      arrive();
+    } catch (SocketTimeoutException e) {
+      channel.fail(new TimeoutException("finish a command's output"));
+    } catch (IOException | InterruptedException e) {
+      if (!result.isDone()) {
+        channel.fail(new ProtocolViolation("an abort of a command's output"));
+      }
+    } catch (ProtocolViolation e) {
+      channel.fail(e);
+    } catch (RuntimeException | Error e) {
+      abandon("passing on the output of ", e);
+      pump.pipe().finish("The command was killed because its output could not be passed on.");
+      arrive();
+    }
+  }
+
+  private void feed(InputStream input, OutputStream sink) {
+    byte[] buffer = new byte[64 * 1024];
+    try {
+      for (int count = input.read(buffer); count >= 0; count = input.read(buffer)) {
+        try {
+          sink.write(buffer, 0, count);
+        } catch (IOException e) {
+          // The command has stopped reading, as it may.
+          return;
+        }
+      }
+      sink.close();
+    } catch (IOException | RuntimeException e) {
+      // No end of input is sent: the command must not take a part for the whole.
+      abandon("reading the input of ", e);
+    }
+  }
+
+  private void abandon(String doing, Throwable cause) {
+    fail(new SandboxException(Code.IO_FAILED, "Failed " + doing + command + ": " + cause, cause));
+    kill();
+  }
+
+  private synchronized void fail(SandboxException exception) {
+    if (failure == null) {
+      failure = exception;
+    }
+  }
+
+  private void arrive() {
+    synchronized (this) {
+      if (--awaited != 0) {
+        return;
+      }
+    }
+    finish(null);
+  }
+
+  /** Ends the wait: with the session's cause, or else with the exit that has been heard. */
+  void finish(@Nullable EndCause cause) {
+    SandboxException failed;
+    synchronized (this) {
+      if (cause != null && awaited <= 0) {
+        return;
+      }
+      awaited = -1;
+      failed = failure;
+    }
+    if (cause != null) {
+      for (OutputPump pump : List.of(out, err)) {
+        pump.processExited();
+        pump.pipe().finish(cause.exception().getMessage());
+      }
+    }
+    exited.complete(true);
+    if (failed != null) {
+      result.completeExceptionally(failed);
+      return;
+    }
+    ExecResult finished = outcome.result(out.kept(), err.kept(), cause);
+    if (cause == null) {
+      onExit.accept(finished);
+    }
+    result.complete(finished);
+  }
+
+  private void releaseStreams() {
+    timeout.stop();
+    killDeadline.stop();
+    streams.forEach(ChannelStream::close);
+  }
+
+  private void kill() {
+    send(Signal.KILL);
+    if (!killed) {
+      killed = true;
+      killDeadline.set(
+          TIME_TO_DIE, () -> supervisor.channel().fail(new TimeoutException("kill a command")));
+    }
+  }
+
+  private void send(Signal signal) {
+    supervisor.channel().note(Message.of("signal").with("task", id).with("name", signal.name()));
+  }
+
+  /** Returns once the process exists, or throws why it never will. */
+  void awaitStart() {
+    if (!await(CompletableFuture.anyOf(started, result), Supervisor.PATIENCE)) {
+      throw supervisor.unresponsive("start a command");
+    }
+  }
+
+  private boolean await(CompletableFuture<?> future, Duration patience) {
+    try {
+      future.get(TimeUnit.NANOSECONDS.convert(patience), TimeUnit.NANOSECONDS);
+      return true;
+    } catch (TimeoutException e) {
+      return false;
+    } catch (InterruptedException e) {
+      kill();
+      throw Threads.interrupted("waiting for " + command + ", which is being killed");
+    } catch (ExecutionException e) {
+      SandboxException cause = (SandboxException) Objects.requireNonNull(e.getCause());
+      // A new one, so that its stack trace is the caller's.
+      throw new SandboxException(cause.code(), cause.getMessage(), cause.getCause());
+    }
+  }
+
+  @Override
+  public OutputStream stdin() {
+    if (stdin == null) {
+      throw Require.invalid("The command " + command + " was given its input when it was built.");
+    }
+    return stdin;
+  }
+
+  @Override
+  public InputStream stdout() {
+    return out.pipe().claim();
+  }
+
+  @Override
+  public InputStream stderr() {
+    return err.pipe().claim();
+  }
+
+  @Override
+  public void signal(Signal signal) {
+    if (signal == Signal.KILL) {
+      kill();
+    } else {
+      send(signal);
+    }
+  }
+
+  @Override
+  public boolean isAlive() {
+    return !exited.isDone();
+  }
+
+  @Override
+  public ExecResult waitFor() {
+    await(result, Duration.ofNanos(Long.MAX_VALUE));
+    return result.join();
+  }
+
+  @Override
+  public Optional<ExecResult> waitFor(Duration patience) {
+    return await(result, patience) ? Optional.of(result.join()) : Optional.empty();
+  }
+
+  @Override
+  public void close() {
+    out.pipe().close();
+    err.pipe().close();
+    kill();
+    Threads.settle(exited, TIME_TO_DIE);
+  }
+}

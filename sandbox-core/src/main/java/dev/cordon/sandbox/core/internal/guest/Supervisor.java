@@ -1,0 +1,121 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.backend.PythonProgram;
+import dev.cordon.sandbox.core.internal.channel.Channel;
+import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.internal.Text;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** The JVM's line to one supervisor, and the reason when that line has gone dead. */
+public final class Supervisor {
+  public static final PythonProgram PROGRAM =
+      new PythonProgram(
+          Supervisor.class,
+          "guest",
+          "channel",
+          "groups",
+          "fileworker",
+          "spawner",
+          "tasks",
+          "network",
+          "machine",
+          "supervisor");
+
+  /** How long the supervisor may take over anything that does not wait on the workload. */
+  static final Duration PATIENCE = Duration.ofSeconds(60);
+
+  private final Channel channel;
+  private final CompletableFuture<EndCause> ended;
+  private volatile long lastUsed = System.nanoTime();
+
+  /** {@code ended} must complete soon after the channel closes. */
+  public Supervisor(Channel channel, CompletableFuture<EndCause> ended) {
+    this.channel = channel;
+    this.ended = ended;
+  }
+
+  /** Returns the first request, which sets up what is fixed for good. */
+  public static Message boot(Limits limits, String disk, Duration heartbeatPatience) {
+    return Message.of("boot")
+        .with("processes", limits.processes())
+        .with("memory", limits.memory())
+        .with("lifetime", limits.lifetime().toMillis())
+        .with("patience", heartbeatPatience.toMillis())
+        .with("disk", disk);
+  }
+
+  /** Sends a request and waits for its one reply. */
+  public Message call(Message request) {
+    CompletableFuture<Message> reply = new CompletableFuture<>();
+    try (ChannelStream stream = channel.open(request, reply::complete)) {
+      CompletableFuture.anyOf(reply, stream.closed()).get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+      if (!reply.isDone()) {
+        throw violated(new ProtocolViolation("no reply to " + request.kind()));
+      }
+      Message answer = reply.join();
+      if (!answer.kind().equals("ok")) {
+        throw new SandboxException(
+            SandboxException.Code.START_FAILED,
+            "The sandbox could not be set up: " + Text.quote(answer.text("text")) + ".");
+      }
+      return answer;
+    } catch (InterruptedException e) {
+      throw Threads.interrupted("waiting for the sandbox");
+    } catch (ProtocolViolation e) {
+      throw violated(e);
+    } catch (ExecutionException | TimeoutException e) {
+      throw unresponsive("answer a request");
+    }
+  }
+
+  /** Sends a note, which the supervisor acts on before anything sent later. */
+  public void tell(Message note) {
+    channel.note(note);
+  }
+
+  /** Returns for how long no workload process has existed. */
+  public Duration quietFor() {
+    Message status = call(Message.of("status"));
+    try {
+      return Duration.ofMillis(status.count("quiet"));
+    } catch (ProtocolViolation e) {
+      throw violated(e);
+    }
+  }
+
+  /** Marks a call by the application, and throws if the session is over. */
+  public void use() {
+    if (channel.isClosed()) {
+      throw ended.join().exception();
+    }
+    lastUsed = System.nanoTime();
+  }
+
+  public Duration unusedFor() {
+    return Duration.ofNanos(System.nanoTime() - lastUsed);
+  }
+
+  /** Destroys the sandbox, unless it had already gone, and returns the exception to throw. */
+  SandboxException violated(ProtocolViolation violation) {
+    channel.fail(violation);
+    return ended.join().exception();
+  }
+
+  SandboxException unresponsive(String task) {
+    channel.fail(new TimeoutException(task));
+    return ended.join().exception();
+  }
+
+  Channel channel() {
+    return channel;
+  }
+}

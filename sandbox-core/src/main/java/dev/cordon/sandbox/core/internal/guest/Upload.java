@@ -1,0 +1,49 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+
+/** Copies a host file or folder into the sandbox. */
+final class Upload {
+  private final GuestFiles guest;
+
+  Upload(GuestFiles guest) {
+    this.guest = guest;
+  }
+
+  /** The application chose the source, so a link is followed there and nowhere below. */
+  void copy(Path source, String path) throws IOException {
+    Path real = source.toRealPath();
+    if (!Files.isDirectory(real) && !Files.isRegularFile(real)) {
+      throw new IOException("It is neither a regular file nor a folder.");
+    }
+    copyEntry(real, path);
+  }
+
+  private void copyEntry(Path source, String path) throws IOException {
+    BasicFileAttributes kind =
+        Files.readAttributes(source, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+    if (kind.isSymbolicLink()) {
+      guest.createLink(path, Files.readSymbolicLink(source).toString());
+    } else if (kind.isRegularFile()) {
+      try (InputStream in = Files.newInputStream(source, LinkOption.NOFOLLOW_LINKS)) {
+        guest.write(path, in, Files.isExecutable(source));
+      }
+    } else if (kind.isDirectory()) {
+      guest.createFolder(path);
+      try (DirectoryStream<Path> entries = Files.newDirectoryStream(source)) {
+        for (Path entry : entries) {
+          if (!entry.equals(Download.child(source, entry.getFileName().toString()))) {
+            throw new IOException("The name of " + entry + " is not text in the JVM's locale.");
+          }
+          copyEntry(entry, path + "/" + entry.getFileName());
+        }
+      }
+    }
+  }
+}

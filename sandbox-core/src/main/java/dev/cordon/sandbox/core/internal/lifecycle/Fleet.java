@@ -1,0 +1,240 @@
+package dev.cordon.sandbox.core.internal.lifecycle;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxProvider;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.SessionInfo;
+import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.Alarm;
+import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.core.internal.backend.Driver;
+import dev.cordon.sandbox.core.internal.egress.StandIns;
+import dev.cordon.sandbox.core.internal.guest.EndCause;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.HexFormat;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * One provider's sessions. A session is admitted and listed in one step, before anything starts, so
+ * neither the kill switch nor a quota can miss one that is still opening.
+ */
+public final class Fleet implements SandboxProvider {
+  private static final SecureRandom RANDOM = new SecureRandom();
+  private static final Duration QUOTA_INTERVAL = Duration.ofMillis(250);
+
+  private final Driver driver;
+  private final Settings settings;
+  private final List<Ledger> ledgers;
+  private final Set<Session> sessions = new LinkedHashSet<>();
+  private final Set<Selector> halts = new HashSet<>();
+  private final Alarm quotaCheck = new Alarm();
+  private final Thread exitHook = new Thread(this::closeAtExit, "cordon-exit");
+  private boolean hooked;
+  private boolean checking;
+  private boolean closed;
+
+  public Fleet(Driver driver, Settings settings) {
+    this.driver = driver;
+    this.settings = settings;
+    this.ledgers = settings.quotas().stream().map(Ledger::new).toList();
+  }
+
+  @Override
+  public SandboxSession open(SandboxSpec asked) {
+    byte[] random = new byte[10];
+    RANDOM.nextBytes(random);
+    String id = "sbx-" + HexFormat.of().formatHex(random);
+    Session session;
+    try {
+      session = new Session(id, admitted(asked), settings, this::forget);
+      enlist(session);
+    } catch (SandboxException refusal) {
+      new AuditTrail(id, asked.identity(), settings.sinks(), () -> {})
+          .record(
+              AuditEvent.Type.OPEN_REFUSED,
+              "code",
+              refusal.code(),
+              "message",
+              refusal.getMessage());
+      throw refusal;
+    }
+    session.open(driver);
+    checkQuotas();
+    return SessionHandle.of(session, settings.ceiling());
+  }
+
+  private SandboxSpec admitted(SandboxSpec asked) {
+    Ceiling ceiling = settings.ceiling();
+    SandboxSpec spec = ceiling == null ? asked : ceiling.admit(asked);
+    StandIns.requireSupported(spec.allowlist());
+    Capabilities capabilities = capabilities();
+    if (ceiling != null) {
+      ceiling.admit(capabilities);
+    }
+    return spec;
+  }
+
+  private synchronized void enlist(Session session) {
+    requireOpen();
+    Identity identity = session.spec().identity();
+    for (Selector halt : halts) {
+      if (halt.matches(identity)) {
+        throw new SandboxException(
+            Code.HALTED, "The kill switch is on for " + halt + ". Release it to open sessions.");
+      }
+    }
+    List<Ledger> covering = ledgers.stream().filter(ledger -> ledger.covers(identity)).toList();
+    for (Ledger ledger : covering) {
+      if (ledger.isUsedUp(now())) {
+        throw new SandboxException(
+            Code.QUOTA_EXCEEDED,
+            "The quota of " + ledger.quota() + " is used up. Close a session, or try later.");
+      }
+    }
+    if (!hooked) {
+      try {
+        Runtime.getRuntime().addShutdownHook(exitHook);
+      } catch (IllegalStateException e) {
+        throw new SandboxException(Code.HALTED, "The JVM is exiting.");
+      }
+      hooked = true;
+    }
+    covering.forEach(ledger -> ledger.opened(session.id(), now()));
+    sessions.add(session);
+  }
+
+  private synchronized void requireOpen() {
+    if (closed) {
+      throw new SandboxException(Code.HALTED, "This provider is closed. Build a new one.");
+    }
+  }
+
+  private synchronized void forget(Session session) {
+    sessions.remove(session);
+    for (Ledger ledger : ledgers) {
+      ledger.ended(session.id(), now());
+      if (ledger.quota().window() == null) {
+        ledger.rearm(now());
+      }
+    }
+  }
+
+  private static long now() {
+    return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+  }
+
+  private void checkQuotas() {
+    List<Runnable> actions = new ArrayList<>();
+    synchronized (this) {
+      boolean timed = false;
+      for (Ledger ledger : ledgers) {
+        Allowance quota = ledger.quota();
+        List<Session> covered = matching(quota.selector());
+        if (covered.isEmpty()) {
+          continue;
+        }
+        if (ledger.shouldWarn(now())) {
+          long used = ledger.used(now());
+          AuditTrail trail = covered.get(covered.size() - 1).trail();
+          actions.add(
+              () -> trail.record(AuditEvent.Type.QUOTA_WARNING, "quota", quota, "used", used));
+        }
+        timed |= quota.window() != null;
+        if (quota.window() != null && ledger.isUsedUp(now())) {
+          EndCause cause = EndCause.of(Reason.QUOTA, "The quota of " + quota + " is used up.");
+          actions.add(() -> covered.forEach(session -> session.end(cause)));
+        }
+      }
+      if (timed && !checking) {
+        checking = true;
+        quotaCheck.set(QUOTA_INTERVAL, this::checkQuotasAgain);
+      }
+    }
+    actions.forEach(Runnable::run);
+  }
+
+  private void checkQuotasAgain() {
+    synchronized (this) {
+      checking = false;
+    }
+    checkQuotas();
+  }
+
+  private synchronized List<Session> matching(Selector selector) {
+    return sessions.stream().filter(s -> selector.matches(s.spec().identity())).toList();
+  }
+
+  @Override
+  public List<SessionInfo> list(Selector selector) {
+    return matching(selector).stream().map(Session::info).toList();
+  }
+
+  @Override
+  public List<TeardownReport> destroy(Selector selector) {
+    return endAll(selector, EndCause.of(Reason.DESTROYED, "The application destroyed it."));
+  }
+
+  public List<TeardownReport> halt(Selector selector) {
+    synchronized (this) {
+      halts.add(selector);
+    }
+    return endAll(
+        selector, EndCause.of(Reason.DESTROYED, "The kill switch was set for " + selector + "."));
+  }
+
+  public synchronized boolean release(Selector selector) {
+    return halts.remove(selector);
+  }
+
+  private List<TeardownReport> endAll(Selector selector, EndCause cause) {
+    List<Session> doomed = matching(selector);
+    doomed.forEach(session -> session.end(cause));
+    long deadline = System.nanoTime() + Session.LONGEST_TEARDOWN.toNanos();
+    return doomed.stream()
+        .map(session -> session.awaitTeardown(Duration.ofNanos(deadline - System.nanoTime())))
+        .toList();
+  }
+
+  @Override
+  public Capabilities capabilities() {
+    requireOpen();
+    return driver.capabilities();
+  }
+
+  @Override
+  public void close() {
+    shutDown(EndCause.of(Reason.CLOSED, "Its provider was closed."));
+    try {
+      Runtime.getRuntime().removeShutdownHook(exitHook);
+    } catch (IllegalStateException exiting) {
+      // The hook finds nothing left to do.
+    }
+  }
+
+  private void closeAtExit() {
+    shutDown(EndCause.of(Reason.JVM_EXIT, "The JVM was exiting."));
+  }
+
+  private void shutDown(EndCause cause) {
+    synchronized (this) {
+      closed = true;
+    }
+    quotaCheck.stop();
+    endAll(Selector.all(), cause);
+    driver.close();
+  }
+}

@@ -1,0 +1,74 @@
+package dev.cordon.sandbox.core.internal.lifecycle;
+
+import dev.cordon.sandbox.Identity;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.Map;
+
+/** The use of one quota. Times are milliseconds on any steady clock. Not thread-safe. */
+final class Ledger {
+  private record Stay(long from, long to) {}
+
+  private final Allowance quota;
+  private final Map<String, Long> openSince = new HashMap<>();
+  private final Deque<Stay> past = new ArrayDeque<>();
+  private boolean warned;
+
+  Ledger(Allowance quota) {
+    this.quota = quota;
+  }
+
+  Allowance quota() {
+    return quota;
+  }
+
+  boolean covers(Identity identity) {
+    return quota.selector().matches(identity);
+  }
+
+  void opened(String session, long now) {
+    openSince.put(session, now);
+  }
+
+  void ended(String session, long now) {
+    Long since = openSince.remove(session);
+    if (since != null && quota.window() != null) {
+      past.add(new Stay(since, now));
+    }
+  }
+
+  boolean isUsedUp(long now) {
+    return used(now) >= quota.most();
+  }
+
+  /** Returns true once each time use has risen to four fifths of the cap. */
+  boolean shouldWarn(long now) {
+    boolean before = warned;
+    warned = isNearCap(now);
+    return warned && !before;
+  }
+
+  /** Lets the next rise warn again, if use has fallen back. */
+  void rearm(long now) {
+    warned &= isNearCap(now);
+  }
+
+  private boolean isNearCap(long now) {
+    return used(now) * 5 >= quota.most() * 4;
+  }
+
+  long used(long now) {
+    Duration window = quota.window();
+    if (window == null) {
+      return openSince.size();
+    }
+    long start = now - window.toMillis();
+    while (!past.isEmpty() && past.peek().to <= start) {
+      past.remove();
+    }
+    return past.stream().mapToLong(stay -> stay.to - Math.max(stay.from, start)).sum()
+        + openSince.values().stream().mapToLong(since -> now - Math.max(since, start)).sum();
+  }
+}

@@ -1,0 +1,245 @@
+package dev.cordon.sandbox.core.internal.lifecycle;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxFiles;
+import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.egress.StandIns;
+import dev.cordon.sandbox.core.internal.guest.EndCause;
+import dev.cordon.sandbox.internal.Require;
+import java.lang.ref.Cleaner;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * What the application holds. Nothing in Cordon refers to it, so once the application lets go of it
+ * and of everything that it handed out, the collector finds it and the session is torn down.
+ */
+final class SessionHandle implements SandboxSession {
+  private static final Logger LOG = LoggerFactory.getLogger(SessionHandle.class);
+  private static final Cleaner CLEANER = Cleaner.create();
+
+  private final Session session;
+  private final @Nullable Ceiling ceiling;
+  private final Tether tether = new Tether();
+  private final SandboxFiles files;
+  private final Object changing = new Object();
+
+  private SessionHandle(Session session, @Nullable Ceiling ceiling) {
+    this.session = session;
+    this.ceiling = ceiling;
+    this.files = tether.attach(SandboxFiles.class, session.files());
+  }
+
+  static SessionHandle of(Session session, @Nullable Ceiling ceiling) {
+    SessionHandle handle = new SessionHandle(session, ceiling);
+    CLEANER.register(handle.tether, () -> dropped(session));
+    return handle;
+  }
+
+  private static void dropped(Session session) {
+    if (session.state() == State.RUNNING) {
+      LOG.warn("The session {} was never closed. Use try-with-resources.", session.id());
+      session.end(EndCause.of(Reason.DROPPED, "The application let go of it without closing it."));
+    }
+  }
+
+  @Override
+  public String id() {
+    return session.id();
+  }
+
+  @Override
+  public Identity identity() {
+    return session.spec().identity();
+  }
+
+  @Override
+  public State state() {
+    return session.state();
+  }
+
+  @Override
+  public Limits limits() {
+    return session.lease().limits();
+  }
+
+  @Override
+  public Instant expiresAt() {
+    return session.lease().expiresAt();
+  }
+
+  @Override
+  public ExecResult exec(Command command) {
+    if (ceiling != null && command.timeout().isPresent()) {
+      admit(() -> ask().limits(Limits.builder().commandTimeout(command.timeout().get()).build()));
+    }
+    return tether.during(() -> session.commands().exec(command));
+  }
+
+  @Override
+  public SandboxProcess start(Command command) {
+    return tether.attach(SandboxProcess.class, session.commands().start(command));
+  }
+
+  @Override
+  public SandboxFiles files() {
+    return files;
+  }
+
+  @Override
+  public List<String> allowlist() {
+    return session.gateway().allowlist();
+  }
+
+  @Override
+  public void extend(Duration more) {
+    Require.positive(more, "An extension");
+    change(
+        () -> {
+          Lease lease = session.lease();
+          Duration total = limits().lifetime().plus(more);
+          admit(() -> ask().limits(Limits.builder().lifetime(total).build()));
+          if (!lease.setLifetime(total)) {
+            session.end(EndCause.limit(Limit.LIFETIME, limits()));
+            return;
+          }
+          session.machine().extend(lease.remaining());
+          session.trail().record(AuditEvent.Type.SESSION_EXTENDED, "expiresAt", expiresAt());
+        });
+  }
+
+  @Override
+  public void setAllowlist(Collection<String> rules) {
+    change(
+        () -> {
+          List<String> admitted =
+              admit(() -> ask().allow(rules.toArray(String[]::new))).allowlist();
+          session.trail().record(AuditEvent.Type.POLICY_CHANGED, "allow", admitted);
+          session.gateway().setAllowlist(admitted);
+        });
+  }
+
+  @Override
+  public void grant(Credential credential) {
+    change(
+        () -> {
+          admit(
+              () -> {
+                SandboxSpec.Builder asked = ask().credential(credential);
+                session.spec().hosts().forEach(asked::host);
+                session.spec().env().forEach(asked::env);
+                return asked;
+              });
+          session.gateway().broker().grant(credential);
+          rebind();
+        });
+  }
+
+  @Override
+  public void renew(String credentialName) {
+    change(() -> session.gateway().broker().renew(credentialName));
+  }
+
+  @Override
+  public void revoke(String credentialName) {
+    change(
+        () -> {
+          session.gateway().broker().revoke(credentialName);
+          rebind();
+        });
+  }
+
+  @Override
+  public void lockDown() {
+    change(
+        () -> {
+          session.gateway().lockDown();
+          session.trail().record(AuditEvent.Type.POLICY_CHANGED, "allow", List.of());
+          rebind();
+        });
+  }
+
+  /** Commands that start later see it, since the channel keeps order. No guest is waited for. */
+  private void rebind() {
+    session.supervisor().tell(session.binding());
+  }
+
+  private void change(Runnable change) {
+    tether.during(
+        () -> {
+          synchronized (changing) {
+            session.supervisor().use();
+            change.run();
+            session.supervisor().use();
+            return true;
+          }
+        });
+  }
+
+  /** Starts a spec that asks for one change, so that it meets the checks that opening does. */
+  private SandboxSpec.Builder ask() {
+    return SandboxSpec.builder().agent(identity().agent());
+  }
+
+  private SandboxSpec admit(Supplier<SandboxSpec.Builder> change) {
+    try {
+      SandboxSpec asked = change.get().build();
+      StandIns.requireSupported(asked.allowlist());
+      return ceiling == null ? asked : ceiling.admit(asked);
+    } catch (SandboxException refusal) {
+      session
+          .trail()
+          .record(
+              AuditEvent.Type.CHANGE_REFUSED,
+              "code",
+              refusal.code(),
+              "message",
+              refusal.getMessage());
+      throw refusal;
+    }
+  }
+
+  @Override
+  public void onEnd(Consumer<TeardownReport> listener) {
+    session.onEnd(listener);
+  }
+
+  @Override
+  public Optional<TeardownReport> teardown() {
+    return session.teardown();
+  }
+
+  @Override
+  public void close() {
+    tether.during(
+        () -> {
+          session.end(EndCause.of(Reason.CLOSED, "The application closed it."));
+          return session.awaitTeardown(Session.LONGEST_TEARDOWN);
+        });
+  }
+
+  @Override
+  public String toString() {
+    return session.info().toString();
+  }
+}

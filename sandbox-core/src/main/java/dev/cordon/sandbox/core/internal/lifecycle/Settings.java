@@ -1,0 +1,16 @@
+package dev.cordon.sandbox.core.internal.lifecycle;
+
+import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.core.internal.egress.HostNetwork;
+import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What holds for every session of one provider. */
+public record Settings(
+    List<AuditSink> sinks,
+    @Nullable Ceiling ceiling,
+    List<Allowance> quotas,
+    @Nullable ProxyRoute proxy,
+    HostNetwork network) {}

@@ -1,0 +1,244 @@
+"""The sandbox's end of the channel. Channel.java describes the frames."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import socket
+import struct
+from collections.abc import Callable
+
+from eventloop import Loop, Outbox
+from messages import Message
+
+OPEN, DATA, END, CREDIT, NOTE, CLOSE = range(1, 7)
+HEADER = struct.Struct(">IBI")
+WINDOW = 512 * 1024
+MAX_DATA = 128 * 1024
+FIONREAD = 0x541B
+
+
+class Channel:
+    def __init__(
+        self,
+        loop: Loop,
+        on_open: Callable[[Stream, Message, bytes], None],
+        on_note: Callable[[Message], None],
+        on_end: Callable[[], None],
+    ) -> None:
+        self.loop = loop
+        self.streams: dict[int, Stream] = {}
+        self._on_open = on_open
+        self._on_note = on_note
+        self._on_end = on_end
+        self._out = Outbox(loop, 1, on_end)
+        self._unread = b""
+        self._last_id = 0
+        os.set_blocking(0, False)
+        loop.on_readable(0, self._read)
+
+    def send(self, kind: int, stream: int, payload: bytes = b"") -> None:
+        self._out.pending += [HEADER.pack(len(payload), kind, stream), payload]
+
+    def note(self, message: bytes) -> None:
+        self.send(NOTE, 0, message)
+
+    def flush(self) -> None:
+        self._out.flush()
+
+    def open(self, message: bytes) -> Stream:
+        self._last_id += 2
+        self.send(OPEN, self._last_id, message)
+        return Stream(self, self._last_id)
+
+    def _read(self) -> None:
+        try:
+            more = os.read(0, 1 << 20)
+        except BlockingIOError:
+            return
+        if not more:
+            self._on_end()
+        data = self._unread + more
+        at = 0
+        while len(data) - at >= HEADER.size:
+            size, kind, stream = HEADER.unpack_from(data, at)
+            end = at + HEADER.size + size
+            if end > len(data):
+                break
+            self._dispatch(kind, stream, data[at + HEADER.size : end])
+            at = end
+        self._unread = data[at:]
+
+    def _dispatch(self, kind: int, stream_id: int, payload: bytes) -> None:
+        if stream_id == 0:
+            self._on_note(Message(payload))
+        elif kind == OPEN:
+            self._on_open(Stream(self, stream_id), Message(payload), payload)
+        elif stream_id in self.streams:
+            self.streams[stream_id].receive(kind, payload)
+
+
+class Stream:
+    """Carries a source descriptor's bytes to the JVM, and the JVM's bytes to a sink."""
+
+    def __init__(self, channel: Channel, stream_id: int) -> None:
+        self.id = stream_id
+        self.on_close: Callable[[], None] | None = None
+        self._channel = channel
+        self._loop = channel.loop
+        self._credit = WINDOW if stream_id % 2 else WINDOW // 4
+        self._source: int | None = None
+        self._last_bytes: int | None = None
+        self._sink: _Sink | None = None
+        self._is_socket = False
+        self._open = True
+        channel.streams[stream_id] = self
+
+    def read_from(self, fd: int) -> None:
+        os.set_blocking(fd, False)
+        self._source = fd
+        self._loop.on_readable(fd, self._relay)
+
+    def write_to(self, fd: int) -> None:
+        self._sink = _Sink(self._loop, fd, self, self._is_socket)
+
+    def carry(self, connection: socket.socket) -> None:
+        self._is_socket = True
+        self.write_to(os.dup(connection.fileno()))
+        self.read_from(connection.detach())
+
+    def note(self, message: bytes) -> None:
+        self.send(NOTE, message)
+
+    def send(self, kind: int, payload: bytes = b"") -> None:
+        if self._open:
+            self._channel.send(kind, self.id, payload)
+
+    def end_with_what_is_waiting(self) -> None:
+        """Ends the source after the bytes now in its pipe, whoever still holds the other end."""
+        if self._source is not None:
+            (self._last_bytes,) = struct.unpack("i", fcntl.ioctl(self._source, FIONREAD, bytes(4)))
+            if self._last_bytes == 0:
+                self._end_source(discard=True)
+
+    def close(self) -> None:
+        self.send(CLOSE)
+        self._release()
+
+    def receive(self, kind: int, payload: bytes) -> None:
+        if kind == CREDIT:
+            self._credit += int.from_bytes(payload, "big")
+            if self._source is not None:
+                self._loop.on_readable(self._source, self._relay)
+        elif kind == CLOSE:
+            self._release()
+        elif self._sink is not None:
+            self._sink.take(payload if kind == DATA else None)
+
+    def _release(self) -> None:
+        if not self._open:
+            return
+        self._open = False
+        del self._channel.streams[self.id]
+        if self._source is not None:
+            self._end_source(discard=self._last_bytes is not None)
+        if self._sink is not None:
+            self._sink.abandon()
+        if self.on_close is not None:
+            self.on_close()
+
+    def _relay(self) -> None:
+        assert self._source is not None
+        try:
+            data = os.read(self._source, min(self._credit, self._last_bytes or MAX_DATA, MAX_DATA))
+        except BlockingIOError:
+            return
+        except OSError:
+            self.close()
+            return
+        if not data:
+            self._end_source(discard=False)
+            return
+        self.send(DATA, data)
+        self._credit -= len(data)
+        if self._credit == 0:
+            self._loop.on_readable(self._source, None)
+        if self._last_bytes is not None:
+            self._last_bytes -= len(data)
+            if self._last_bytes == 0:
+                self._end_source(discard=True)
+
+    def _end_source(self, discard: bool) -> None:
+        assert self._source is not None
+        fd, self._source = self._source, None
+        self.send(END)
+        if discard:
+            # Closing the pipe would kill a background child with SIGPIPE at its next log line.
+            self._loop.on_readable(fd, lambda: _discard(self._loop, fd))
+        else:
+            self._loop.close(fd)
+
+
+def _discard(loop: Loop, fd: int) -> None:
+    try:
+        if not os.read(fd, MAX_DATA):
+            loop.close(fd)
+    except BlockingIOError:
+        pass
+
+
+class _Sink(Outbox):
+    """Gives credit for bytes only once they are written, so a slow reader slows their sender."""
+
+    def __init__(self, loop: Loop, fd: int, stream: Stream, is_socket: bool) -> None:
+        super().__init__(loop, fd, self._broken)
+        self._stream = stream
+        self._is_socket = is_socket
+        self._owed = 0
+        self._ended = False
+        self._closed = False
+
+    def take(self, data: bytes | None) -> None:
+        if data is None:
+            self._ended = True
+        elif not self._closed:
+            self.pending.append(data)
+        self.resume()
+
+    def resume(self) -> None:
+        self._owed += self.flush()
+        if self._owed >= WINDOW // 4:
+            self._stream.send(CREDIT, self._owed.to_bytes(4, "big"))
+            self._owed = 0
+        if self._ended and not self.pending:
+            self._close(cleanly=True)
+
+    def abandon(self) -> None:
+        if not self._ended:
+            self._close(cleanly=False)
+
+    def _broken(self) -> None:
+        self._close(cleanly=False)
+        self._stream.close()
+
+    def _close(self, cleanly: bool) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        self.pending.clear()
+        if self._is_socket:
+            _finish(self._fd, cleanly)
+        self._loop.close(self._fd)
+
+
+def _finish(fd: int, cleanly: bool) -> None:
+    connection = socket.socket(fileno=fd)
+    try:
+        if cleanly:
+            connection.shutdown(socket.SHUT_WR)
+        else:
+            # A reset, so that a cut download cannot pass for a whole one.
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    except OSError:
+        pass
+    connection.detach()

@@ -1,0 +1,200 @@
+"""Serves file calls, one at a time, on standard input and output, with the workload's rights.
+
+A call and its reply are sized messages. Content travels as sized chunks ended by an empty one,
+and is followed by a second reply.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+
+from messages import Message, encode, sized
+
+CHUNK = 128 * 1024
+OK = encode("ok")
+_FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class FileWorker:
+    def __init__(self) -> None:
+        self._in = open(0, "rb")  # noqa: SIM115
+        self._out = open(1, "wb")  # noqa: SIM115
+
+    def serve(self) -> None:
+        while True:
+            call = Message(self._receive())
+            try:
+                self._reply(getattr(self, "do_" + call.kind)(call.raw("path"), call) or OK)
+            except OSError as error:
+                self._fail(error)
+
+    def do_stat(self, path: bytes, call: Message) -> bytes:
+        return _describe(b"", os.lstat(path))
+
+    def do_list(self, path: bytes, call: Message) -> None:
+        with os.scandir(path) as entries:
+            for entry in entries:
+                try:
+                    self._out.write(sized(_describe(entry.name, entry.stat(follow_symlinks=False))))
+                except FileNotFoundError:
+                    pass
+
+    def do_mkdir(self, path: bytes, call: Message) -> None:
+        os.makedirs(path, exist_ok=True)
+
+    def do_link(self, path: bytes, call: Message) -> None:
+        if os.path.lexists(path):
+            os.unlink(path)
+        os.symlink(call.raw("to"), path)
+
+    def do_move(self, path: bytes, call: Message) -> None:
+        target = call.raw("to")
+        os.lstat(path)
+        _make_parents(target)
+        try:
+            os.rename(path, target)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            if os.path.isdir(target):
+                raise OSError(errno.EEXIST, "The target is a folder that exists") from None
+            import shutil
+
+            shutil.move(os.fsdecode(path), os.fsdecode(target))
+
+    def do_delete(self, path: bytes, call: Message) -> None:
+        if stat.S_ISDIR(os.lstat(path).st_mode):
+            _empty(path)
+            os.rmdir(path)
+        else:
+            os.unlink(path)
+
+    def do_read(self, path: bytes, call: Message) -> None:
+        fd = _open_regular(path, os.O_RDONLY | (os.O_NOFOLLOW if call.has("exact") else 0))
+        self._reply(encode("ok", size=os.fstat(fd).st_size))
+        try:
+            while chunk := os.read(fd, CHUNK):
+                self._out.write(sized(chunk))
+        finally:
+            os.close(fd)
+            self._out.write(sized(b""))
+
+    def do_write(self, path: bytes, call: Message) -> bytes:
+        path = os.path.realpath(path) if os.path.islink(path) else path
+        mode = 0o644
+        try:
+            existing = _open_regular(path, os.O_WRONLY)
+            mode = os.fstat(existing).st_mode & 0o777
+            os.close(existing)
+        except FileNotFoundError:
+            _make_parents(path)
+        draft = os.path.join(os.path.dirname(path), b".cordon-" + os.urandom(8).hex().encode())
+        file = open(draft, "xb")  # noqa: SIM115
+        chunks = iter(self._receive, b"")
+        try:
+            self._reply(OK)
+            with file:
+                file.writelines(chunks)
+                os.fchmod(file.fileno(), mode | 0o111 if call.has("executable") else mode)
+            os.rename(draft, path)
+        except BaseException as error:
+            os.unlink(draft)
+            if not isinstance(error, OSError):
+                raise
+            # Say so at once, so that the sender stops, then skip what it had already sent.
+            self._fail(error)
+            _skip(chunks)
+            raise SystemExit from None
+        return OK
+
+    def _receive(self) -> bytes:
+        head = self._in.read(4)
+        size = int.from_bytes(head, "big")
+        data = self._in.read(size)
+        if len(head) < 4 or len(data) < size:
+            raise SystemExit
+        return data
+
+    def _reply(self, message: bytes) -> None:
+        self._out.write(sized(message))
+        self._out.flush()
+
+    def _fail(self, error: OSError) -> None:
+        name = errno.errorcode.get(error.errno or 0, "EIO")
+        self._reply(encode("error", errno=name, text=error.strerror or "Failed"))
+
+
+def _skip(chunks: Iterator[bytes]) -> None:
+    for _ in chunks:
+        pass
+
+
+def _describe(name: bytes, status: os.stat_result) -> bytes:
+    return encode(
+        "entry",
+        name=name,
+        mode=status.st_mode,
+        size=status.st_size,
+        modified=status.st_mtime_ns // 1_000_000,
+    )
+
+
+def _open_regular(path: bytes, flags: int) -> int:
+    # Look before opening, which would wake a FIFO's writer, and again after, against a swap.
+    _require_regular(os.stat(path).st_mode)
+    fd = os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)
+    try:
+        _require_regular(os.fstat(fd).st_mode)
+    except OSError:
+        os.close(fd)
+        raise
+    return fd
+
+
+def _require_regular(mode: int) -> None:
+    if stat.S_ISDIR(mode):
+        raise OSError(errno.EISDIR, "It is a folder")
+    if not stat.S_ISREG(mode):
+        raise OSError(errno.EINVAL, "It is a FIFO, a device or a socket, not a regular file")
+
+
+def _make_parents(path: bytes) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+
+
+def _empty(path: bytes) -> None:
+    """Empties a folder by descriptor, which follows no link and needs no recursion."""
+    stack = [(_enter(path, None), "")]
+    try:
+        while stack:
+            fd, name = stack[-1]
+            with os.scandir(fd) as entries:
+                found = [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in entries]
+            for child, is_folder in found:
+                try:
+                    (os.rmdir if is_folder else os.unlink)(child, dir_fd=fd)
+                except OSError as error:
+                    if error.errno != errno.ENOTEMPTY:
+                        raise
+                    stack.append((_enter(os.fsencode(child), fd), child))
+                    break
+            else:
+                os.close(stack.pop()[0])
+                if stack:
+                    os.rmdir(name, dir_fd=stack[-1][0])
+    finally:
+        for fd, _ in stack:
+            os.close(fd)
+
+
+def _enter(name: bytes, parent: int | None) -> int:
+    fd = os.open(name, _FOLDER, dir_fd=parent)
+    if not os.fstat(fd).st_mode & stat.S_IWUSR:
+        try:
+            os.fchmod(fd, 0o700)
+        except OSError:
+            pass
+    return fd

@@ -1,0 +1,67 @@
+"""One guest cgroup for each command. Unlike a process group, no descendant can leave it."""
+
+from __future__ import annotations
+
+import os
+import signal
+
+ROOT = "/sys/fs/cgroup/pids"
+
+
+def write(path: str, text: str) -> None:
+    fd = os.open(path, os.O_WRONLY)
+    try:
+        os.write(fd, text.encode())
+    finally:
+        os.close(fd)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        return file.read()
+
+
+class Group:
+    def __init__(self, task: int) -> None:
+        self._path = f"{ROOT}/task-{task}"
+
+    def create(self) -> None:
+        os.mkdir(self._path, 0o755)
+
+    def join(self) -> None:
+        write(self._path + "/cgroup.procs", str(os.getpid()))
+
+    def size(self) -> int:
+        """Counts processes and threads."""
+        return int(_read(self._path + "/pids.current"))
+
+    def memory(self) -> int:
+        pages = 0
+        for pid in self._members():
+            try:
+                pages += int(_read(f"/proc/{pid}/statm").split()[1])
+            except (OSError, IndexError):
+                pass
+        return pages * os.sysconf("SC_PAGE_SIZE")
+
+    def kill(self) -> None:
+        # First stop new forks, or a fork loop could stay ahead of the list.
+        write(self._path + "/pids.max", "0")
+        for pid in self._members():
+            try:
+                os.kill(pid, signal.SIGKILL)
+            except ProcessLookupError:
+                pass
+
+    def remove(self) -> bool:
+        """Removes the group if it is empty, and says whether it was."""
+        if self.size():
+            return False
+        try:
+            os.rmdir(self._path)
+        except OSError:
+            return False
+        return True
+
+    def _members(self) -> list[int]:
+        return [pid for pid in map(int, _read(self._path + "/cgroup.procs").split()) if pid > 1]

@@ -1,0 +1,108 @@
+"""The sandbox's first process. It spawns and relays, holds no secret and decides nothing.
+
+The machine ends with it, and it ends when the channel closes, the lifetime runs out, or the JVM's
+heartbeats stop.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+
+import machine
+from channel import Channel, Stream
+from eventloop import Loop
+from messages import Message, encode
+from network import Network
+from tasks import Tasks
+
+# The JVM keeps the real deadline and names the reason. This one is the backstop.
+LIFETIME_GRACE = 2.0
+
+
+class Supervisor:
+    _tasks: Tasks
+    _network: Network
+
+    def __init__(self) -> None:
+        self._loop = Loop()
+        self._channel = Channel(self._loop, self._on_open, self._on_note, lambda: os._exit(0))
+        self._last_heard = time.monotonic()
+        self._environment = b""
+        self._patience = 0.0
+        self._deadline = 0.0
+
+    def run(self) -> None:
+        while True:
+            self._loop.turn()
+            self._channel.flush()
+
+    def _on_open(self, stream: Stream, request: Message, raw: bytes) -> None:
+        if request.kind == "run":
+            self._tasks.run(stream, request, raw + self._environment)
+        elif request.kind == "files":
+            self._tasks.serve_files(stream, raw)
+        elif request.kind != "pipe":
+            try:
+                stream.note(self._call(request))
+            except OSError as error:
+                stream.note(encode("error", text=str(error)))
+            stream.close()
+
+    def _call(self, request: Message) -> bytes:
+        if request.kind == "boot":
+            machine.prepare(request)
+            self._tasks = Tasks(
+                self._channel, request.number("processes"), request.number("memory")
+            )
+            self._network = Network(self._channel)
+            # Orphans come to the first process, and this reaps them.
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+            self._patience = request.number("patience") / 1000
+            self._last_heard = time.monotonic()
+            self._set_lifetime(request)
+        elif request.kind == "bind":
+            self._bind(request)
+        return encode("ok", quiet=self._tasks.quiet_millis())
+
+    def _on_note(self, note: Message) -> None:
+        self._last_heard = time.monotonic()
+        if note.kind == "ping":
+            self._channel.note(encode("pong"))
+        elif note.kind == "signal":
+            self._tasks.signal(note.number("task"), note.text("name"))
+        elif note.kind == "pressure":
+            self._tasks.relieve_memory()
+        elif note.kind == "bind":
+            self._bind(note)
+        elif note.kind == "lifetime":
+            self._set_lifetime(note)
+        elif note.kind == "listen":
+            self._network.listen(note)
+        elif note.kind == "answer":
+            self._network.answer(note)
+
+    def _bind(self, message: Message) -> None:
+        machine.bind(message)
+        self._environment = encode("bind", bound=message.all("env"))
+
+    def _set_lifetime(self, message: Message) -> None:
+        first = not self._deadline
+        self._deadline = time.monotonic() + message.number("lifetime") / 1000 + LIFETIME_GRACE
+        if first:
+            self._check_clock()
+
+    def _check_clock(self) -> None:
+        now = time.monotonic()
+        if now >= self._deadline:
+            raise SystemExit("The lifetime ran out.")
+        if now >= self._last_heard + self._patience:
+            raise SystemExit("The JVM's heartbeats stopped.")
+        self._loop.later(
+            min(self._deadline, self._last_heard + self._patience) - now, self._check_clock
+        )
+
+
+def main() -> None:
+    Supervisor().run()

@@ -1,0 +1,193 @@
+"""Keeps track of the workload's commands: starts them, ends them and reports on them."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import signal
+import socket
+import time
+
+import spawner
+from channel import Channel, Stream
+from groups import Group
+from messages import Message, encode
+
+F_SETPIPE_SZ = 1031
+SAMPLE_SECONDS = 0.1
+
+
+class Task:
+    """A command, from its request until its last descendant is gone."""
+
+    def __init__(self, stdout: Stream, stderr: Stream) -> None:
+        self.stdout = stdout
+        self.stderr = stderr
+        self.group = Group(stdout.id)
+        self.pid = 0
+        self.code: int | None = None
+        self.reported = False
+        self.doomed = False
+        self.limits: set[str] = set()
+        self.had_disk = _has_disk()
+
+
+def _has_disk() -> bool:
+    return os.statvfs("/workspace").f_bavail > 0
+
+
+class Tasks:
+    def __init__(self, channel: Channel, processes: int, memory: int) -> None:
+        self._channel = channel
+        self._loop = channel.loop
+        self._processes = processes
+        self._memory = memory
+        self._tasks: dict[int, Task] = {}
+        self._requests: list[tuple[int, list[int]]] = []
+        self._sampling = False
+        self._last_busy = time.monotonic()
+        self._spawner = spawner.start(processes)
+        self._spawner.setblocking(False)
+        self._loop.on_readable(self._spawner.fileno(), self._read_reports)
+
+    def quiet_millis(self) -> int:
+        return 0 if self._tasks else int((time.monotonic() - self._last_busy) * 1000)
+
+    def run(self, stdout: Stream, request: Message, raw: bytes) -> None:
+        task = Task(stdout, self._channel.streams[request.number("stderr")])
+        task.group.create()
+        self._tasks[stdout.id] = task
+        if request.has("stdin"):
+            stdin = _input_of(self._channel.streams[request.number("stdin")])
+        else:
+            stdin = os.open(os.devnull, os.O_RDONLY)
+        stdio = [stdin, _output_of(task.stdout), _output_of(task.stderr)]
+        for fd in stdio[0 if request.has("stdin") else 1 :]:
+            # Or the command could not open /dev/stdout.
+            os.fchown(fd, spawner.WORKLOAD, spawner.WORKLOAD)
+        self._request(stdout.id, raw, stdio)
+        self._keep_sampling()
+
+    def serve_files(self, stream: Stream, raw: bytes) -> None:
+        stdio = [_input_of(stream), _output_of(stream)]
+        for fd in stdio:
+            fcntl.fcntl(fd, F_SETPIPE_SZ, 256 * 1024)
+        self._request(stream.id, raw, [*stdio, os.open(os.devnull, os.O_WRONLY)])
+
+    def signal(self, task_id: int, name: str) -> None:
+        task = self._tasks.get(task_id)
+        if task is not None and name == "KILL":
+            self._doom(task)
+        elif task is not None and task.pid and task.code is None:
+            try:
+                os.killpg(task.pid, signal.Signals["SIG" + name])
+            except ProcessLookupError:
+                pass
+
+    def relieve_memory(self) -> None:
+        """Kills the largest command, if commands are what holds the memory."""
+        if any(task.doomed for task in self._tasks.values()):
+            return
+        sizes = {task: task.group.memory() for task in self._tasks.values()}
+        if sum(sizes.values()) >= self._memory // 2:
+            largest = max(sizes, key=lambda task: sizes[task])
+            largest.limits.add("MEMORY")
+            if largest.reported:
+                self._channel.note(encode("starved"))
+            self._doom(largest)
+
+    def _request(self, task_id: int, raw: bytes, stdio: list[int]) -> None:
+        request = os.memfd_create("request")
+        os.pwrite(request, raw, 0)
+        self._requests.append((task_id, [request, *stdio]))
+        self._send_requests()
+
+    def _send_requests(self) -> None:
+        while self._requests:
+            task_id, fds = self._requests[0]
+            try:
+                socket.send_fds(self._spawner, [b"%d" % task_id], fds)
+            except BlockingIOError:
+                break
+            del self._requests[0]
+            for fd in fds:
+                os.close(fd)
+        waiting = self._send_requests if self._requests else None
+        self._loop.on_writable(self._spawner.fileno(), waiting)
+
+    def _read_reports(self) -> None:
+        try:
+            data = self._spawner.recv(4096)
+        except BlockingIOError:
+            return
+        if not data:
+            raise SystemExit("The spawner died.")
+        report = Message(data)
+        task = self._tasks.get(report.number("task"))
+        if task is None:
+            return
+        if report.kind == "joined":
+            task.pid = report.number("pid")
+        elif report.kind == "exit":
+            task.code = report.number("code")
+            self._note_process_count(leaving=1)
+            self._settle(task)
+        else:
+            task.stdout.note(data)
+
+    def _doom(self, task: Task) -> None:
+        if not task.doomed:
+            task.doomed = True
+            self._hunt(task)
+
+    def _hunt(self, task: Task) -> None:
+        if task.stdout.id in self._tasks:
+            task.group.kill()
+            self._settle(task)
+            self._loop.later(0.005, lambda: self._hunt(task))
+
+    def _settle(self, task: Task) -> None:
+        if task.code is None:
+            return
+        gone = task.group.remove()
+        if gone:
+            del self._tasks[task.stdout.id]
+            self._last_busy = time.monotonic()
+        # A killed command is reported only once all of it is dead.
+        if not task.reported and (gone or not task.doomed):
+            task.reported = True
+            if task.had_disk and not _has_disk():
+                task.limits.add("DISK")
+            task.stdout.note(encode("exit", code=task.code, limit=sorted(task.limits)))
+            task.stdout.end_with_what_is_waiting()
+            task.stderr.end_with_what_is_waiting()
+
+    def _keep_sampling(self) -> None:
+        if self._tasks and not self._sampling:
+            self._sampling = True
+            self._loop.later(SAMPLE_SECONDS, self._sample)
+
+    def _sample(self) -> None:
+        self._sampling = False
+        self._note_process_count(leaving=0)
+        for task in list(self._tasks.values()):
+            self._settle(task)
+        self._keep_sampling()
+
+    def _note_process_count(self, leaving: int) -> None:
+        # The kernel refuses the fork and tells nobody else, so the count is the only evidence.
+        sizes = {task: task.group.size() for task in self._tasks.values()}
+        if self._processes > 1 and sum(sizes.values()) + leaving >= self._processes:
+            max(sizes, key=lambda task: sizes[task]).limits.add("PROCESSES")
+
+
+def _input_of(stream: Stream) -> int:
+    theirs, ours = os.pipe()
+    stream.write_to(ours)
+    return theirs
+
+
+def _output_of(stream: Stream) -> int:
+    ours, theirs = os.pipe()
+    stream.read_from(ours)
+    return theirs
