@@ -1,0 +1,117 @@
+package dev.cordon.sandbox.cli;
+
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.core.PolicyFile;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.core.internal.policy.Quantities;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@CommandLine.Command(
+    name = "run",
+    description = {
+      "Runs one command in a fresh sandbox.",
+      "Its streams pass through byte for byte. Denials go to stderr when it ends."
+    },
+    showEndOfOptionsDelimiterInUsageHelp = true,
+    sortOptions = false,
+    exitCodeListHeading = "Exit codes:%n",
+    exitCodeList = {"N:the command's own", "124:it ran out of time", "125:Cordon itself failed"})
+final class RunCommand implements Callable<Integer> {
+  private static final int TIMED_OUT = 124;
+  private static final int BROKEN_PIPE = 141;
+
+  @Option(names = "--policy", paramLabel = "FILE", description = "A policy in YAML or JSON.")
+  private @Nullable Path policy;
+
+  @Option(
+      names = "--allow",
+      paramLabel = "RULE",
+      description = "Adds to the allowlist, such as example.com or \"GET api.example.com/v1\".")
+  private List<String> rules = new ArrayList<>();
+
+  @Option(names = "--agent", paramLabel = "ID", description = "Whom it runs for. Default: cli.")
+  private String agent = "cli";
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "TIME",
+      description = "Such as 5s or 10m. Default: the policy's commandTimeout, or 60s.")
+  private @Nullable String timeout;
+
+  @Parameters(arity = "1..*", paramLabel = "COMMAND", description = "A program and its arguments.")
+  private List<String> command = new ArrayList<>();
+
+  @Override
+  public Integer call() {
+    SandboxSpec spec = spec();
+    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build()) {
+      SandboxSession session = sandboxes.open(spec);
+      int code;
+      try (session) {
+        code = run(session);
+      }
+      // What was left has been logged.
+      return session.teardown().filter(TeardownReport::isClean).isPresent()
+          ? code
+          : Cordon.OWN_FAILURE;
+    }
+  }
+
+  private SandboxSpec spec() {
+    SandboxSpec.Builder spec = policy == null ? SandboxSpec.builder() : PolicyFile.read(policy);
+    Limits given = spec.agent(agent).allow(rules.toArray(String[]::new)).build().limits();
+    Limits.Builder limits = given.toBuilder();
+    Duration time = timeout == null ? given.commandTimeout() : Quantities.duration(timeout);
+    limits.commandTimeout(time);
+    if (!given.isSet(Limit.LIFETIME) && time.compareTo(given.lifetime()) >= 0) {
+      limits.lifetime(time.plusMinutes(1));
+    }
+    return spec.limits(limits.build()).build();
+  }
+
+  private int run(SandboxSession session) {
+    ExecResult result;
+    try {
+      result =
+          session.exec(
+              Command.argv(command)
+                  .stdin(System.in)
+                  .stdoutTo(new FileOutputStream(FileDescriptor.out))
+                  .stderrTo(new FileOutputStream(FileDescriptor.err))
+                  .build());
+    } catch (SandboxException e) {
+      if (e.code() == SandboxException.Code.IO_FAILED && e.getMessage().endsWith("Broken pipe")) {
+        // As in "cordon run -- yes | head": quietly, with the code that a shell gives.
+        return BROKEN_PIPE;
+      }
+      throw e;
+    }
+    result.denials().forEach(denial -> Cordon.say("denied: " + denial.message()));
+    boolean cutShort = result.ending() == ExecResult.Ending.SESSION_ENDED;
+    if (cutShort || result.endedBy().isPresent()) {
+      Cordon.say(result.explanation());
+    }
+    if (cutShort && result.endedBy().isEmpty()) {
+      return Cordon.OWN_FAILURE;
+    }
+    return result.endedBy().orElse(null) == Limit.LIFETIME ? TIMED_OUT : result.exitCode();
+  }
+}

@@ -1,0 +1,109 @@
+package dev.cordon.sandbox.gvisor.internal;
+
+import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.backend.Driver;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** Starts gVisor sandboxes through one warden, which it starts when first needed. */
+public final class GvisorDriver implements Driver {
+  // runsc's control socket lies below it, and a socket's path has 107 bytes at most. Past that,
+  // runsc would put the socket in a shared folder, where teardown does not look.
+  private static final int LONGEST_STATE_FOLDER = 48;
+
+  private record Installation(
+      Prerequisites.Runsc runsc, Path python, Path unshare, Warden warden, HostImage image) {}
+
+  private final Options options;
+  private @Nullable Installation installation;
+  private boolean closed;
+
+  public GvisorDriver(Options options) {
+    this.options = options;
+  }
+
+  @Override
+  public Capabilities capabilities() {
+    Installation found = installation();
+    return Capabilities.of(
+        "gVisor " + found.runsc.version(),
+        Capabilities.Isolation.USER_SPACE_KERNEL,
+        found.warden.enforcement());
+  }
+
+  @Override
+  public Machine boot(Boot boot, Machine.Events events) {
+    Installation found = installation();
+    Limits limits = boot.limits();
+    Message launch =
+        Message.of("launch")
+            .with("id", boot.id())
+            .with("runsc", found.runsc.program().toString())
+            .with("unshare", found.unshare.toString())
+            .with("root", found.image.root().toString())
+            .withAll("target", found.image.sourceByTarget().keySet())
+            .withAll("source", found.image.sourceByTarget().values())
+            .with("arg", found.python.toString())
+            .withAll("arg", boot.pythonArguments())
+            .with("memory", limits.memory())
+            .with("millicpus", Math.round(limits.cpus() * 1000))
+            .with("disk", limits.disk())
+            .with("diskMount", HostImage.DISK);
+    return GvisorMachine.launch(found.warden, launch, limits.lifetime(), events, this::sweep);
+  }
+
+  private synchronized Installation installation() {
+    if (closed) {
+      throw new SandboxException(
+          SandboxException.Code.HALTED, "This provider is closed. Build a new one.");
+    }
+    if (installation == null || !installation.warden.isAlive()) {
+      installation = install();
+    }
+    return installation;
+  }
+
+  private Installation install() {
+    Prerequisites.linux();
+    Prerequisites.Runsc runsc = Prerequisites.runsc(options);
+    Path python = Prerequisites.python();
+    Path unshare = Prerequisites.namespaces();
+    Path state = Prerequisites.stateFolder(options);
+    if (state.toString().getBytes(StandardCharsets.UTF_8).length > LONGEST_STATE_FOLDER
+        || state.toString().contains(",")) {
+      throw Prerequisites.unavailable(
+          "runsc cannot work in "
+              + state
+              + ". Name a state folder of at most 48 bytes, with no comma.");
+    }
+    Warden warden = Warden.start(python, state, options.cgroups());
+    try {
+      HostImage image = new HostImage(warden.folder().resolve("image"), python);
+      return new Installation(runsc, python, unshare, warden, image);
+    } catch (IOException | RuntimeException e) {
+      warden.stop();
+      throw Prerequisites.unavailable(
+          "Cannot lay out the image in " + state + ": " + e + ". Check its space and rights.");
+    }
+  }
+
+  /** Clears what a warden left when it died, by starting one that sweeps and has nothing to do. */
+  private synchronized void sweep() {
+    Warden.start(Prerequisites.python(), Prerequisites.stateFolder(options), false).stop();
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    if (installation != null) {
+      installation.warden.stop();
+      installation = null;
+    }
+  }
+}

@@ -1,0 +1,171 @@
+package dev.cordon.sandbox.gvisor.internal;
+
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.TeardownReport.Check;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.internal.Text;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+
+/** One gVisor sandbox, which the warden runs and this JVM talks to directly. */
+final class GvisorMachine implements Machine {
+  // The JVM keeps the real deadline. The warden's is for a JVM that cannot.
+  private static final Duration LIFETIME_GRACE = Duration.ofSeconds(1);
+  private static final Duration FOR_STARTING = Duration.ofSeconds(60);
+  private static final Duration FOR_DESTROYING = Duration.ofSeconds(15);
+
+  private final Warden warden;
+  private final String id;
+  private final Events events;
+  private final Runnable sweep;
+  private final Footprint footprint;
+  private final CompletableFuture<Message> launched = new CompletableFuture<>();
+  private final CompletableFuture<Message> armed = new CompletableFuture<>();
+  private final CompletableFuture<Message> gone = new CompletableFuture<>();
+  private InputStream output = InputStream.nullInputStream();
+  private OutputStream input = OutputStream.nullOutputStream();
+
+  private GvisorMachine(Warden warden, String id, Events events, Runnable sweep) {
+    this.warden = warden;
+    this.id = id;
+    this.events = events;
+    this.sweep = sweep;
+    this.footprint = new Footprint(warden.folder().resolve(id));
+  }
+
+  static GvisorMachine launch(
+      Warden warden, Message launch, Duration lifetime, Events events, Runnable sweep) {
+    GvisorMachine machine = new GvisorMachine(warden, launch.text("id"), events, sweep);
+    warden.listen(machine.id, machine::hear);
+    warden.send(launch.with("lifetime", lifetime.plus(LIFETIME_GRACE).toMillis()));
+    try {
+      machine.attach(machine.await(machine.launched));
+      return machine;
+    } catch (IOException e) {
+      throw machine.startFailure(e);
+    }
+  }
+
+  private void attach(Message pipes) throws IOException {
+    Path toGuest = warden.descriptor(pipes.count("input"));
+    Path fromGuest = warden.descriptor(pipes.count("output"));
+    input = new FileOutputStream(toGuest.toFile(), true);
+    try {
+      output = new FileInputStream(fromGuest.toFile());
+      // The warden holds both until told, so the numbers cannot have passed to another sandbox.
+      warden.send(order("attached"));
+    } catch (IOException e) {
+      input.close();
+      throw e;
+    }
+  }
+
+  private Message await(CompletableFuture<Message> step) throws IOException {
+    Threads.settle(CompletableFuture.anyOf(step, gone), FOR_STARTING);
+    if (!step.isDone()) {
+      throw new IOException(gone.isDone() ? "It ended." : "The warden did not answer.");
+    }
+    return step.join();
+  }
+
+  private SandboxException startFailure(IOException cause) {
+    warden.send(order("attached"));
+    String said = destroy().lastWords().strip();
+    return new SandboxException(
+        SandboxException.Code.START_FAILED,
+        "The sandbox did not start: "
+            + Text.quote(said.isEmpty() ? String.valueOf(cause.getMessage()) : said)
+            + ". Run \"cordon doctor\".");
+  }
+
+  private Message order(String kind) {
+    return Message.of(kind).with("id", id);
+  }
+
+  private void hear(Message message) {
+    switch (message.kind()) {
+      case "launched" -> {
+        footprint.add(message);
+        launched.complete(message);
+      }
+      case "armed" -> {
+        footprint.add(message);
+        armed.complete(message);
+      }
+      case "pressure" -> events.memoryPressure();
+      case "throttled" -> events.throttled(Duration.ofMillis(message.count("millis")));
+      default -> gone.complete(message);
+    }
+  }
+
+  @Override
+  public InputStream output() {
+    return output;
+  }
+
+  @Override
+  public OutputStream input() {
+    return input;
+  }
+
+  @Override
+  public String disk() {
+    return HostImage.DISK;
+  }
+
+  @Override
+  public void arm() {
+    warden.send(order("arm"));
+    try {
+      await(armed);
+    } catch (IOException e) {
+      throw new SandboxException(SandboxException.Code.SESSION_ENDED, "Its limits were not set.");
+    }
+  }
+
+  @Override
+  public void extend(Duration remaining) {
+    warden.send(order("extend").with("lifetime", remaining.plus(LIFETIME_GRACE).toMillis()));
+  }
+
+  @Override
+  public Remains destroy() {
+    warden.send(order("destroy"));
+    if (!Threads.settle(gone, FOR_DESTROYING)) {
+      footprint.killProcesses();
+      return new Remains(null, "", Duration.ZERO, 0, footprint.remains());
+    }
+    Message last = gone.join();
+    if (last.kind().equals("orphaned")) {
+      footprint.awaitProcesses(Duration.ofSeconds(3));
+      if (Files.exists(warden.folder())) {
+        sweep.run();
+      }
+      return new Remains(null, "Its warden was killed.", Duration.ZERO, 0, footprint.remains());
+    }
+    Map<Check, String> failures = footprint.remains();
+    Limit endedBy =
+        switch (last.text("cause")) {
+          case "memory" -> Limit.MEMORY;
+          case "lifetime" -> Limit.LIFETIME;
+          default -> null;
+        };
+    return new Remains(
+        endedBy,
+        last.text("text"),
+        Duration.ofMillis(last.count("cpu")),
+        last.count("peak"),
+        failures);
+  }
+}

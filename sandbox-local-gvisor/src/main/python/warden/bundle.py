@@ -1,0 +1,80 @@
+"""What runsc is told: its command line and the OCI bundle."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from messages import Message
+
+# The supervisor's. The workload has none, and cannot gain any.
+CAPABILITIES = ["SETUID", "SETGID", "KILL", "CHOWN", "NET_ADMIN", "NET_BIND_SERVICE", "SYS_ADMIN"]
+CONTAINER = "s"
+
+
+def command(launch: Message, folder: str) -> list[str]:
+    # runsc becomes the first process of its own PID namespace, so the kernel ends every process
+    # of the sandbox with it. Its mounts go with the mount namespace, and it has no network itself.
+    user = ["--user", "--map-root-user"] if os.geteuid() else []
+    return [
+        launch.text("unshare"),
+        *user,
+        *("--mount", "--net", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"),
+        launch.text("runsc"),
+        f"--root={folder}/runsc",
+        "--network=none",
+        "--overlay2=none",
+        # The warden makes the cgroups, since runsc would only warn if it could not.
+        "--ignore-cgroups",
+        *("run", f"--bundle={folder}", CONTAINER),
+    ]
+
+
+def write(launch: Message, folder: str) -> None:
+    disk = folder + "/disk"
+    os.mkdir(disk, 0o755)
+    capabilities = ["CAP_" + name for name in CAPABILITIES]
+    # These turn the bind mount into a file system of the sandbox's own, kept in one host file. The
+    # workload's files never become host files, so it cannot plant links or setuid programs.
+    disk_hints = {
+        "type": "tmpfs",
+        "share": "container",
+        "source": disk,
+        "options": f"rw,size={launch.number('disk')},mode=700",
+    }
+    config = {
+        "ociVersion": "1.0.2",
+        "hostname": "sandbox",
+        "root": {"path": launch.text("root"), "readonly": True},
+        "process": {
+            "user": {"uid": 0, "gid": 0},
+            "args": launch.texts("arg"),
+            "env": ["LANG=C.UTF-8"],
+            "cwd": "/",
+            "noNewPrivileges": True,
+            "capabilities": dict.fromkeys(("bounding", "effective", "permitted"), capabilities),
+            "rlimits": [{"type": "RLIMIT_NOFILE", "soft": 32768, "hard": 32768}],
+        },
+        "mounts": [
+            _mount("proc", "proc", "/proc"),
+            _mount("cgroup", "cgroup", "/sys/fs/cgroup"),
+            _mount("tmpfs", "tmpfs", "/run/cordon", "size=16m", "mode=755"),
+            # Without this, runsc would add a /tmp of its own that has no cap.
+            _mount("tmpfs", "tmpfs", "/tmp", "size=4k", "mode=755"),
+            _mount("bind", disk, launch.text("diskMount"), "rw"),
+            *(
+                _mount("bind", source, target, "rbind", "ro", "nosuid", "nodev")
+                for source, target in zip(launch.texts("source"), launch.texts("target"))
+            ),
+        ],
+        "annotations": {"dev.gvisor.spec.mount.disk." + k: v for k, v in disk_hints.items()},
+        "linux": {
+            "namespaces": [{"type": kind} for kind in ("pid", "ipc", "uts", "mount", "network")]
+        },
+    }
+    with open(folder + "/config.json", "w") as file:
+        json.dump(config, file)
+
+
+def _mount(kind: str, source: str, target: str, *options: str) -> dict[str, object]:
+    return {"type": kind, "source": source, "destination": target, "options": options}

@@ -1,0 +1,124 @@
+"""Host cgroups, v1 or v2, for one sandbox each."""
+
+from __future__ import annotations
+
+import os
+
+PERIOD_MICROS = 100_000
+PREFIX = "cordon-"
+
+
+def read(path: str) -> str:
+    with open(path) as file:
+        return file.read()
+
+
+def write(path: str, value: object) -> None:
+    fd = os.open(path, os.O_WRONLY)
+    try:
+        os.write(fd, str(value).encode())
+    finally:
+        os.close(fd)
+
+
+def _counter(path: str, name: str) -> int:
+    return int(dict(line.split() for line in read(path).splitlines()).get(name, 0))
+
+
+class Cgroup:
+    """The folders of one sandbox's cgroup, by controller. Under v2 they are all the same."""
+
+    def __init__(self, version: int, parents: dict[str, str], name: str) -> None:
+        self._v1 = version == 1
+        self._of = {key: f"{parent}/{PREFIX}{name}" for key, parent in parents.items()}
+        self.folders = sorted(set(self._of.values()))
+
+    def create(self, memory: int, cpus: float) -> None:
+        for folder in self.folders:
+            os.mkdir(folder)
+        quota = int(cpus * PERIOD_MICROS)
+        if self._v1:
+            write(self._of["memory"] + "/memory.limit_in_bytes", memory)
+            write(self._of["cpu"] + "/cpu.cfs_period_us", PERIOD_MICROS)
+            write(self._of["cpu"] + "/cpu.cfs_quota_us", quota)
+            swap, most = self._of["memory"] + "/memory.memsw.limit_in_bytes", memory
+        else:
+            write(self._of["memory"] + "/memory.max", memory)
+            write(self._of["cpu"] + "/cpu.max", f"{quota} {PERIOD_MICROS}")
+            swap, most = self._of["memory"] + "/memory.swap.max", 0
+        if os.path.exists(swap):
+            write(swap, most)
+
+    def join(self) -> None:
+        """Moves the calling process in. It must have one thread."""
+        for folder in self.folders:
+            write(folder + ("/tasks" if self._v1 else "/cgroup.procs"), 0)
+
+    def cpu_seconds(self) -> float:
+        if self._v1:
+            return int(read(self._of["cpuacct"] + "/cpuacct.usage")) / 1e9
+        return _counter(self._of["cpu"] + "/cpu.stat", "usage_usec") / 1e6
+
+    def throttled_periods(self) -> int:
+        return _counter(self._of["cpu"] + "/cpu.stat", "nr_throttled")
+
+    def ran_out_of_memory(self) -> bool:
+        events = "/memory.oom_control" if self._v1 else "/memory.events"
+        return _counter(self._of["memory"] + events, "oom_kill") > 0
+
+
+def remove(folders: list[str]) -> bool:
+    """Removes empty cgroups of ours, and says whether all are gone."""
+    for folder in folders:
+        if os.path.basename(folder).startswith(PREFIX):
+            try:
+                os.rmdir(folder)
+            except OSError:
+                pass
+    return not any(map(os.path.exists, folders))
+
+
+class Hierarchy:
+    """Where this user may make cgroups."""
+
+    def __init__(self, version: int, parents: dict[str, str]) -> None:
+        self.version = version
+        self._parents = parents
+
+    def child(self, name: str) -> Cgroup:
+        return Cgroup(self.version, self._parents, name)
+
+
+def candidates() -> list[Hierarchy]:
+    """Lists the places that might take a cgroup with memory and CPU limits, nearest first."""
+    own = {}
+    for line in read("/proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        own.update(dict.fromkeys(controllers.split(","), path))
+    v1: dict[str, str] = {}
+    found = []
+    for line in read("/proc/self/mountinfo").splitlines():
+        fields = line.split()
+        root, mount, kind, options = fields[3], fields[4], fields[-3], fields[-1].split(",")
+        if kind == "cgroup":
+            for controller in {"memory", "cpu", "cpuacct"}.intersection(options, own):
+                v1[controller] = _under(mount, root, own[controller])
+        elif kind == "cgroup2" and "" in own:
+            # A v2 cgroup that holds processes cannot limit children, so look upwards.
+            folder = _under(mount, root, own[""])
+            while folder.startswith(mount):
+                if {"memory", "cpu"} <= _delegated(folder):
+                    found.append(Hierarchy(2, {"memory": folder, "cpu": folder}))
+                folder = os.path.dirname(folder)
+    return [Hierarchy(1, v1)] if len(v1) == 3 else found
+
+
+def _under(mount: str, root: str, path: str) -> str:
+    return os.path.normpath(os.path.join(mount, os.path.relpath(path, root)))
+
+
+def _delegated(folder: str) -> set[str]:
+    try:
+        return set(read(folder + "/cgroup.subtree_control").split())
+    except OSError:
+        return set()

@@ -1,0 +1,89 @@
+"""Measures one sandbox's host processes through /proc, which needs no cgroup and no privilege."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from cgroups import read
+
+TICKS = os.sysconf("SC_CLK_TCK")
+PAGE = os.sysconf("SC_PAGE_SIZE")
+
+
+def _status(pid: int) -> list[str]:
+    """Returns the fields of /proc/PID/stat from the state on."""
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        return file.read().rpartition(b")")[2].decode().split()
+
+
+class Census:
+    """Every process's parent. Only newcomers are read, so that asking often is cheap."""
+
+    def __init__(self) -> None:
+        self._parents: dict[int, int] = {}
+        self._children: dict[int, list[int]] = {}
+        self._taken = 0.0
+
+    def descendants(self, ancestor: int) -> list[int]:
+        self._refresh()
+        found = [ancestor]
+        for pid in found:
+            found += self._children.get(pid, [])
+        return found[1:]
+
+    def _refresh(self) -> None:
+        age = time.monotonic() - self._taken
+        if age < 0.02:
+            return
+        # After a pause, a number may belong to another process.
+        known = self._parents if age < 1 else {}
+        self._taken = time.monotonic()
+        self._parents = {}
+        self._children = {}
+        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+            try:
+                self._parents[pid] = known[pid] if pid in known else int(_status(pid)[1])
+            except (OSError, IndexError):
+                continue
+            self._children.setdefault(self._parents[pid], []).append(pid)
+
+
+class Meter:
+    def __init__(self, census: Census, launcher: int) -> None:
+        self._census = census
+        self._launcher = launcher
+        self._kernel = 0
+        self._memory_file = ""
+        self._ticks: dict[int, int] = {}
+
+    def processes(self) -> list[int]:
+        return self._census.descendants(self._launcher)
+
+    def find_kernel(self) -> bool:
+        """Finds the process that is the sandbox's kernel, and the file that is its memory."""
+        for pid in self.processes():
+            try:
+                if read(f"/proc/{pid}/cmdline").startswith("runsc-sandbox"):
+                    for fd in os.listdir(f"/proc/{pid}/fd"):
+                        path = f"/proc/{pid}/fd/{fd}"
+                        if os.readlink(path).startswith("/memfd:runsc-memory"):
+                            self._kernel, self._memory_file = pid, path
+                            return True
+            except (OSError, ValueError):
+                continue
+        return False
+
+    def memory(self) -> tuple[int, int]:
+        """Returns the bytes that the guest's processes hold, and those that its kernel holds."""
+        _, resident, shared, *_ = map(int, read(f"/proc/{self._kernel}/statm").split())
+        return os.stat(self._memory_file).st_blocks * 512, (resident - shared) * PAGE
+
+    def cpu_seconds(self) -> float:
+        for pid in self.processes():
+            try:
+                ticks = sum(map(int, _status(pid)[11:13]))
+            except OSError:
+                continue
+            self._ticks[pid] = max(ticks, self._ticks.get(pid, 0))
+        return sum(self._ticks.values()) / TICKS

@@ -1,0 +1,288 @@
+"""One sandbox on the host: starts it, holds it to its limits, and removes every trace of it."""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+
+import bundle
+import state
+from cgroups import Cgroup
+from eventloop import Loop
+from messages import Message, encode
+from meter import Census, Meter
+
+PR_SET_PDEATHSIG = 1
+F_SETPIPE_SZ = 1031
+MIB = 1 << 20
+
+# Memory is sampled the more often the nearer it is to the limit, for a hog of this many bytes a
+# second.
+FASTEST_HOG = 4096 * MIB
+CPU_SECONDS = 0.1
+
+# A sandbox may save up this many seconds of its CPU share.
+CPU_BURST = 0.2
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+
+def hard_memory(limit: int) -> int:
+    """Where the whole sandbox dies: room for its kernel, and for killing a hog alone first."""
+    return limit + max(limit // 4, 128 * MIB) + 64 * MIB
+
+
+class Sandbox:
+    def __init__(
+        self,
+        loop: Loop,
+        launch: Message,
+        folder: str,
+        cgroup: Cgroup | None,
+        tell: Callable[[bytes], None],
+        on_gone: Callable[[], None],
+    ) -> None:
+        self._loop = loop
+        self._launch = launch
+        self._id = launch.text("id")
+        self._folder = folder
+        self._cgroup = cgroup
+        self._tell = tell
+        self._on_gone = on_gone
+        self._memory = launch.number("memory")
+        self._cpus = launch.number("millicpus") / 1000
+        self._deadline = 0.0
+        self._process: subprocess.Popen[bytes] | None = None
+        self._meter: Meter | None = None
+        self._lent: list[int] = []
+        self._errors: int | None = None
+        self._last_words = b""
+        self._cause = ""
+        self._peak = 0
+        self._cpu = 0.0
+        self._cpu_at = time.monotonic()
+        self._cpu_debt = 0.0
+        self._throttled = 0
+        self._paused: list[int] = []
+
+    def start(self, census: Census, cores: list[int]) -> None:
+        theirs: list[int] = []
+        try:
+            state.create(self._folder, self._cgroup.folders if self._cgroup else [])
+            bundle.write(self._launch, self._folder)
+            if self._cgroup:
+                self._cgroup.create(hard_memory(self._memory), self._cpus)
+            for to_guest in (True, False, False):
+                ends = os.pipe()
+                theirs.append(ends[0 if to_guest else 1])
+                self._lent.append(ends[1 if to_guest else 0])
+            self._errors = self._lent.pop()
+            for fd in self._lent:
+                _widen(fd)
+            self._process = subprocess.Popen(
+                bundle.command(self._launch, self._folder),
+                stdin=theirs[0],
+                stdout=theirs[1],
+                stderr=theirs[2],
+                cwd=self._folder,
+                env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
+                start_new_session=True,
+                preexec_fn=lambda: self._confine(cores),
+            )
+        except (OSError, subprocess.SubprocessError) as error:
+            self._last_words = str(error).encode(errors="replace")
+            self.destroy("failed")
+            return
+        finally:
+            for fd in theirs:
+                os.close(fd)
+        self._meter = Meter(census, self._process.pid)
+        os.set_blocking(self._errors, False)
+        self._loop.on_readable(self._errors, self._read_errors)
+        self.extend(self._launch)
+        self._loop.later(CPU_SECONDS, self._watch_cpu)
+        self._tell(
+            encode(
+                "launched",
+                id=self._id,
+                pid=self._process.pid,
+                input=self._lent[0],
+                output=self._lent[1],
+                cgroup=self._cgroup.folders if self._cgroup else [],
+            )
+        )
+
+    def _confine(self, cores: list[int]) -> None:
+        # Runs in the child. The warden has one thread, so this signal follows the process.
+        if libc.prctl(PR_SET_PDEATHSIG, signal.SIGKILL):
+            raise OSError("Cannot tie the sandbox to the warden's life")
+        if self._cgroup:
+            self._cgroup.join()
+        os.sched_setaffinity(0, cores)
+
+    def release_pipes(self) -> None:
+        """Leaves the JVM as the only holder of the channel, so that it closes with the JVM."""
+        while self._lent:
+            os.close(self._lent.pop())
+
+    def arm(self, attempts: int = 20) -> None:
+        """Starts watching memory. The JVM runs no workload until this has worked."""
+        if self._cause or self._meter is None:
+            return
+        if self._meter.find_kernel():
+            # The kernel holds the disk file open. With no name, it is freed however that dies.
+            for name in os.listdir(self._folder + "/disk"):
+                os.unlink(f"{self._folder}/disk/{name}")
+            self._watch_memory()
+            self._tell(encode("armed", id=self._id, pid=[*map(str, self._meter.processes())]))
+        elif attempts:
+            self._loop.later(0.025, lambda: self.arm(attempts - 1))
+        else:
+            self._last_words = b"The sandbox's memory cannot be measured through /proc."
+            self.destroy("failed")
+
+    def extend(self, message: Message) -> None:
+        self._deadline = time.monotonic() + message.number("lifetime") / 1000
+
+    def _watch_memory(self) -> None:
+        if self._cause or self._meter is None:
+            return
+        try:
+            guest, kernel = self._meter.memory()
+        except (OSError, ValueError):
+            # Its kernel is on the way out. Nothing may run on unmeasured in case it is not.
+            self._loop.later(1, lambda: self.destroy("exited"))
+            return
+        self._peak = max(self._peak, guest + kernel)
+        room = hard_memory(self._memory) - guest - kernel
+        if room < 0:
+            self.destroy("memory")
+            return
+        if guest > self._memory:
+            self._tell(encode("pressure", id=self._id))
+        wait = min(room, self._memory - guest) / FASTEST_HOG
+        self._loop.later(min(max(wait, 0.01), 0.25), self._watch_memory)
+
+    def _watch_cpu(self) -> None:
+        if self._cause or self._meter is None:
+            return
+        if time.monotonic() >= self._deadline:
+            self.destroy("lifetime")
+            return
+        if self._cgroup is None:
+            self._loop.later(self._throttle(self._meter), self._watch_cpu)
+            return
+        if self._cgroup.ran_out_of_memory():
+            self.destroy("memory")
+            return
+        periods = self._cgroup.throttled_periods()
+        if periods > self._throttled:
+            self._tell(encode("throttled", id=self._id, millis=100 * (periods - self._throttled)))
+        self._throttled = periods
+        self._loop.later(0.25, self._watch_cpu)
+
+    def _throttle(self, meter: Meter) -> float:
+        """Pauses a sandbox that is ahead of its CPU share, and returns when to look again."""
+        now, before = time.monotonic(), self._cpu
+        self._cpu = meter.cpu_seconds()
+        self._cpu_debt += self._cpu - before - (now - self._cpu_at) * self._cpus
+        self._cpu_debt = max(self._cpu_debt, -CPU_BURST * self._cpus)
+        self._cpu_at = now
+        if self._paused:
+            _signal(self._paused, signal.SIGCONT)
+            self._paused = []
+            # The smaller the share, the shorter the run, which keeps each pause short too.
+            return CPU_SECONDS * min(1, self._cpus)
+        if self._cpu_debt <= 0:
+            return CPU_SECONDS
+        self._paused = meter.processes()
+        _signal(self._paused, signal.SIGSTOP)
+        pause = self._cpu_debt / self._cpus
+        self._tell(encode("throttled", id=self._id, millis=int(pause * 1000)))
+        return pause
+
+    def _read_errors(self) -> None:
+        assert self._errors is not None
+        try:
+            more = os.read(self._errors, 65536)
+        except BlockingIOError:
+            return
+        self._last_words = (self._last_words + more)[-2000:]
+        if not more:
+            self._loop.close(self._errors)
+            self._errors = None
+            self.destroy("exited")
+
+    def destroy(self, cause: str) -> None:
+        if self._cause:
+            return
+        self._cause = cause
+        try:
+            if self._cgroup and self._cgroup.ran_out_of_memory():
+                self._cause = "memory"
+            gauge = self._cgroup or self._meter
+            if gauge:
+                self._cpu = gauge.cpu_seconds()
+        except OSError:
+            pass
+        if self._process is None:
+            self.release_pipes()
+        else:
+            # Nothing has been reaped yet, so this group is still ours.
+            _signal([-self._process.pid], signal.SIGKILL)
+        self._finish()
+
+    def _finish(self) -> None:
+        if not (self._reap() and state.remove(self._folder)):
+            self._loop.later(0.002, self._finish)
+            return
+        if self._lent:
+            # The JVM may be about to open these by number, which must not pass to another sandbox.
+            self._loop.later(0.05, self._finish)
+            return
+        if self._errors is not None:
+            self._read_errors()
+        if self._errors is not None:
+            self._loop.close(self._errors)
+        self._tell(
+            encode(
+                "gone",
+                id=self._id,
+                cause=self._cause,
+                text=self._last_words,
+                cpu=int(self._cpu * 1000),
+                peak=self._peak,
+            )
+        )
+        self._on_gone()
+
+    def _reap(self) -> bool:
+        """Says whether runsc has ended, which the kernel reports once its namespace is empty."""
+        if self._process is None:
+            return True
+        try:
+            while os.waitpid(-self._process.pid, os.WNOHANG)[0]:
+                self._process.returncode = 0
+        except ChildProcessError:
+            self._process = None
+        return self._process is None
+
+
+def _widen(pipe: int) -> None:
+    try:
+        fcntl.fcntl(pipe, F_SETPIPE_SZ, 128 * 1024)
+    except OSError:
+        pass
+
+
+def _signal(pids: list[int], number: int) -> None:
+    for pid in pids:
+        try:
+            os.kill(pid, number)
+        except (ProcessLookupError, PermissionError):
+            pass
