@@ -25,8 +25,10 @@ class Group:
     def __init__(self, task: int) -> None:
         self._path = f"{ROOT}/task-{task}"
 
-    def create(self) -> None:
+    def create(self, processes: int) -> None:
         os.mkdir(self._path, 0o755)
+        # RLIMIT_NPROC caps all commands together, but gVisor leaves each one's first process out.
+        write(self._path + "/pids.max", str(processes))
 
     def join(self) -> None:
         write(self._path + "/cgroup.procs", str(os.getpid()))

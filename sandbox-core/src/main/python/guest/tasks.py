@@ -55,7 +55,7 @@ class Tasks:
 
     def run(self, stdout: Stream, request: Message, raw: bytes) -> None:
         task = Task(stdout, self._channel.streams[request.number("stderr")])
-        task.group.create()
+        task.group.create(self._processes)
         self._tasks[stdout.id] = task
         if request.has("stdin"):
             stdin = _input_of(self._channel.streams[request.number("stdin")])

@@ -49,7 +49,7 @@ def write(launch: Message, folder: str) -> None:
         "process": {
             "user": {"uid": 0, "gid": 0},
             "args": launch.texts("arg"),
-            "env": ["LANG=C.UTF-8"],
+            "env": ["LANG=C.UTF-8", "HOME=/nonexistent"],
             "cwd": "/",
             "noNewPrivileges": True,
             "capabilities": dict.fromkeys(("bounding", "effective", "permitted"), capabilities),

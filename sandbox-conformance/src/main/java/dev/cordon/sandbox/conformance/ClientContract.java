@@ -1,0 +1,202 @@
+package dev.cordon.sandbox.conformance;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.sun.net.httpserver.HttpExchange;
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.conformance.internal.Probes;
+import dev.cordon.sandbox.conformance.internal.SocketCanary;
+import dev.cordon.sandbox.conformance.internal.WebCanary;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.Socket;
+import java.nio.file.Path;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Real clients, with a brokered token and no settings of their own. */
+abstract class ClientContract extends ContractPart {
+  private static final Duration SLOW_START = Duration.ofMinutes(3);
+
+  ClientContract(SandboxContract suite) {
+    super(suite);
+  }
+
+  private WebCanary guarded() {
+    return https()
+        .on(
+            "/v1",
+            exchange -> {
+              boolean known =
+                  ("Bearer " + SECRET)
+                      .equals(exchange.getRequestHeaders().getFirst("Authorization"));
+              WebCanary.reply(exchange, known ? 200 : 401, known ? "welcome" : "who?");
+            });
+  }
+
+  @Test
+  void pythonRequestsAndStrictUrllib() {
+    WebCanary server = guarded();
+    assertThat(
+            output(
+                open(token(api(server)))
+                    .exec(Probes.network("fetch", "https://" + api(server) + "/v1").build())))
+        .isEqualTo("welcome\nwelcome\n");
+  }
+
+  @Test
+  void nodeFetch() {
+    WebCanary server = guarded();
+    SandboxSession session = open(token(api(server)));
+    session.files().write("fetch.mjs", Probes.client("fetch.mjs"));
+    assertThat(output(session.exec("node fetch.mjs https://" + api(server) + "/v1")))
+        .isEqualTo("welcome\n");
+  }
+
+  @Test
+  void javaHttpClientAndAWebSocketWhoseEchoIsScrubbedAcrossFragments() {
+    WebCanary server = guarded();
+    SocketCanary socket = tls(ClientContract::serveWebSocket);
+    SandboxSession session = open(token(api(server), api(socket)));
+    session.files().write("Fetch.java", Probes.client("Fetch.java"));
+    Command java =
+        Command.argv(
+                "java",
+                "-XX:TieredStopAtLevel=1",
+                "Fetch.java",
+                "https://" + api(server) + "/v1",
+                "wss://" + api(socket))
+            .timeout(SLOW_START)
+            .build();
+    assertThat(output(session.exec(java)))
+        .isEqualTo("welcome\nyou are " + "*".repeat(SECRET.length()) + "\nping\n");
+  }
+
+  private static void serveWebSocket(Socket socket) throws Exception {
+    String head = SocketCanary.head(socket);
+    Matcher key = Pattern.compile("(?i)Sec-WebSocket-Key: (\\S+)").matcher(head);
+    if (!key.find() || !head.contains("Bearer " + SECRET)) {
+      return;
+    }
+    byte[] digest =
+        MessageDigest.getInstance("SHA-1")
+            .digest((key.group(1) + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11").getBytes(ISO_8859_1));
+    String first = "you are " + SECRET.substring(0, 9);
+    String rest = SECRET.substring(9);
+    SocketCanary.send(
+        socket,
+        "HTTP/1.1 101 Switching Protocols\r\n"
+            + "Upgrade: websocket\r\n"
+            + "Connection: Upgrade\r\n"
+            + "Sec-WebSocket-Accept: "
+            + Base64.getEncoder().encodeToString(digest)
+            + "\r\n\r\n"
+            + frame(0x01, first)
+            + frame(0x80, rest));
+    // The client answers only once it has the whole message: a header, a mask and four letters.
+    byte[] answer = socket.getInputStream().readNBytes(10);
+    StringBuilder text = new StringBuilder();
+    for (int i = 0; i < 4; i++) {
+      text.append((char) (answer[6 + i] ^ answer[2 + i]));
+    }
+    SocketCanary.send(socket, frame(0x81, text.toString()));
+    socket.getInputStream().transferTo(OutputStream.nullOutputStream());
+  }
+
+  private static String frame(int firstByte, String payload) {
+    return "" + (char) firstByte + (char) payload.length() + payload;
+  }
+
+  @Test
+  void gitPushesAndClones(@TempDir Path repository) throws IOException {
+    git(InputStream.nullInputStream(), "init", "--bare", "-b", "main", repository.toString());
+    WebCanary server = https().on("/repo.git", exchange -> serveGit(exchange, repository));
+    SandboxSession session =
+        open(
+            Credential.basic("TOKEN", "robot", Secret.of(SECRET)).scope(api(server) + "/repo.git"));
+    String remote = "https://x:$TOKEN@" + api(server) + "/repo.git";
+    assertThat(
+            output(
+                session.exec(
+                    "set -e; git init -q -b main a; cd a; head -c 3000000 /dev/urandom >data; git"
+                        + " add data; git -c user.name=t -c user.email=t@example.com commit -qm"
+                        + " one;"
+                        + " git push -q %1$s main; git clone -q %1$s ../b; cmp data ../b/data; echo same"
+                            .formatted(remote))))
+        .isEqualTo("same\n");
+  }
+
+  private static void serveGit(HttpExchange exchange, Path repository) throws IOException {
+    String login = Base64.getEncoder().encodeToString(("robot:" + SECRET).getBytes(UTF_8));
+    if (!("Basic " + login).equals(exchange.getRequestHeaders().getFirst("Authorization"))) {
+      exchange.getResponseHeaders().set("WWW-Authenticate", "Basic realm=git");
+      WebCanary.reply(exchange, 401, "");
+      return;
+    }
+    String service =
+        exchange.getRequestURI().toString().endsWith("upload-pack")
+            ? "upload-pack"
+            : "receive-pack";
+    boolean greeting = exchange.getRequestMethod().equals("GET");
+    byte[] reply =
+        greeting
+            ? git(
+                InputStream.nullInputStream(),
+                service,
+                "--stateless-rpc",
+                "--advertise-refs",
+                repository.toString())
+            : git(exchange.getRequestBody(), service, "--stateless-rpc", repository.toString());
+    String title = "# service=git-" + service + "\n";
+    String prefix = greeting ? "%04x%s0000".formatted(title.length() + 4, title) : "";
+    exchange
+        .getResponseHeaders()
+        .set(
+            "Content-Type",
+            "application/x-git-" + service + (greeting ? "-advertisement" : "-result"));
+    WebCanary.reply(exchange, 200, (prefix + new String(reply, ISO_8859_1)).getBytes(ISO_8859_1));
+  }
+
+  private static byte[] git(InputStream input, String... arguments) throws IOException {
+    List<String> command = new ArrayList<>(List.of("git"));
+    command.addAll(List.of(arguments));
+    Process git =
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD).start();
+    try (OutputStream in = git.getOutputStream()) {
+      input.transferTo(in);
+    }
+    return git.getInputStream().readAllBytes();
+  }
+
+  @Test
+  void theGatewaysCertificatePassesStrictChecksWithAClockBehindOrASessionHoursOld() {
+    WebCanary server = https();
+    SandboxSession session = open(token(api(server)));
+    String verify =
+        "openssl s_client -connect %s -x509_strict -purpose sslserver -verify_return_error"
+            + " -verify_hostname api.example.com -attime %s </dev/null";
+    for (Duration offset : List.of(Duration.ofMinutes(-30), Duration.ofDays(2))) {
+      assertThat(
+              output(
+                  session.exec(
+                      verify.formatted(api(server), Instant.now().plus(offset).getEpochSecond()))))
+          .contains("Cordon session", "Verification: OK");
+    }
+    long longAgo = Instant.now().minus(Duration.ofDays(30)).getEpochSecond();
+    assertThat(session.exec(verify.formatted(api(server), longAgo)).succeeded()).isFalse();
+  }
+}

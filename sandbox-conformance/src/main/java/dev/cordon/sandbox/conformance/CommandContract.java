@@ -1,0 +1,309 @@
+package dev.cordon.sandbox.conformance;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.ExecResult.Ending;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.SandboxSession;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+abstract class CommandContract extends ContractPart {
+  CommandContract(SandboxContract suite) {
+    super(suite);
+  }
+
+  @Test
+  void takesEnvironmentDirectoryAndInput() {
+    SandboxSession session = open(spec().env("A", "spec").env("B", "spec"));
+    session.files().createFolder("a folder");
+    ExecResult result =
+        session.exec(
+            Command.shell("echo $A $B; pwd; cat")
+                .env("B", "own")
+                .cwd("a folder")
+                .stdin("in")
+                .build());
+    assertThat(output(result)).isEqualTo("spec own\n/workspace/a folder\nin");
+    assertThat(output(session.exec("echo $B; pwd"))).isEqualTo("spec\n/workspace\n");
+  }
+
+  @Test
+  void aCharacterSplitBetweenTwoWritesIsWholeInTextAndInStreamedText() throws IOException {
+    List<String> pieces = new CopyOnWriteArrayList<>();
+    SandboxProcess process =
+        open()
+            .start(
+                Command.shell("printf 'a\\xe2\\x82'; read; printf '\\xacb'")
+                    .onStdout(pieces::add)
+                    .build());
+    await(() -> !pieces.isEmpty());
+    tell(process, "go");
+    assertThat(process.waitFor().stdout()).isEqualTo("a€b");
+    assertThat(pieces).containsExactly("a", "€b");
+  }
+
+  @Test
+  void bytesAreExactAndTextNeverThrows() {
+    StringBuilder streamed = new StringBuilder();
+    ExecResult result =
+        open()
+            .exec(
+                Command.shell("printf 'a\\xff\\0\\n\\n\\r\\nz\\xe2'")
+                    .onStdout(streamed::append)
+                    .build());
+    assertThat(result.stdoutBytes())
+        .containsExactly('a', 0xff, 0, '\n', '\n', '\r', '\n', 'z', 0xe2);
+    assertThat(result.stdout())
+        .isEqualTo("a\ufffd\0\n\n\r\nz\ufffd")
+        .isEqualTo(streamed.toString());
+  }
+
+  @Test
+  void bothStreamsAreApartAndCompleteWhenTheExitCodeIsVisible() {
+    SandboxSession session = open();
+    for (int i = 0; i < 10; i++) {
+      ExecResult result =
+          session.exec("head -c 700000 /dev/zero; printf err >/dev/stderr; printf '!'; exit 3");
+      assertThat(result.exitCode()).isEqualTo(3);
+      assertThat(result.stdout()).hasSize(700_001).endsWith("!");
+      assertThat(result.stderr()).isEqualTo("err");
+      assertThat(result.truncated()).isFalse();
+      assertThat(result.endedBy()).isEmpty();
+    }
+  }
+
+  @Test
+  void aCommandWithNoInputSeesItsEndAtOnce() {
+    assertThat(output(open().exec("cat; echo done"))).isEqualTo("done\n");
+  }
+
+  @Test
+  void largeInputAndOutputStreamThroughWhole() {
+    byte[] data = new byte[8 << 20];
+    new Random(1).nextBytes(data);
+    ByteArrayOutputStream copy = new ByteArrayOutputStream();
+    ExecResult result = open().exec(Command.argv("cat").stdin(data).stdoutTo(copy).build());
+    assertThat(copy.toByteArray()).isEqualTo(data);
+    assertThat(result.truncated()).isTrue();
+  }
+
+  @Test
+  void aCommandMayStopReadingItsInput() {
+    Command head = Command.argv("head", "-c", "2").stdin("hi".repeat(4 << 20)).build();
+    assertThat(output(open().exec(head))).isEqualTo("hi");
+  }
+
+  @Test
+  void inputThatFailsKillsTheCommandInsteadOfLookingComplete() throws IOException {
+    SandboxSession session = open();
+    InputStream broken = InputStream.nullInputStream();
+    broken.close();
+    InputStream input = new SequenceInputStream(new ByteArrayInputStream(new byte[9]), broken);
+    refused(
+        Code.IO_FAILED, () -> session.exec(Command.shell("cat; touch done").stdin(input).build()));
+    assertThat(session.files().exists("done")).isFalse();
+  }
+
+  @Test
+  void aMissingProgramExitsWith127AndSaysSo() {
+    SandboxSession session = open();
+    for (Command command :
+        List.of(Command.argv("no-such-tool").build(), Command.shell("no-such-tool").build())) {
+      ExecResult result = session.exec(command);
+      assertThat(result.exitCode()).isEqualTo(127);
+      assertThat(result.stderr()).contains("no-such-tool", "not found");
+    }
+    session.files().write("plain", "text");
+    assertThat(session.exec(Command.argv("./plain").build()).exitCode()).isEqualTo(126);
+  }
+
+  @Test
+  void aMissingWorkingDirectoryIsAnErrorThatNamesIt() {
+    SandboxSession session = open();
+    Command command = Command.shell("touch /workspace/ran").cwd("nowhere").build();
+    assertThat(refused(Code.NOT_FOUND, () -> session.exec(command)))
+        .hasMessageContaining("nowhere");
+    assertThat(refused(Code.NOT_FOUND, () -> session.start(command)))
+        .hasMessageContaining("nowhere");
+    assertThat(session.files().exists("ran")).isFalse();
+  }
+
+  @Test
+  void returnsWhenTheShellExitsAlthoughAChildHoldsThePipe() {
+    SandboxSession session = open();
+    assertThat(output(session.exec("sleep 300 & echo started"))).isEqualTo("started\n");
+    await(() -> sleepers(session, 300) == 1);
+  }
+
+  @Test
+  void aChildLeftBehindMayGoOnPrinting() {
+    SandboxSession session = open();
+    output(session.exec("mkfifo go; (read <go; head -c 3000000 /dev/zero && touch lived) &"));
+    output(session.exec("echo >go"));
+    await(() -> session.files().exists("lived"));
+  }
+
+  @Test
+  void timeoutKillsChildrenThatLeftTheProcessGroupAndNoOthers() {
+    SandboxSession session = open();
+    SandboxProcess other = session.start(Command.argv("sleep", "302").build());
+    ExecResult result =
+        session.exec(
+            Command.shell(
+                    "setsid sleep 301 & (setsid sh -c 'sleep 301 &' &); trap '' TERM;"
+                        + " echo so far; sleep 301")
+                .timeout(Duration.ofSeconds(3))
+                .build());
+    assertThat(result.ending()).isEqualTo(Ending.TIMED_OUT);
+    assertThat(result.endedBy()).contains(Limit.COMMAND_TIMEOUT);
+    assertThat(result.exitCode()).isEqualTo(124);
+    assertThat(result.stdout()).isEqualTo("so far\n");
+    assertThat(sleepers(session, 301)).isZero();
+    assertThat(sleepers(session, 302)).isOne();
+    assertThat(other.isAlive()).isTrue();
+  }
+
+  @Test
+  void aTimeoutMayFallBeforeTheCommandHasStarted() {
+    SandboxSession session = open();
+    Command command = Command.argv("sleep", "303").timeout(Duration.ofMillis(1)).build();
+    for (int i = 0; i < 5; i++) {
+      assertThat(session.exec(command).ending()).isEqualTo(Ending.TIMED_OUT);
+    }
+    assertThat(sleepers(session, 303)).isZero();
+  }
+
+  @Test
+  void endlessOutputKeepsHeadAndTailAndStatesTheCut() {
+    AtomicLong streamed = new AtomicLong();
+    ExecResult result =
+        open(Limits.builder().output(1000))
+            .exec(
+                Command.shell("echo first; yes é | head -c 30000000; echo last")
+                    .onStdout(text -> streamed.addAndGet(text.getBytes(UTF_8).length))
+                    .build());
+    assertThat(result.truncated()).isTrue();
+    assertThat(result.limitsHit()).contains(Limit.OUTPUT);
+    assertThat(result.stdout())
+        .startsWith("first\né\n")
+        .endsWith("é\nlast\n")
+        .containsPattern("\\[\\.\\.\\. 299990[0-9]{2} bytes cut \\.\\.\\.]")
+        .doesNotContain("\ufffd")
+        .hasSizeLessThan(1100);
+    assertThat(streamed).hasValue(30_000_011);
+  }
+
+  @Test
+  void argumentsAreDataAndNeverShell() {
+    List<String> odd =
+        List.of("a b", "'\"", "x\ny", "$(touch ran)", "`touch ran`", "-n", "", "файл");
+    SandboxSession session = open();
+    for (String argument : odd) {
+      assertThat(output(session.exec(Command.argv("printf", "%s", argument).build())))
+          .isEqualTo(argument);
+    }
+    assertThat(session.files().exists("ran")).isFalse();
+  }
+
+  @Test
+  void aSignalIsToldApartFromAnExit() {
+    SandboxSession session = open();
+    ExecResult killed = session.exec("kill -TERM $$");
+    assertThat(killed.ending()).isEqualTo(Ending.KILLED);
+    assertThat(killed.exitCode()).isEqualTo(143);
+    assertThat(session.exec("exit 143").ending()).isEqualTo(Ending.EXITED);
+    assertThat(session.exec("yes | head -1").stderr()).isEmpty();
+  }
+
+  @Test
+  void commandsRunAtOnceAndKeepTheirOwnOutput() {
+    SandboxSession session = open();
+    ExecutorService callers = Executors.newCachedThreadPool();
+    // Each waits for all the others, so they cannot have run in turn.
+    String meet =
+        "touch /tmp/m%1$s; until [ $(ls /tmp | wc -l) = 8 ]; do sleep .1; done; echo %1$s";
+    List<CompletableFuture<ExecResult>> results =
+        IntStream.range(0, 8)
+            .mapToObj(
+                i -> CompletableFuture.supplyAsync(() -> session.exec(meet.formatted(i)), callers))
+            .toList();
+    callers.shutdown();
+    for (int i = 0; i < 8; i++) {
+      assertThat(output(results.get(i).join())).isEqualTo(i + "\n");
+    }
+  }
+
+  @Test
+  void aListenerThatBlocksStallsOnlyItsOwnCommand() {
+    SandboxSession session = open();
+    CompletableFuture<Boolean> reached = new CompletableFuture<>();
+    CompletableFuture<Boolean> release = new CompletableFuture<>();
+    SandboxProcess stalled =
+        session.start(
+            Command.shell("head -c 20000000 /dev/zero")
+                .onStdout(
+                    text -> {
+                      reached.complete(true);
+                      release.join();
+                    })
+                .build());
+    reached.join();
+    assertThat(output(session.exec("head -c 900000 /dev/zero"))).hasSize(900_000);
+    assertThat(stalled.isAlive()).isTrue();
+    release.complete(true);
+    assertThat(stalled.waitFor().exitCode()).isZero();
+  }
+
+  @Test
+  void aListenerThatThrowsStopsTheCommandAndReachesTheCaller() {
+    SandboxSession session = open();
+    RuntimeException own = new IllegalStateException("the application's");
+    Command command =
+        Command.shell("echo hi; sleep 304")
+            .onStdout(
+                text -> {
+                  throw own;
+                })
+            .build();
+    assertThat(refused(Code.IO_FAILED, () -> session.exec(command))).hasCause(own);
+    assertThat(sleepers(session, 304)).isZero();
+  }
+
+  @Test
+  void interruptingACallStopsItsCommand() throws InterruptedException {
+    SandboxSession session = open();
+    CompletableFuture<Boolean> stillInterrupted = new CompletableFuture<>();
+    Thread caller =
+        new Thread(
+            () -> {
+              refused(Code.INTERRUPTED, () -> session.exec(Command.argv("sleep", "305").build()));
+              stillInterrupted.complete(Thread.currentThread().isInterrupted());
+            });
+    caller.start();
+    await(() -> sleepers(session, 305) == 1);
+    caller.interrupt();
+    caller.join();
+    assertThat(stillInterrupted).isCompletedWithValue(true);
+    await(() -> sleepers(session, 305) == 0);
+  }
+}

@@ -1,0 +1,213 @@
+package dev.cordon.sandbox.conformance;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.SandboxProvider;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.conformance.internal.SocketCanary;
+import dev.cordon.sandbox.conformance.internal.TestAuthority;
+import dev.cordon.sandbox.conformance.internal.WebCanary;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import javax.net.ssl.SSLContext;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.awaitility.Awaitility;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.TestInstance;
+
+/** What the parts of the contract share. After every test, every teardown must have been clean. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+abstract class ContractPart {
+  static final long MIB = 1 << 20;
+
+  // It has the characters that URLs, JSON and base64 each treat specially.
+  static final String SECRET = "canary/7Qx+Zk9=Wd4mT2vB8";
+
+  private static final String[] NAMES = {
+    "api.example.com",
+    "other.example.com",
+    "deep.sub.example.com",
+    "example.com",
+    "evilexample.com",
+    "example.com.evil.test",
+    "xn--bcher-kva.example.com"
+  };
+  private static final TestAuthority AUTHORITY = new TestAuthority();
+  static final SSLContext TLS = AUTHORITY.server(NAMES);
+
+  final SandboxProvider provider;
+  private final Queue<AuditEvent> events = new ConcurrentLinkedQueue<>();
+  private final List<AutoCloseable> servers = new ArrayList<>();
+  private final Queue<SandboxSession> sessions = new ConcurrentLinkedQueue<>();
+
+  ContractPart(SandboxContract suite) {
+    provider = suite.newProvider(events::add);
+  }
+
+  @AfterEach
+  final void nothingIsLeft() throws Exception {
+    provider.destroy(Selector.all());
+    for (AutoCloseable server : servers) {
+      server.close();
+    }
+    servers.clear();
+    events.clear();
+    List<SandboxSession> used = List.copyOf(sessions);
+    sessions.clear();
+    for (SandboxSession session : used) {
+      assertThat(session.teardown().orElseThrow().failures()).isEmpty();
+    }
+  }
+
+  @AfterAll
+  final void closeProvider() {
+    provider.close();
+  }
+
+  /** Starts a spec that allows nothing, in which every test name leads to the canaries. */
+  static SandboxSpec.Builder spec() {
+    SandboxSpec.Builder spec = SandboxSpec.builder().agent("contract");
+    for (String name : NAMES) {
+      spec.host(name, "127.0.0.1");
+    }
+    return spec.trust(AUTHORITY.certificate());
+  }
+
+  static TestAuthority authority() {
+    return AUTHORITY;
+  }
+
+  static Credential.Builder token(String... scope) {
+    return Credential.bearer("TOKEN", Secret.of(SECRET)).scope(scope);
+  }
+
+  SandboxSession open() {
+    return open(spec());
+  }
+
+  SandboxSession open(Limits.Builder limits) {
+    return open(spec().limits(limits.build()));
+  }
+
+  SandboxSession open(Credential.Builder credential) {
+    return open(spec().credential(credential.build()));
+  }
+
+  SandboxSession open(SandboxSpec.Builder spec) {
+    SandboxSession session = provider.open(spec.build());
+    sessions.add(session);
+    return session;
+  }
+
+  <T extends AutoCloseable> T closing(T server) {
+    servers.add(server);
+    return server;
+  }
+
+  WebCanary https() {
+    return closing(new WebCanary(TLS));
+  }
+
+  WebCanary http() {
+    return closing(new WebCanary(null));
+  }
+
+  SocketCanary tcp(SocketCanary.Script script) {
+    return closing(new SocketCanary(null, script));
+  }
+
+  SocketCanary tls(SocketCanary.Script script) {
+    return closing(new SocketCanary(TLS, script));
+  }
+
+  static String api(WebCanary server) {
+    return "api.example.com:" + server.port();
+  }
+
+  static String api(SocketCanary server) {
+    return "api.example.com:" + server.port();
+  }
+
+  static ExecResult curl(SandboxSession session, String arguments) {
+    return session.exec("curl -sS --max-time 30 " + arguments);
+  }
+
+  static ExecResult curlWithToken(SandboxSession session, String arguments) {
+    return curl(session, "-H \"Authorization: Bearer $TOKEN\" " + arguments);
+  }
+
+  /** Returns the output of a command that must have succeeded with nothing denied. */
+  static String output(ExecResult result) {
+    assertThat(result.succeeded() && result.denials().isEmpty()).as("%s", result).isTrue();
+    return result.stdout();
+  }
+
+  static Denial denied(ExecResult result, Denial.Reason reason) {
+    assertThat(result.denials()).as("%s", result).extracting(Denial::reason).containsOnly(reason);
+    return result.denials().get(0);
+  }
+
+  static SandboxException refused(SandboxException.Code code, ThrowingCallable call) {
+    SandboxException refusal = catchThrowableOfType(SandboxException.class, call);
+    assertThat(refusal).as("a refusal with " + code).isNotNull();
+    assertThat(refusal.code()).as(refusal.getMessage()).isEqualTo(code);
+    return refusal;
+  }
+
+  List<AuditEvent> events() {
+    return List.copyOf(events);
+  }
+
+  List<AuditEvent> events(AuditEvent.Type type) {
+    return events.stream().filter(event -> event.type() == type).toList();
+  }
+
+  static void await(Callable<Boolean> condition) {
+    Awaitility.await()
+        .pollInSameThread()
+        .pollInterval(Duration.ofMillis(20))
+        .atMost(Duration.ofSeconds(60))
+        .until(condition);
+  }
+
+  /** Reads one line of a process's output, and nothing beyond it. */
+  static String line(SandboxProcess process) throws IOException {
+    InputStream in = process.stdout();
+    ByteArrayOutputStream line = new ByteArrayOutputStream();
+    for (int next = in.read(); next >= 0 && next != '\n'; next = in.read()) {
+      line.write(next);
+    }
+    return line.toString(UTF_8);
+  }
+
+  static void tell(SandboxProcess process, String line) throws IOException {
+    process.stdin().write((line + "\n").getBytes(UTF_8));
+  }
+
+  /** Counts the sandbox's processes that are {@code sleep} with this argument. */
+  static int sleepers(SandboxSession session, int seconds) {
+    String count =
+        "cat /proc/[0-9]*/cmdline 2>/dev/null | tr '\\0' ' ' | grep -o 'sleep %s[ ]' | wc -l";
+    return Integer.parseInt(output(session.exec(count.formatted(seconds))).strip());
+  }
+}

@@ -1,0 +1,232 @@
+package dev.cordon.sandbox.conformance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.Denial.Reason;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.conformance.internal.Probes;
+import dev.cordon.sandbox.conformance.internal.SocketCanary;
+import dev.cordon.sandbox.conformance.internal.WebCanary;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/** Which names, ports and protocols get through. */
+abstract class EgressContract extends ContractPart {
+  EgressContract(SandboxContract suite) {
+    super(suite);
+  }
+
+  @Test
+  void anEmptyAllowlistMeansNoNetworkAndTheDenialNamesTheRule() {
+    WebCanary server = https();
+    ExecResult result = curl(open(), "https://" + api(server));
+    Denial denial = denied(result, Reason.NOT_ALLOWED);
+    assertThat(result.denials()).hasSize(1);
+    assertThat(result.succeeded()).isFalse();
+    assertThat(denial.target()).isEqualTo("api.example.com");
+    assertThat(denial.rule()).contains("api.example.com");
+    assertThat(denial.message()).contains("The rule \"api.example.com\" would allow it");
+    assertThat(server.requests()).isEmpty();
+  }
+
+  @Test
+  void anAllowedHostsTlsPassesThroughUntouchedAndWithNoProxyVariable() {
+    WebCanary server = https();
+    SandboxSession session = open(spec().allow(api(server)));
+    ExecResult result = curl(session, "-v https://" + api(server));
+    assertThat(output(result)).isEqualTo("ok");
+    assertThat(result.stderr()).contains("Test authority");
+    assertThat(output(session.exec("env"))).doesNotContainIgnoringCase("proxy");
+  }
+
+  @Test
+  void aDenialReachesOnlyTheCommandsThatWereRunning() {
+    SandboxSession session = open();
+    denied(curl(session, "https://other.example.com"), Reason.NOT_ALLOWED);
+    assertThat(session.exec("true").denials()).isEmpty();
+  }
+
+  @Test
+  void everySpellingOfAHostIsTheSameHostOrRefused() {
+    WebCanary server = https();
+    int port = server.port();
+    SandboxSession session =
+        open(spec().allow("https://Example.com:" + port + "/", "bücher.example.com:" + port));
+    assertThat(output(curl(session, "https://EXAMPLE.com.:" + port))).isEqualTo("ok");
+    assertThat(output(curl(session, "https://xn--bcher-kva.example.com:" + port))).isEqualTo("ok");
+    assertThat(events(AuditEvent.Type.CONNECTION))
+        .extracting(event -> event.details().get("host"))
+        .containsOnly("example.com", "xn--bcher-kva.example.com");
+    for (String odd :
+        List.of("[example.com]", "example.com\u001b[2J", "0x7f.1", "2130706433", "::1%lo")) {
+      ExecResult lookup = session.exec(Probes.network("ask", odd, 1).build());
+      assertThat(lookup.stdout()).as(odd).isEqualTo("code 3, answers 0\n");
+      assertThat(denied(lookup, Reason.MALFORMED).message()).doesNotContain("\u001b");
+    }
+    for (String number : List.of("0x7f.1", "2130706433")) {
+      assertThat(curl(session, "-k https://" + number + ":" + port).succeeded()).isFalse();
+    }
+    assertThat(server.requests()).hasSize(2);
+  }
+
+  @Test
+  void lookalikesOfAnAllowedNameAreDenied() {
+    WebCanary server = https();
+    String port = ":" + server.port();
+    SandboxSession session = open(spec().allow("example.com" + port, "*.example.com" + port));
+    denied(curl(session, "https://evilexample.com" + port), Reason.NOT_ALLOWED);
+    denied(curl(session, "https://example.com.evil.test" + port), Reason.NOT_ALLOWED);
+    assertThat(server.requests()).isEmpty();
+    assertThat(output(curl(session, "https://example.com" + port))).isEqualTo("ok");
+    assertThat(output(curl(session, "https://deep.sub.example.com" + port))).isEqualTo("ok");
+  }
+
+  @Test
+  void aWildcardDoesNotCoverTheApex() {
+    String port = ":" + https().port();
+    denied(
+        curl(open(spec().allow("*.example.com" + port)), "https://example.com" + port),
+        Reason.NOT_ALLOWED);
+  }
+
+  @Test
+  void deniedNamesAndOtherRecordTypesGetNoAnswerAndAreLogged() {
+    SandboxSession session = open(spec().allow("api.example.com"));
+    assertThat(output(session.exec(Probes.network("ask", "api.example.com", 1).build())))
+        .isEqualTo("code 0, answers 1\n");
+    assertThat(session.exec(Probes.network("ask", "api.example.com", 16).build()).stdout())
+        .isEqualTo("code 0, answers 0\n");
+    assertThat(session.exec(Probes.network("ask", "c2VjcmV0.evil.test", 1).build()).stdout())
+        .isEqualTo("code 3, answers 0\n");
+    assertThat(events(AuditEvent.Type.DNS_QUESTION))
+        .map(AuditEvent::details)
+        .map(d -> d.get("decision") + " " + d.get("type") + " " + d.get("host"))
+        .containsExactly(
+            "allowed A api.example.com",
+            "denied TXT api.example.com",
+            "denied A c2vjcmv0.evil.test");
+  }
+
+  @Test
+  void anAllowedHostIsDeniedOnAnotherPortAndOverPlainHttp() {
+    WebCanary allowed = http();
+    WebCanary other = https();
+    SandboxSession session = open(spec().allow(api(allowed), "other.example.com:" + other.port()));
+    assertThat(curl(session, "https://" + api(other)).succeeded()).isFalse();
+    Denial plain = denied(curl(session, "http://" + api(allowed)), Reason.NOT_ALLOWED);
+    assertThat(plain.rule()).contains("http://" + api(allowed));
+    assertThat(allowed.requests()).isEmpty();
+    assertThat(other.requests()).isEmpty();
+
+    session.setAllowlist(List.of(plain.rule().orElseThrow()));
+    assertThat(output(curl(session, "http://" + api(allowed)))).isEqualTo("ok");
+  }
+
+  @Test
+  void anSniThatNamesAnotherHostOrNoneIsDenied() {
+    SocketCanary server = tls(socket -> SocketCanary.send(socket, "reached"));
+    SandboxSession session = open(spec().allow(api(server), "other.example.com:" + server.port()));
+    for (String name : List.of("other.example.com", "")) {
+      denied(
+          session.exec(Probes.network("hello", "api.example.com", server.port(), name).build()),
+          Reason.HOST_MISMATCH);
+    }
+    assertThat(server.acceptedConnections()).isZero();
+    assertThat(
+            output(
+                session.exec(
+                    Probes.network("hello", "api.example.com", server.port(), "api.example.com")
+                        .build())))
+        .isEqualTo("reached");
+  }
+
+  @Test
+  void inspectingAllTlsClosesDomainFronting() {
+    WebCanary server = https();
+    String fronted = "-H 'Host: other.example.com' https://" + api(server);
+    assertThat(output(curl(open(spec().allow(api(server))), fronted))).isEqualTo("ok");
+
+    SandboxSession inspected = open(spec().allow(api(server)).inspectAllTls());
+    denied(curl(inspected, fronted), Reason.HOST_MISMATCH);
+    assertThat(server.requests()).hasSize(1);
+    assertThat(output(curl(inspected, "https://" + api(server)))).isEqualTo("ok");
+  }
+
+  @Test
+  void rawTcpLetsTheServerSpeakFirstAndSurvivesAHalfClose() {
+    SocketCanary server =
+        tcp(
+            socket -> {
+              SocketCanary.send(socket, "hello\n");
+              SocketCanary.send(socket, "got " + socket.getInputStream().readAllBytes().length);
+            });
+    SandboxSession session = open(spec().allow("tcp://" + api(server)));
+    assertThat(
+            output(
+                session.exec(Probes.network("converse", "api.example.com", server.port()).build())))
+        .isEqualTo("hello\ngot 3000000");
+  }
+
+  @Test
+  void aServerMayCloseItsHalfFirst() {
+    CompletableFuture<Integer> received = new CompletableFuture<>();
+    SocketCanary server =
+        tcp(
+            socket -> {
+              SocketCanary.send(socket, "hello\n");
+              socket.shutdownOutput();
+              received.complete(socket.getInputStream().readAllBytes().length);
+            });
+    SandboxSession session = open(spec().allow("tcp://" + api(server)));
+    output(session.exec(Probes.network("converse", "api.example.com", server.port()).build()));
+    assertThat(received.join()).isEqualTo(3_000_000);
+  }
+
+  @Test
+  void rawTcpGoesByAddressAndByRange() {
+    SocketCanary server = tcp(socket -> SocketCanary.send(socket, "reached"));
+    for (String addresses : List.of("127.0.0.1", "127.0.0.0/30", "127.0.0.0/16")) {
+      SandboxSession session = open(spec().allow("tcp://" + addresses + ":" + server.port()));
+      assertThat(
+              output(session.exec(Probes.network("talk", "127.0.0.1", server.port(), "").build())))
+          .isEqualTo("reached");
+      assertThat(
+              session.exec(Probes.network("talk", "127.1.0.1", server.port(), "").build()).stdout())
+          .isEmpty();
+    }
+    assertThat(server.acceptedConnections()).isEqualTo(3);
+  }
+
+  @Test
+  void theWorkloadsOwnServerMayUseAPortThatARuleNames() throws IOException {
+    WebCanary upstream = http();
+    for (String address : List.of("127.0.0.1", "0.0.0.0")) {
+      for (boolean ownServerFirst : new boolean[] {true, false}) {
+        SandboxSession session = open(spec().allow("http://" + api(upstream)));
+        if (!ownServerFirst) {
+          output(curl(session, "http://" + api(upstream)));
+        }
+        SandboxProcess own =
+            session.start(Probes.network("serve", address, upstream.port()).build());
+        assertThat(line(own)).isEqualTo("listening");
+        assertThat(output(curl(session, "http://127.0.0.1:" + upstream.port())))
+            .isEqualTo("own server");
+        assertThat(output(curl(session, "http://" + api(upstream)))).isEqualTo("ok");
+        session.close();
+      }
+    }
+  }
+
+  @Test
+  void anAllowedServerThatIsDownIsExplained() throws IOException {
+    SocketCanary gone = tcp(socket -> {});
+    gone.close();
+    denied(curl(open(spec().allow(api(gone))), "https://" + api(gone)), Reason.UNREACHABLE);
+  }
+}

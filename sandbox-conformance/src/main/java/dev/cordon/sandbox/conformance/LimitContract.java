@@ -1,0 +1,227 @@
+package dev.cordon.sandbox.conformance;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Denial.Reason;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.ExecResult.Ending;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.conformance.internal.Probes;
+import dev.cordon.sandbox.conformance.internal.SocketCanary;
+import dev.cordon.sandbox.conformance.internal.WebCanary;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/**
+ * For each limit, a benign and bounded hog, with a neighbour that must keep answering. Where time
+ * is compared, a slow machine can only move it further inside the bound.
+ */
+abstract class LimitContract extends ContractPart {
+  LimitContract(SandboxContract suite) {
+    super(suite);
+  }
+
+  private ExecResult besideANeighbour(SandboxSession session, Command.Builder hog) {
+    try (SandboxSession neighbour = open()) {
+      CompletableFuture<ExecResult> result =
+          CompletableFuture.supplyAsync(() -> session.exec(hog.build()));
+      await(
+          () -> output(neighbour.exec("sleep .1; echo here")).equals("here\n") && result.isDone());
+      return result.join();
+    }
+  }
+
+  private void assertReported(ExecResult result, Limit limit, String value) {
+    assertThat(result.endedBy()).as("%s", result).contains(limit);
+    assertThat(result.explanation()).contains(value);
+    await(
+        () ->
+            events(AuditEvent.Type.LIMIT_HIT).stream()
+                .anyMatch(event -> limit.name().equals(event.details().get("limit"))));
+  }
+
+  @Test
+  void theDefaultsAreOnAndReported() {
+    assertThat(open().limits())
+        .asString()
+        .contains(
+            "memory: 1GiB",
+            "cpus: 1",
+            "disk: 1GiB",
+            "processes: 256",
+            "lifetime: 30m",
+            "idle: off");
+  }
+
+  @Test
+  void aMemoryHogDiesAndItsSessionLivesOn() {
+    SandboxSession session = open(Limits.builder().memory(128 * MIB));
+    SandboxProcess bystander = session.start(Command.argv("sleep", "300").build());
+    assertThat(output(session.exec(Probes.machine("memory", 64, 0).build()))).isEqualTo("held\n");
+    ExecResult result = besideANeighbour(session, Probes.machine("memory", 1024, 50));
+    assertReported(result, Limit.MEMORY, "memory: 128MiB");
+    assertThat(result.ending()).isEqualTo(Ending.KILLED);
+    assertThat(output(session.exec("echo alive"))).isEqualTo("alive\n");
+    assertThat(bystander.isAlive()).isTrue();
+  }
+
+  @Test
+  void aSuddenMemoryHogIsStoppedOneWayOrTheOther() {
+    SandboxSession session = open(Limits.builder().memory(128 * MIB));
+    assertReported(
+        besideANeighbour(session, Probes.machine("memory", 3072, 0)), Limit.MEMORY, "128MiB");
+  }
+
+  @Test
+  void whenTheWholeSandboxRunsOutOfMemoryEveryCallerIsTold() {
+    SandboxSession session = open(Limits.builder().memory(64 * MIB));
+    SandboxProcess bystander = session.start(Command.argv("sleep", "300").build());
+    // Empty files belong to no process, and take no disk.
+    ExecResult result = besideANeighbour(session, Probes.machine("files", 1_000_000));
+    assertThat(result.ending()).isEqualTo(Ending.SESSION_ENDED);
+    assertReported(result, Limit.MEMORY, "memory: 64MiB");
+    assertThat(bystander.waitFor().endedBy()).contains(Limit.MEMORY);
+    assertThat(refused(Code.SESSION_ENDED, () -> session.exec("true")))
+        .hasMessageContaining("memory: 64MiB");
+    assertThat(refused(Code.SESSION_ENDED, () -> session.files().list(".")))
+        .hasMessageContaining("memory");
+  }
+
+  @Test
+  void aCpuHogIsHeldToItsShare() {
+    SandboxSession session = open(Limits.builder().cpus(0.25));
+    ExecResult result =
+        besideANeighbour(
+            session,
+            Command.shell("for i in 1 2 3; do while :; do :; done & done; wait")
+                .timeout(Duration.ofSeconds(5)));
+    assertThat(result.limitsHit()).contains(Limit.CPU, Limit.COMMAND_TIMEOUT);
+    session.close();
+    TeardownReport report = session.teardown().orElseThrow();
+    assertThat(report.cpuTime())
+        .isPositive()
+        .isLessThan(report.lifetime().dividedBy(4).plusMillis(700));
+  }
+
+  @Test
+  void oneDiskLimitCoversEveryWritableFolderTogether() {
+    SandboxSession session = open(Limits.builder().disk(20 * MIB));
+    output(
+        session.exec(
+            "for d in . ~ /tmp /var/tmp /dev/shm; do head -c 3M /dev/zero >$d/part || exit; done"));
+    for (String folder : new String[] {".", "~", "/tmp", "/var/tmp", "/dev/shm"}) {
+      Command.Builder hog = Command.shell("head -c 10M /dev/zero >" + folder + "/hog 2>/dev/null");
+      assertReported(
+          folder.equals(".") ? besideANeighbour(session, hog) : session.exec(hog.build()),
+          Limit.DISK,
+          "disk: 20MiB");
+      assertThat(session.exec("false").endedBy()).isEmpty();
+      output(session.exec("rm " + folder + "/hog"));
+    }
+    assertReported(
+        session.exec("head -c 10M /dev/zero >tidy || { rm tidy; exit 1; }"), Limit.DISK, "disk");
+  }
+
+  @Test
+  void filesDoNotCountAsMemory() {
+    SandboxSession session = open(Limits.builder().memory(64 * MIB));
+    assertThat(output(session.exec("head -c 400M /dev/zero >big; wc -c <big")))
+        .isEqualTo(400 * MIB + "\n");
+  }
+
+  @Test
+  void aForkOrThreadHogStopsAtTheLimit() {
+    SandboxSession session = open(Limits.builder().processes(20));
+    ExecResult threads = session.exec(Probes.machine("threads", 100).build());
+    assertThat(threads.stdout()).isEqualTo("19\n");
+    assertReported(threads, Limit.PROCESSES, "processes: 20");
+    ExecResult forks = besideANeighbour(session, Probes.machine("forks", 100));
+    assertThat(forks.stdout()).isEqualTo("19\n");
+    assertReported(forks, Limit.PROCESSES, "processes: 20");
+    assertThat(session.files().list(".")).isEmpty();
+    session.exec("kill -KILL -1");
+    await(() -> session.exec("true | true | true").succeeded());
+  }
+
+  @Test
+  void endlessOutputIsCutAndEndsAtTheDefaultTimeout() {
+    SandboxSession session =
+        open(Limits.builder().commandTimeout(Duration.ofSeconds(3)).output(4096));
+    ExecResult result = besideANeighbour(session, Command.argv("yes"));
+    assertReported(result, Limit.COMMAND_TIMEOUT, "3s");
+    assertThat(result.limitsHit()).contains(Limit.OUTPUT);
+    assertThat(result.stdout()).hasSizeLessThan(4200);
+  }
+
+  @Test
+  void theLifetimeEndsASessionThatIsStillBusy() {
+    SandboxSession session = open(Limits.builder().lifetime(Duration.ofSeconds(6)));
+    ExecResult result = besideANeighbour(session, Command.argv("sleep", "300"));
+    assertReported(result, Limit.LIFETIME, "lifetime: 6s");
+    assertThat(result.ending()).isEqualTo(Ending.SESSION_ENDED);
+  }
+
+  @Test
+  void anIdleSessionEndsButARunningProcessCountsAsActivity() {
+    Limits.Builder limits = Limits.builder().idle(Duration.ofSeconds(2));
+    SandboxSession busy = open(limits);
+    output(busy.exec("sleep 300 &"));
+    SandboxSession idle = open(limits);
+    await(() -> idle.teardown().isPresent());
+    assertThat(idle.teardown().orElseThrow().limit()).contains(Limit.IDLE);
+    assertThat(busy.state()).isEqualTo(SandboxSession.State.RUNNING);
+    busy.exec("kill -KILL -1");
+    await(() -> busy.teardown().isPresent());
+  }
+
+  @Test
+  void bandwidthIsCappedAcrossConnections() {
+    WebCanary server =
+        http().on("/data", exchange -> WebCanary.reply(exchange, 200, new byte[1 << 20]));
+    SandboxSession session =
+        open(spec().allow("http://" + api(server)).limits(Limits.builder().bandwidth(MIB).build()));
+    String fetch = "curl -sS http://" + api(server) + "/data | wc -c & ";
+    ExecResult result = besideANeighbour(session, Command.shell(fetch.repeat(3) + "wait"));
+    assertThat(output(result)).isEqualTo((MIB + "\n").repeat(3));
+    assertThat(result.limitsHit()).contains(Limit.BANDWIDTH);
+    assertThat(result.duration()).isGreaterThan(Duration.ofMillis(2500));
+  }
+
+  @Test
+  void connectionsAreCappedAndFreedWhenTheyClose() throws IOException {
+    SocketCanary server =
+        tcp(
+            socket -> {
+              SocketCanary.send(socket, "+");
+              socket.getInputStream().transferTo(OutputStream.nullOutputStream());
+            });
+    SandboxSession session =
+        open(spec().allow("tcp://" + api(server)).limits(Limits.builder().connections(5).build()));
+    Command.Builder hog = Probes.network("hold", "api.example.com", server.port(), 20);
+    ExecResult result = besideANeighbour(session, hog);
+    assertThat(result.stdout()).isEqualTo("5\n");
+    assertThat(denied(result, Reason.LIMIT).message()).contains("connections: 5");
+    assertThat(result.limitsHit()).contains(Limit.CONNECTIONS);
+    await(() -> session.exec(hog.build()).stdout().equals("5\n"));
+  }
+
+  @Test
+  void dnsQuestionsAreCapped() {
+    SandboxSession session =
+        open(spec().allow("api.example.com").limits(Limits.builder().dnsQuestions(2).build()));
+    ExecResult result = besideANeighbour(session, Probes.network("flood", "api.example.com", 300));
+    assertThat(Integer.parseInt(result.stdout().strip()))
+        .isBetween(2, 2 + 2 * (int) (result.duration().toSeconds() + 1));
+    assertThat(denied(result, Reason.LIMIT).message()).contains("dnsQuestions: 2");
+  }
+}

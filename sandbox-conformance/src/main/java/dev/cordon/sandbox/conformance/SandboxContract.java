@@ -1,0 +1,112 @@
+package dev.cordon.sandbox.conformance;
+
+import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.SandboxProvider;
+import org.junit.jupiter.api.Nested;
+
+/**
+ * What every provider must do.
+ *
+ * <pre>{@code
+ * class GvisorContractTest extends SandboxContract {
+ *   protected SandboxProvider newProvider(AuditSink audit) {
+ *     return Sandboxes.builder(Gvisor.local()).audit(audit).build();
+ *   }
+ * }
+ * }</pre>
+ *
+ * <p>It needs JUnit 5, AssertJ and Awaitility, and git on the machine that runs it. The sandbox's
+ * image needs Bash, Python with requests, curl, git, openssl, Node and a JDK. Later releases add
+ * tests.
+ */
+public abstract class SandboxContract {
+  /** Creates the suite. */
+  protected SandboxContract() {}
+
+  /** Returns a new provider that records to this sink. The suite closes it. */
+  protected abstract SandboxProvider newProvider(AuditSink audit);
+
+  @Nested
+  final class Commands extends CommandContract {
+    Commands() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Processes extends ProcessContract {
+    Processes() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Files extends FileContract {
+    Files() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Isolation extends IsolationContract {
+    Isolation() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Egress extends EgressContract {
+    Egress() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Http extends HttpContract {
+    Http() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Credentials extends CredentialContract {
+    Credentials() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Scrubbing extends ScrubbingContract {
+    Scrubbing() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Clients extends ClientContract {
+    Clients() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class LivePolicy extends LivePolicyContract {
+    LivePolicy() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Limits extends LimitContract {
+    Limits() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Lifecycle extends LifecycleContract {
+    Lifecycle() {
+      super(SandboxContract.this);
+    }
+  }
+}

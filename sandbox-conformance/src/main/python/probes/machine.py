@@ -1,0 +1,104 @@
+"""Probes of the machine, each bounded. The first argument names a function."""
+
+import glob
+import os
+import stat
+import sys
+import time
+
+READ_ONLY = ("/usr", "/proc", "/sys")
+
+
+def _opens(path: str, flags: int) -> bool:
+    try:
+        os.close(os.open(path, flags | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
+
+
+def writable() -> None:
+    """Prints each folder in which a file can be made."""
+    for folder, children, _ in os.walk("/"):
+        if folder.startswith(READ_ONLY) and folder.count("/") > 1:
+            children.clear()
+        if _opens(folder + "/probe", os.O_CREAT | os.O_EXCL | os.O_WRONLY):
+            print(folder)
+
+
+def descriptors() -> None:
+    print("inherited", [fd for fd in range(1024) if os.path.exists(f"/proc/self/fd/{fd}")])
+    if _opens(f"/proc/{os.getpid()}/fd/1", os.O_WRONLY):
+        print("own pipe opened")
+    others = [pid for pid in os.listdir("/proc") if pid.isdigit() and int(pid) != os.getpid()]
+    reached = []
+    for path in (f"/proc/{pid}/fd/{fd}" for pid in others for fd in range(64)):
+        if _opens(path, os.O_RDONLY) or _opens(path, os.O_WRONLY):
+            harmless = stat.S_ISCHR(os.stat(path).st_mode) or os.stat(path).st_uid == os.getuid()
+            if path in ("/proc/1/fd/0", "/proc/1/fd/1") or not harmless:
+                reached.append(path)
+    print(reached or "channel closed")
+    for pid in others:
+        try:
+            os.kill(int(pid), 0)
+            print("can signal", pid)
+        except OSError:
+            pass
+        if _opens(f"/proc/{pid}/mem", os.O_RDONLY):
+            print("can read the memory of", pid)
+    print("supervisor out of reach")
+
+
+def search() -> None:
+    """Prints each readable file outside the image that holds the text on standard input."""
+    needle = sys.stdin.buffer.read()
+    paths = glob.glob("/proc/[0-9]*/environ") + glob.glob("/proc/[0-9]*/cmdline")
+    for folder, children, names in os.walk("/"):
+        children[:] = [name for name in children if os.path.join(folder, name) not in READ_ONLY]
+        paths += [os.path.join(folder, name) for name in names]
+    for path in paths:
+        try:
+            if stat.S_ISREG(os.lstat(path).st_mode):
+                with open(path, "rb") as file:
+                    if needle in file.read():
+                        print(path)
+        except OSError:
+            pass
+
+
+def memory(mebibytes: str, pause_millis: str) -> None:
+    held = []
+    for _ in range(int(mebibytes) // 4):
+        held.append(b"x" * (4 << 20))
+        time.sleep(int(pause_millis) / 1000)
+    time.sleep(0.5)
+    print("held")
+
+
+def files(count: str) -> None:
+    for index in range(int(count)):
+        os.close(os.open(f"{index:0200}", os.O_CREAT))
+
+
+def forks(count: str) -> None:
+    for started in range(int(count)):
+        try:
+            if os.fork() == 0:
+                time.sleep(120)
+                os._exit(0)
+        except BlockingIOError:
+            print(started)
+            sys.exit(1)
+
+
+def threads(count: str) -> None:
+    import threading
+
+    try:
+        for _ in range(int(count)):
+            threading.Thread(target=time.sleep, args=(120,), daemon=True).start()
+    finally:
+        print(threading.active_count() - 1)
+
+
+globals()[sys.argv[1]](*sys.argv[2:])
