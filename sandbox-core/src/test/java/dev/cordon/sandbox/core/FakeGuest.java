@@ -1,0 +1,135 @@
+package dev.cordon.sandbox.core;
+
+import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.core.internal.backend.Driver;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import dev.cordon.sandbox.core.internal.channel.FrameType;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A guest that opens honestly and then sends whatever a test tells it to, over real pipes. */
+final class FakeGuest implements Driver, Machine {
+  record Opened(int stream, Message purpose) {}
+
+  final AtomicInteger destroyed = new AtomicInteger();
+  private final BlockingQueue<Opened> opened = new LinkedBlockingQueue<>();
+  private final Pipe toJvm = pipe();
+  private final Pipe toGuest = pipe();
+  private final OutputStream out = Channels.newOutputStream(toJvm.sink());
+  private final Thread reader = new Thread(this::read);
+  private volatile boolean deaf;
+
+  private static Pipe pipe() {
+    try {
+      return Pipe.open();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void read() {
+    try {
+      DataInputStream in = new DataInputStream(Channels.newInputStream(toGuest.source()));
+      in.readNBytes(in.readInt());
+      while (!deaf) {
+        int length = in.readInt();
+        int type = in.readByte();
+        int stream = in.readInt();
+        byte[] payload = in.readNBytes(length);
+        if (type == 1) {
+          Message purpose = Message.decode(payload, length);
+          if (purpose.kind().matches("boot|bind")) {
+            send(FrameType.NOTE.frame(stream, Message.of("ok").encode()));
+          } else {
+            opened.add(new Opened(stream, purpose));
+          }
+        }
+      }
+    } catch (IOException e) {
+      // The JVM has closed the channel.
+    }
+  }
+
+  Opened awaitOpen(String kind) throws InterruptedException {
+    Opened next = opened.take();
+    return next.purpose.kind().equals(kind) ? next : awaitOpen(kind);
+  }
+
+  /** Returns false once the JVM has stopped listening. */
+  synchronized boolean send(byte[] bytes) {
+    try {
+      out.write(bytes);
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
+  void stopReading() {
+    deaf = true;
+  }
+
+  void hangUp() throws IOException {
+    toJvm.sink().close();
+  }
+
+  @Override
+  public Capabilities capabilities() {
+    return Capabilities.of(
+        "fake", Capabilities.Isolation.SHARED_KERNEL, Capabilities.Enforcement.WATCHDOG);
+  }
+
+  @Override
+  public Machine boot(Boot boot, Events events) {
+    reader.setDaemon(true);
+    reader.start();
+    return this;
+  }
+
+  @Override
+  public InputStream output() {
+    return Channels.newInputStream(toJvm.source());
+  }
+
+  @Override
+  public OutputStream input() {
+    return Channels.newOutputStream(toGuest.sink());
+  }
+
+  @Override
+  public String disk() {
+    return "/disk";
+  }
+
+  @Override
+  public void arm() {}
+
+  @Override
+  public void extend(Duration remaining) {}
+
+  @Override
+  public Remains destroy() {
+    destroyed.incrementAndGet();
+    try {
+      hangUp();
+      toGuest.source().close();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return new Remains(null, "", Duration.ZERO, 0, Map.of());
+  }
+
+  @Override
+  public void close() {}
+}
