@@ -21,6 +21,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * A session's grants.
@@ -38,6 +39,7 @@ public final class Broker {
   private final Set<EgressRule> usedScopes = ConcurrentHashMap.newKeySet();
   private final SecretForms sent = new SecretForms();
   private final Map<CompletableFuture<Boolean>, String> handBacks = new ConcurrentHashMap<>();
+  private final AtomicInteger sweeps = new AtomicInteger();
   private boolean closed;
 
   /** {@code onChange} is called, with no lock held, whenever a grant begins or ends. */
@@ -85,15 +87,16 @@ public final class Broker {
     return grant
         .supply()
         .current(grant)
+        .filter(secret -> sent.add(secret, grant.sentForm(secret)))
         .map(
             secret -> {
               usedScopes.addAll(grant.scope());
-              sent.add(secret.reveal(), grant.sentForm(secret));
               return grant.swap(value, secret);
             });
   }
 
   public void grant(Credential credential) {
+    int sweepsBefore = sweeps.get();
     find(credential.name()).ifPresent(this::revoke);
     trail.record(
         AuditEvent.Type.CREDENTIAL_GRANTED,
@@ -108,9 +111,11 @@ public final class Broker {
     Grant grant =
         new Grant(credential, new SecretSupply(credential.name(), credential.source(), identity));
     synchronized (this) {
-      if (closed) {
+      // A lockdown that came while the grant was being recorded covers it too.
+      if (closed || sweeps.get() != sweepsBefore) {
         return;
       }
+      find(credential.name()).ifPresent(this::end);
       if (grants.size() >= MOST_REMEMBERED) {
         grants.stream().filter(Grant::isRevoked).findFirst().ifPresent(grants::remove);
       }
@@ -141,10 +146,14 @@ public final class Broker {
   }
 
   private void revoke(Grant grant) {
-    grant.revoke();
-    handBack(grant);
+    end(grant);
     onChange.run();
     trail.record(AuditEvent.Type.CREDENTIAL_REVOKED, "credential", grant.name());
+  }
+
+  private void end(Grant grant) {
+    grant.revoke();
+    handBack(grant);
   }
 
   private Optional<Grant> find(String name) {
@@ -196,8 +205,8 @@ public final class Broker {
 
   private synchronized List<String> endAll() {
     List<String> names = new ArrayList<>(standIns().keySet());
-    grants.forEach(Grant::revoke);
-    grants.forEach(this::handBack);
+    sweeps.incrementAndGet();
+    grants.forEach(this::end);
     return names;
   }
 

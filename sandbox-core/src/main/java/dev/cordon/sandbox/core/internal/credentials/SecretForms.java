@@ -3,10 +3,11 @@ package dev.cordon.sandbox.core.internal.credentials;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.sandbox.Secret;
 import java.net.URLEncoder;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Base64;
-import java.util.Collection;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -21,32 +22,47 @@ import java.util.regex.Pattern;
  * sent, and as servers commonly escape or encode a header that they echo.
  */
 final class SecretForms {
-  // Each secret costs a pass over every guarded response. Only a source that is asked again and
-  // again gets this far, and then its oldest tokens are long out of use.
-  private static final int MOST_SECRETS = 64;
+  // Each secret costs a pass over every guarded response. One is forgotten only once it has expired
+  // and its place is needed, for until then a server that stored it could still give it away.
+  private static final int USUAL = 16;
+  private static final int MOST = 512;
+
+  private record Known(Set<String> forms, Instant expiry) {}
 
   // Anything shorter would turn up by chance in other base64.
   private static final int SHORTEST_FRAGMENT = 8;
   private static final Pattern ESCAPE = Pattern.compile("%[0-9A-F]{2}");
 
-  private final Map<String, Set<String>> bySentForm = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<String, Known> bySentForm = new LinkedHashMap<>();
   private volatile List<String> all = List.of();
 
   List<String> all() {
     return all;
   }
 
-  synchronized void add(String secret, String sentForm) {
-    if (bySentForm.get(sentForm) != null) {
-      return;
+  /** Returns false if there is no room for it, in which case it must not be sent. */
+  synchronized boolean add(Secret secret, String sentForm) {
+    Instant expiry = secret.expiresAt().orElse(Instant.MAX);
+    Known known = bySentForm.get(sentForm);
+    if (known != null) {
+      if (expiry.isAfter(known.expiry)) {
+        bySentForm.put(sentForm, new Known(known.forms, expiry));
+      }
+      return true;
+    }
+    if (bySentForm.size() >= USUAL) {
+      // With an hour's grace, for a server whose clock is behind.
+      Instant longAgo = Instant.now().minusSeconds(3600);
+      bySentForm.values().removeIf(old -> old.expiry.isBefore(longAgo));
+    }
+    if (bySentForm.size() >= MOST) {
+      return false;
     }
     Set<String> forms = new LinkedHashSet<>(spellings(sentForm));
-    forms.addAll(spellings(new String(secret.getBytes(UTF_8), ISO_8859_1)));
-    bySentForm.put(sentForm, forms);
-    if (bySentForm.size() > MOST_SECRETS) {
-      bySentForm.remove(bySentForm.keySet().iterator().next());
-    }
-    all = bySentForm.values().stream().flatMap(Collection::stream).distinct().toList();
+    forms.addAll(spellings(new String(secret.reveal().getBytes(UTF_8), ISO_8859_1)));
+    bySentForm.put(sentForm, new Known(forms, expiry));
+    all = bySentForm.values().stream().flatMap(each -> each.forms.stream()).distinct().toList();
+    return true;
   }
 
   private static List<String> spellings(String plain) {

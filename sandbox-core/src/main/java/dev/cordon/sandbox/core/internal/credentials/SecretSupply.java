@@ -35,6 +35,7 @@ final class SecretSupply {
   private final Identity identity;
   private final List<CompletableFuture<Answer>> unreturned = new ArrayList<>();
   private @Nullable CompletableFuture<Answer> latest;
+  private Instant giveUpAt = Instant.MIN;
 
   SecretSupply(String name, SecretSource source, Identity identity) {
     this.name = name;
@@ -50,9 +51,13 @@ final class SecretSupply {
       if (!grant.isLive()) {
         return Optional.empty();
       }
-      if (latest == null || (latest.isDone() && !Instant.now().isBefore(latest.join().staleAt))) {
+      if (latest == null
+          || !Instant.now().isBefore(latest.isDone() ? latest.join().staleAt : giveUpAt)) {
+        giveUpAt = Instant.now().plus(PATIENCE);
         latest = CompletableFuture.supplyAsync(() -> ask(grant.term()), Threads.POOL);
-        unreturned.removeIf(old -> old.isDone() && old.join().secret == null);
+        // A fixed secret is its own source, and has nothing to take back.
+        unreturned.removeIf(
+            old -> old.isDone() && (old.join().secret == null || source instanceof Secret));
         unreturned.add(latest);
       }
       answer = latest;

@@ -44,6 +44,10 @@ final class ClientHello {
   }
 
   private static final class NameFinder extends AbstractSniHandler<Boolean> {
+    NameFinder() {
+      super(LARGEST, 0);
+    }
+
     @Override
     protected Future<Boolean> lookup(ChannelHandlerContext context, @Nullable String name) {
       return context.executor().newSucceededFuture(true);

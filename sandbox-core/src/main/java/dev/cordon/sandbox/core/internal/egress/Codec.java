@@ -13,6 +13,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Drives a Netty decoder from a blocking stream, on the heap and with no event loop. */
 final class Codec implements AutoCloseable {
+  /** Has no cause, since a decoder's message may quote the input, which may hold a secret. */
+  static final class Undecodable extends IOException {
+    private static final long serialVersionUID = 1L;
+  }
+
   static final ByteBufAllocator HEAP = new UnpooledByteBufAllocator(false, true);
 
   private final EmbeddedChannel channel;
@@ -49,8 +54,7 @@ final class Codec implements AutoCloseable {
           channel.writeInbound(bytes);
         }
       } catch (Exception e) {
-        // Its message may quote the input, which may hold a secret.
-        throw new IOException("The input could not be decoded: " + e.getClass().getSimpleName());
+        throw new Undecodable();
       }
       if (count == buffer.length && count < largestRead) {
         buffer = new byte[largestRead];

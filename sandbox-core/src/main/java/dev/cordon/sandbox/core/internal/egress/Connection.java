@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.egress;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial.Reason;
+import dev.cordon.sandbox.core.internal.Alarm;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
 import dev.cordon.sandbox.core.internal.egress.Judge.Mode;
@@ -15,6 +16,7 @@ import java.io.OutputStream;
 import java.net.Proxy;
 import java.net.Socket;
 import java.security.cert.CertificateException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -37,11 +39,13 @@ final class Connection {
   }
 
   private static final Logger LOG = LoggerFactory.getLogger(Connection.class);
+  private static final Duration LONGEST_SILENCE = Duration.ofMinutes(1);
   private static final int HANDSHAKE_PATIENCE_MILLIS = 20_000;
 
   private final Gateway.Parts parts;
   private final ChannelStream stream;
   private final Destination to;
+  private final Alarm silence = new Alarm();
   private final CompletableFuture<Boolean> finished = new CompletableFuture<>();
   private volatile @Nullable Mode mode;
   private volatile @Nullable Exchange exchange;
@@ -218,11 +222,29 @@ final class Connection {
     return upstream;
   }
 
-  private void splice(Socket guest, Socket server, byte[] alreadyRead) throws IOException {
+  private void splice(GuestSocket guest, Socket server, byte[] alreadyRead) throws IOException {
     server.getOutputStream().write(alreadyRead);
     CompletableFuture<?> inbound = inBackground(() -> copy(server.getInputStream(), guest));
     copy(guest.getInputStream(), server);
+    cutWhenSilent(guest);
     inbound.join();
+  }
+
+  /**
+   * Called when the client has sent its last byte. That looks the same whether it waits for an
+   * answer or has gone, so a server that hangs must not keep the connection's place for good.
+   */
+  void cutWhenSilent(GuestSocket guest) {
+    long before = guest.received();
+    silence.set(
+        LONGEST_SILENCE,
+        () -> {
+          if (guest.received() == before) {
+            cut();
+          } else {
+            cutWhenSilent(guest);
+          }
+        });
   }
 
   /** Copies to the end, and passes that end on as a half-close. */
@@ -278,6 +300,7 @@ final class Connection {
       cut = true;
       closeUpstream();
     }
+    silence.stop();
     stream.close();
   }
 

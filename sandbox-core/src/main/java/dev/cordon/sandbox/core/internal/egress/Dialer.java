@@ -122,6 +122,7 @@ final class Dialer {
     Socket socket = sockets.create();
     network.connect(socket, new InetSocketAddress(address, port));
     socket.setTcpNoDelay(true);
+    socket.setKeepAlive(true);
     return socket;
   }
 

@@ -31,8 +31,10 @@ record Exchange(
     CLOSE
   }
 
-  /** Returns whether nothing rests on this exchange any more, as a WebSocket does for good. */
+  /**
+   * Returns whether nothing rests on it any more. An upload or a WebSocket outlasts its response.
+   */
   boolean isOver() {
-    return outcome.getNow(Outcome.UPGRADED) != Outcome.UPGRADED;
+    return outcome.getNow(Outcome.CLOSE) == Outcome.GO_ON;
   }
 }

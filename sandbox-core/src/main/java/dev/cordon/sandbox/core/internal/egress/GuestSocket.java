@@ -59,12 +59,12 @@ final class GuestSocket extends Socket {
         };
   }
 
-  private void pay(int count, AtomicLong own, IntConsumer total) {
+  private void pay(int count, AtomicLong own, IntConsumer total) throws IOException {
     own.addAndGet(count);
     total.accept(count);
     long wait = traffic.nanosToPayFor(count);
-    if (wait > 0) {
-      Threads.settle(stream.closed(), Duration.ofNanos(wait));
+    if (wait > 0 && Threads.settle(stream.closed(), Duration.ofNanos(wait))) {
+      throw new IOException("The connection was closed before these bytes were paid for");
     }
   }
 

@@ -65,6 +65,7 @@ final class HttpRelay {
       for (HttpMessage head = requests.head(); ; head = requests.head()) {
         if (head == null && server != null && !responses.isDone()) {
           server.shutdownOutput();
+          connection.cutWhenSilent(transport);
         }
         Exchange previous = current;
         if ((previous != null && previous.outcome().join() != Outcome.GO_ON)
@@ -117,6 +118,7 @@ final class HttpRelay {
     }
     if (exchange.webSocket() && exchange.outcome().join() == Outcome.UPGRADED) {
       Connection.copy(guest.getInputStream(), to);
+      connection.cutWhenSilent(transport);
       responses.join();
       return false;
     }
@@ -176,6 +178,12 @@ final class HttpRelay {
     Outcome outcome;
     try {
       outcome = response.relay(head, in);
+      if (outcome != null) {
+        exchange.outcome().complete(outcome);
+      }
+      if (outcome == Outcome.UPGRADED) {
+        response.relayMessages(in.remainder());
+      }
     } catch (Refusal refusal) {
       if (response.hasBegun()) {
         parts.witness().denied(AuditEvent.Type.REQUEST, refusal, details(exchange.request()));
@@ -184,14 +192,7 @@ final class HttpRelay {
       refuse(refusal, exchange.request());
       return Outcome.CLOSE;
     }
-    if (outcome == null) {
-      return Outcome.GO_ON;
-    }
-    exchange.outcome().complete(outcome);
-    if (outcome == Outcome.UPGRADED) {
-      response.relayMessages(in.remainder());
-    }
-    return outcome;
+    return outcome == null ? Outcome.GO_ON : outcome;
   }
 
   private void abandonCurrent() {

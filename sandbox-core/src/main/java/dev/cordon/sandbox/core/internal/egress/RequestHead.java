@@ -28,6 +28,7 @@ final class RequestHead {
   private static final Pattern NAME = Pattern.compile("[!#$%&'*+.^_`|~0-9A-Za-z-]+");
   private static final Pattern VALUE = Pattern.compile("[\\t\\x20-\\x7e\\x80-\\xff]*");
   private static final Pattern AUTHORITY = Pattern.compile("(\\[[^\\]]*\\]|[^:]*)(:[0-9]{1,5})?");
+  private static final Pattern METHOD_PARAMETER = Pattern.compile("(?i)[?&;](_|%5f)method=");
   private static final Set<String> OVERRIDES =
       Set.of(
           "x-http-method-override",
@@ -82,7 +83,9 @@ final class RequestHead {
             broker.grants().stream().filter(grant -> presentedValue(grant) != null).toList(),
             guarded,
             disguise(method),
-            HttpUtil.isKeepAlive(head) && http11,
+            // A server that leaves a body unread takes it for the start of the next request, which
+            // would then get that request's secret. So nothing follows a body.
+            HttpUtil.isKeepAlive(head) && http11 && !hasBody(),
             http11,
             method.equals("GET")
                 && !hasBody()
@@ -137,6 +140,12 @@ final class RequestHead {
     if ((method.equals("GET") || method.equals("HEAD")) && hasBody()) {
       // A server that ignores it would read it as the next request.
       return "a body";
+    }
+    if (METHOD_PARAMETER.matcher(head.uri()).find()) {
+      return "the parameter _method";
+    }
+    if ((method.equals("COPY") || method.equals("MOVE")) && headers.contains("destination")) {
+      return "a Destination";
     }
     return headers.names().stream()
         .map(RequestHead::folded)

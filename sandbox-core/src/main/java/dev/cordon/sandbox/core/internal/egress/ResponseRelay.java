@@ -62,8 +62,13 @@ final class ResponseRelay {
 
     boolean bodiless =
         exchange.request().method().equals("HEAD") || status == 204 || status == 304 || length == 0;
+    keepAlive &= bodiless || length >= 0 || !framing.isEmpty();
     InputStream content = body;
-    if (scrubber != null && !bodiless) {
+    if (scrubber != null && bodiless && status != 204 && headers.contains("content-encoding")) {
+      // How well a guess compresses beside an echoed secret would give the secret away.
+      headers.remove("content-encoding");
+      length = length == 0 && !exchange.request().method().equals("HEAD") ? 0 : -1;
+    } else if (scrubber != null && !bodiless) {
       content = readable(head, body);
       length = content == body ? length : -1;
     }
@@ -149,7 +154,11 @@ final class ResponseRelay {
     if (scrubber == null) {
       frames.transferTo(guest);
     } else {
-      WebSocketScrubbing.relay(frames, guest, scrubber);
+      WebSocketScrubbing.relay(
+          frames,
+          guest,
+          scrubber,
+          refusal(Reason.UNSCRUBBABLE, "has a frame over 4 MiB, or a broken one"));
     }
   }
 

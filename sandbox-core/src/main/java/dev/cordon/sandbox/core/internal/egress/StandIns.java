@@ -26,11 +26,11 @@ import java.util.function.Consumer;
  * that says why.
  */
 public final class StandIns {
-  private static final int MOST_NAMES = 1024;
+  private static final int MOST_NAMES = 500;
   private static final int BITS_LISTED = 8;
 
-  // No ordinary server of the workload's needs these, and they are what it most often tries.
-  private static final List<Integer> ALWAYS = List.of(22, 80, 443);
+  // Beside the rules' own ports. A workload often tries these, and seldom serves on them.
+  private static final List<Integer> ALWAYS = List.of(21, 22, 25, 80, 443, 8443);
 
   private final Consumer<Message> toGuest;
   private final Map<Host, Host> addressByName = new LinkedHashMap<>(16, 0.75f, true);
@@ -69,7 +69,7 @@ public final class StandIns {
       addressByName.put(name, Objects.requireNonNull(address));
       nameByAddress.put(address, name);
     }
-    listen(address, name, policy);
+    listen(address, policy);
     return address.address().orElseThrow();
   }
 
@@ -80,13 +80,13 @@ public final class StandIns {
 
   /** Adds the listeners that a changed policy needs, also for names that a client has cached. */
   synchronized void follow(EgressPolicy policy) {
-    nameByAddress.forEach((address, name) -> listen(address, name, policy));
+    nameByAddress.keySet().forEach(address -> listen(address, policy));
     policy.rules().filter(rule -> rule.range() != null && routed.add(rule)).forEach(this::route);
   }
 
-  private void listen(Host address, Host name, EgressPolicy policy) {
+  private void listen(Host address, EgressPolicy policy) {
     Set<Integer> wanted = new TreeSet<>(ALWAYS);
-    policy.rules().filter(rule -> rule.names(name)).forEach(rule -> wanted.add(rule.port()));
+    policy.rules().forEach(rule -> wanted.add(rule.port()));
     if (ports.computeIfAbsent(address, unused -> new HashSet<>()).addAll(wanted)) {
       toGuest.accept(
           Message.of("listen").with("address", address.toString()).withAll("port", wanted));

@@ -23,7 +23,8 @@ final class WebSocketScrubbing {
 
   private WebSocketScrubbing() {}
 
-  static void relay(InputStream in, OutputStream out, Scrubber scrubber) throws IOException {
+  static void relay(InputStream in, OutputStream out, Scrubber scrubber, Refusal unreadable)
+      throws IOException {
     EmbeddedChannel encoder = Codec.embed(new WebSocket13FrameEncoder(false));
     try (Codec frames =
         new Codec(in, 64 * 1024, new WebSocket13FrameDecoder(false, false, LARGEST_FRAME))) {
@@ -36,6 +37,8 @@ final class WebSocketScrubbing {
           out.write(bytes);
         }
       }
+    } catch (Codec.Undecodable e) {
+      throw unreadable;
     } finally {
       encoder.finishAndReleaseAll();
     }

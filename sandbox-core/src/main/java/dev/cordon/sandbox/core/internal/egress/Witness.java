@@ -4,15 +4,19 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.core.internal.RateLimit;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.internal.EgressRequest;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 
 /** Reports each decision once: to the audit trail, and a denial to the running commands too. */
 final class Witness {
   private final AuditTrail trail;
   private final Limits limits;
+  private final RateLimit overLimitEvents = new RateLimit(1, 2);
+  private final AtomicLong overLimit = new AtomicLong();
   private final Gateway.Observer observer;
 
   Witness(AuditTrail trail, Limits limits, Gateway.Observer observer) {
@@ -47,14 +51,23 @@ final class Witness {
     return () -> recordDenial(AuditEvent.Type.CONNECTION, refusal, "port", to.port(), "cut", true);
   }
 
+  /** Records one of these a second, with a running count, or the cap would not cap the trail. */
   void overLimit(Limit limit, Object target) {
-    observer.hit(limit);
-    denied(
-        limit == Limit.CONNECTIONS ? AuditEvent.Type.CONNECTION : AuditEvent.Type.DNS_QUESTION,
+    Refusal refusal =
         new Refusal(
             Denial.Reason.LIMIT,
             target,
-            "The sandbox reached its limit (" + limits.describe(limit) + "). Slow down."));
+            "The sandbox reached its limit (" + limits.describe(limit) + "). Slow down.");
+    observer.hit(limit);
+    observer.denied(refusal.denial());
+    long count = overLimit.incrementAndGet();
+    if (overLimitEvents.tryTake()) {
+      recordDenial(
+          limit == Limit.CONNECTIONS ? AuditEvent.Type.CONNECTION : AuditEvent.Type.DNS_QUESTION,
+          refusal,
+          "refusedSoFar",
+          count);
+    }
   }
 
   private void recordDenial(AuditEvent.Type type, Refusal refusal, Object... details) {

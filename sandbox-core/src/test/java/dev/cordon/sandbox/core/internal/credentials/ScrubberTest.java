@@ -3,9 +3,11 @@ package dev.cordon.sandbox.core.internal.credentials;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cordon.sandbox.Secret;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.Random;
+import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
@@ -15,7 +17,7 @@ class ScrubberTest {
 
   private static Scrubber scrubber() {
     SecretForms forms = new SecretForms();
-    forms.add(SECRET, SECRET);
+    forms.add(Secret.of(SECRET), SECRET);
     return new Scrubber(forms);
   }
 
@@ -53,6 +55,17 @@ class ScrubberTest {
     String padding = "x".repeat(200);
     assertThat(next(scrubber(), padding + "abab/7"))
         .hasSameSizeAs(next(scrubber(), padding + "abab/8"));
+  }
+
+  @Test
+  void aSecretThatMayStillBeValidIsNeverForgottenToMakeRoom() {
+    SecretForms forms = new SecretForms();
+    long taken =
+        IntStream.range(1000, 1600)
+            .filter(i -> forms.add(Secret.of("token-" + i), "token-" + i))
+            .count();
+    assertThat(taken).isEqualTo(512);
+    assertThat(new Scrubber(forms).whole("token-1000")).isEqualTo("**********");
   }
 
   @Test
