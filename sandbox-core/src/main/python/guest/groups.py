@@ -6,6 +6,7 @@ import os
 import signal
 
 ROOT = "/sys/fs/cgroup/pids"
+MEMORY_ROOT = "/sys/fs/cgroup/memory"
 
 
 def write(path: str, text: str) -> None:
@@ -24,27 +25,28 @@ def _read(path: str) -> bytes:
 class Group:
     def __init__(self, task: int) -> None:
         self._path = f"{ROOT}/task-{task}"
+        self._memory_path = f"{MEMORY_ROOT}/task-{task}"
 
     def create(self, processes: int) -> None:
         os.mkdir(self._path, 0o755)
+        os.mkdir(self._memory_path, 0o755)
         # RLIMIT_NPROC caps all commands together, but gVisor leaves each one's first process out.
         write(self._path + "/pids.max", str(processes))
 
     def join(self) -> None:
-        write(self._path + "/cgroup.procs", str(os.getpid()))
+        for path in (self._path, self._memory_path):
+            write(path + "/cgroup.procs", str(os.getpid()))
 
     def size(self) -> int:
         """Counts processes and threads."""
         return int(_read(self._path + "/pids.current"))
 
     def memory(self) -> int:
-        pages = 0
-        for pid in self._members():
-            try:
-                pages += int(_read(f"/proc/{pid}/statm").split()[1])
-            except (OSError, IndexError):
-                pass
-        return pages * os.sysconf("SC_PAGE_SIZE")
+        """Counts what the command made the kernel allocate, which covers memory files too."""
+        try:
+            return int(_read(self._memory_path + "/memory.usage_in_bytes"))
+        except FileNotFoundError:
+            return 0
 
     def kill(self) -> None:
         # First stop new forks, or a fork loop could stay ahead of the list.
@@ -60,6 +62,8 @@ class Group:
         if self.size():
             return False
         try:
+            if os.path.isdir(self._memory_path):
+                os.rmdir(self._memory_path)
             os.rmdir(self._path)
         except OSError:
             return False

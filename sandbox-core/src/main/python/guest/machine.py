@@ -30,7 +30,7 @@ def prepare(boot: Message) -> None:
             raise OSError(f"Descriptor {fd} of the channel is within the workload's reach")
     _share_disk(boot.text("disk"))
     # Not enforced here, but runtimes such as the JVM size their heaps by it.
-    groups.write("/sys/fs/cgroup/memory/memory.limit_in_bytes", boot.text("memory"))
+    groups.write(groups.MEMORY_ROOT + "/memory.limit_in_bytes", boot.text("memory"))
 
 
 def _share_disk(disk: str) -> None:

@@ -74,11 +74,14 @@ class _Spawner:
 
     def _reap(self) -> None:
         os.read(self._wake, 4096)
-        while self._tasks:
-            pid, status = os.waitpid(-1, os.WNOHANG)
-            if pid == 0:
-                return
-            self._report("exit", self._tasks.pop(pid), code=os.waitstatus_to_exitcode(status))
+        try:
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                # With CLONE_PARENT, a command can give the spawner children that it never started.
+                if child[0] in self._tasks:
+                    code = os.waitstatus_to_exitcode(child[1])
+                    self._report("exit", self._tasks.pop(child[0]), code=code)
+        except ChildProcessError:
+            pass
 
     def _report(self, kind: str, task: int, **fields: str | int) -> None:
         self._supervisor.send(encode(kind, task=task, **fields))

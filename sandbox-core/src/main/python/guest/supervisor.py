@@ -69,7 +69,7 @@ class Supervisor:
     def _on_note(self, note: Message) -> None:
         self._last_heard = time.monotonic()
         if note.kind == "ping":
-            self._channel.note(encode("pong"))
+            self._channel.note(encode("pong", nonce=note.raw("nonce")))
         elif note.kind == "signal":
             self._tasks.signal(note.number("task"), note.text("name"))
         elif note.kind == "pressure":

@@ -131,7 +131,8 @@ class Tasks:
         elif report.kind == "exit":
             task.code = report.number("code")
             self._note_process_count(leaving=1)
-            self._settle(task)
+            if task.stdout.id in self._tasks:
+                self._settle(task)
         else:
             task.stdout.note(data)
 
@@ -177,8 +178,13 @@ class Tasks:
     def _note_process_count(self, leaving: int) -> None:
         # The kernel refuses the fork and tells nobody else, so the count is the only evidence.
         sizes = {task: task.group.size() for task in self._tasks.values()}
-        if self._processes > 1 and sum(sizes.values()) + leaving >= self._processes:
-            max(sizes, key=lambda task: sizes[task]).limits.add("PROCESSES")
+        total = sum(sizes.values())
+        if self._processes > 1 and total + leaving >= self._processes:
+            largest = max(sizes, key=lambda task: sizes[task])
+            largest.limits.add("PROCESSES")
+            # In a user namespace of its own, a command is exempt from older gVisors' RLIMIT_NPROC.
+            if total > self._processes + len(sizes) and not any(task.doomed for task in sizes):
+                self._doom(largest)
 
 
 def _input_of(stream: Stream) -> int:

@@ -57,7 +57,8 @@ def write(launch: Message, folder: str) -> None:
         },
         "mounts": [
             _mount("proc", "proc", "/proc"),
-            _mount("cgroup", "cgroup", "/sys/fs/cgroup"),
+            # The options are for the tmpfs that holds the controllers, which anyone could fill.
+            _mount("cgroup", "cgroup", "/sys/fs/cgroup", "size=4k", "mode=755"),
             _mount("tmpfs", "tmpfs", "/run/cordon", "size=16m", "mode=755"),
             # Without this, runsc would add a /tmp of its own that has no cap.
             _mount("tmpfs", "tmpfs", "/tmp", "size=4k", "mode=755"),

@@ -18,7 +18,7 @@ def _status(pid: int) -> list[str]:
 
 
 class Census:
-    """Every process's parent. Only newcomers are read, so that asking often is cheap."""
+    """Every process's parent, roughly. Only newcomers are read, so that asking often is cheap."""
 
     def __init__(self) -> None:
         self._parents: dict[int, int] = {}
@@ -29,7 +29,7 @@ class Census:
         self._refresh()
         found = [ancestor]
         for pid in found:
-            found += self._children.get(pid, [])
+            found += [child for child in self._children.get(pid, []) if child != ancestor]
         return found[1:]
 
     def _refresh(self) -> None:
@@ -41,9 +41,10 @@ class Census:
         self._taken = time.monotonic()
         self._parents = {}
         self._children = {}
-        for pid in (int(name) for name in os.listdir("/proc") if name.isdigit()):
+        alive = {int(name) for name in os.listdir("/proc") if name.isdigit()} | {0}
+        for pid in alive - {0}:
             try:
-                self._parents[pid] = known[pid] if pid in known else int(_status(pid)[1])
+                self._parents[pid] = known[pid] if known.get(pid) in alive else int(_status(pid)[1])
             except (OSError, IndexError):
                 continue
             self._children.setdefault(self._parents[pid], []).append(pid)
@@ -56,9 +57,26 @@ class Meter:
         self._kernel = 0
         self._memory_file = ""
         self._ticks: dict[int, int] = {}
+        self._spaces: list[int] = []
+        self._tables = 0
+        self._tables_at = 0.0
 
     def processes(self) -> list[int]:
-        return self._census.descendants(self._launcher)
+        """Lists the sandbox's processes, each checked afresh, since they may be sent signals."""
+        ours = [self._launcher]
+        self._spaces = []
+        for pid in self._census.descendants(self._launcher):
+            try:
+                status = _status(pid)
+                if int(status[1]) not in ours:
+                    continue
+            except (OSError, IndexError):
+                continue
+            ours.append(pid)
+            self._ticks[pid] = max(int(status[11]) + int(status[12]), self._ticks.get(pid, 0))
+            if int(status[1]) == self._kernel:
+                self._spaces.append(pid)
+        return ours[1:]
 
     def find_kernel(self) -> bool:
         """Finds the process that is the sandbox's kernel, and the file that is its memory."""
@@ -77,13 +95,22 @@ class Meter:
     def memory(self) -> tuple[int, int]:
         """Returns the bytes that the guest's processes hold, and those that its kernel holds."""
         _, resident, shared, *_ = map(int, read(f"/proc/{self._kernel}/statm").split())
-        return os.stat(self._memory_file).st_blocks * 512, (resident - shared) * PAGE
+        return os.stat(self._memory_file).st_blocks * 512, (
+            resident - shared
+        ) * PAGE + self._page_tables()
+
+    def _page_tables(self) -> int:
+        """Each guest address space is a child of the kernel, with page tables on the host."""
+        if time.monotonic() - self._tables_at > 0.5:
+            self._tables_at = time.monotonic()
+            self._tables = 0
+            for pid in self._spaces:
+                try:
+                    self._tables += int(read(f"/proc/{pid}/status").split("VmPTE:")[1].split()[0])
+                except (OSError, IndexError, ValueError):
+                    continue
+        return self._tables * 1024
 
     def cpu_seconds(self) -> float:
-        for pid in self.processes():
-            try:
-                ticks = sum(map(int, _status(pid)[11:13]))
-            except OSError:
-                continue
-            self._ticks[pid] = max(ticks, self._ticks.get(pid, 0))
+        self.processes()
         return sum(self._ticks.values()) / TICKS

@@ -26,6 +26,9 @@ MIB = 1 << 20
 FASTEST_HOG = 4096 * MIB
 CPU_SECONDS = 0.1
 
+# How long the supervisor has to bring the workload back under its limit.
+LONGEST_PRESSURE = 15
+
 # A sandbox may save up this many seconds of its CPU share.
 CPU_BURST = 0.2
 
@@ -64,6 +67,7 @@ class Sandbox:
         self._last_words = b""
         self._cause = ""
         self._peak = 0
+        self._within_memory_at = time.monotonic()
         self._cpu = 0.0
         self._cpu_at = time.monotonic()
         self._cpu_debt = 0.0
@@ -82,6 +86,7 @@ class Sandbox:
                 theirs.append(ends[0 if to_guest else 1])
                 self._lent.append(ends[1 if to_guest else 0])
             self._errors = self._lent.pop()
+            os.set_blocking(self._errors, False)
             for fd in self._lent:
                 _widen(fd)
             self._process = subprocess.Popen(
@@ -102,7 +107,6 @@ class Sandbox:
             for fd in theirs:
                 os.close(fd)
         self._meter = Meter(census, self._process.pid)
-        os.set_blocking(self._errors, False)
         self._loop.on_readable(self._errors, self._read_errors)
         self.extend(self._launch)
         self._loop.later(CPU_SECONDS, self._watch_cpu)
@@ -138,6 +142,7 @@ class Sandbox:
             # The kernel holds the disk file open. With no name, it is freed however that dies.
             for name in os.listdir(self._folder + "/disk"):
                 os.unlink(f"{self._folder}/disk/{name}")
+            self._within_memory_at = time.monotonic()
             self._watch_memory()
             self._tell(encode("armed", id=self._id, pid=[*map(str, self._meter.processes())]))
         elif attempts:
@@ -160,7 +165,9 @@ class Sandbox:
             return
         self._peak = max(self._peak, guest + kernel)
         room = hard_memory(self._memory) - guest - kernel
-        if room < 0:
+        if guest <= self._memory:
+            self._within_memory_at = time.monotonic()
+        if room < 0 or time.monotonic() - self._within_memory_at > LONGEST_PRESSURE:
             self.destroy("memory")
             return
         if guest > self._memory:

@@ -105,8 +105,7 @@ class Warden:
             self._tell(encode("failed", text=str(error)))
             self._stop()
             return
-        if hello.has("cgroups"):
-            self._hierarchy = next(filter(self._works, cgroups.candidates()), None)
+        self._hierarchy = next(filter(self._works, cgroups.candidates()), None)
         version = self._hierarchy.version if self._hierarchy else 0
         self._tell(encode("ready", pid=os.getpid(), folder=self._folder, cgroups=version))
 

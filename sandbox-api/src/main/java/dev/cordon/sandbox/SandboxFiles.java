@@ -49,7 +49,7 @@ public interface SandboxFiles {
   /** Returns whether anything has that name. */
   boolean exists(String path);
 
-  /** Lists a folder, sorted by name. A folder of more than 100,000 entries is refused. */
+  /** Lists a folder, sorted by name. One of more than about 100,000 entries is refused. */
   List<FileInfo> list(String folder);
 
   /** Creates a folder and its parents, unless it exists. */

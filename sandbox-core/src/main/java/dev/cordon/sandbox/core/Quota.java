@@ -13,7 +13,8 @@ import java.time.Duration;
  * Quota.sandboxTime(Selector.tenant("acme"), Duration.ofHours(10), Duration.ofDays(1));
  * }</pre>
  *
- * <p>A {@code QUOTA_WARNING} audit event is sent each time use rises to four fifths of the cap.
+ * <p>A {@code QUOTA_WARNING} audit event is sent each time use rises to four fifths of the cap,
+ * rounded down.
  */
 public final class Quota {
   private final Allowance allowance;

@@ -58,7 +58,7 @@ class HostileGuestTest {
       return join(
           NOTE.frame(stdout, Message.of("started").encode()),
           DATA.frame(stdout, "out".getBytes()),
-          NOTE.frame(0, Message.of("pong").encode()),
+          NOTE.frame(0, Message.of("pong").with("nonce", 1).encode()),
           NOTE.frame(
               0, question(new byte[] {0, 7, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0, 1, 'a', 0, 0, 1, 0, 1})),
           OPEN.frame(2, connection("127.0.0.9")),

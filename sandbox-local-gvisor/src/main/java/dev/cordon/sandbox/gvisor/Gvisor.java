@@ -69,7 +69,7 @@ public final class Gvisor implements Backend {
 
     /** Returns the backend. */
     public Gvisor build() {
-      return new Gvisor(new Options(runsc, stateFolder, true));
+      return new Gvisor(new Options(runsc, stateFolder));
     }
   }
 }

@@ -82,7 +82,7 @@ public final class GvisorDriver implements Driver {
               + state
               + ". Name a state folder of at most 48 bytes, with no comma.");
     }
-    Warden warden = Warden.start(python, state, options.cgroups());
+    Warden warden = Warden.start(python, state);
     try {
       HostImage image = new HostImage(warden.folder().resolve("image"), python);
       return new Installation(runsc, python, unshare, warden, image);
@@ -95,7 +95,7 @@ public final class GvisorDriver implements Driver {
 
   /** Clears what a warden left when it died, by starting one that sweeps and has nothing to do. */
   private synchronized void sweep() {
-    Warden.start(Prerequisites.python(), Prerequisites.stateFolder(options), false).stop();
+    Warden.start(Prerequisites.python(), Prerequisites.stateFolder(options)).stop();
   }
 
   @Override

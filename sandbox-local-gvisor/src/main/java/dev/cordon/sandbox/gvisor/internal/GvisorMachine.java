@@ -73,10 +73,15 @@ final class GvisorMachine implements Machine {
 
   private Message await(CompletableFuture<Message> step) throws IOException {
     Threads.settle(CompletableFuture.anyOf(step, gone), FOR_STARTING);
-    if (!step.isDone()) {
-      throw new IOException(gone.isDone() ? "It ended." : "The warden did not answer.");
+    if (step.isDone()) {
+      return step.join();
     }
-    return step.join();
+    if (gone.isDone()) {
+      throw new IOException("It ended.");
+    }
+    // A warden that hangs is holding no sandbox to its limits, so they all end with it.
+    warden.kill();
+    throw new IOException("The warden did not answer.");
   }
 
   private SandboxException startFailure(IOException cause) {

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The default image: this machine's programs, and none of its data or settings.
+ * The default image: this machine's programs, without its home folders, data or /etc.
  *
  * <p>{@code /usr} is mounted read-only. {@code /etc} is written afresh, with copies of only those
  * parts of the host's that programs need in order to start. The rest may hold passwords for mirrors
@@ -40,7 +40,7 @@ final class HostImage {
 
   // Where programs that were built here keep their settings, and where images put applications.
   private static final List<String> HIDDEN =
-      List.of("/usr/local/etc", "/usr/src", "/usr/local/src");
+      List.of("/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src");
 
   private static final Map<String, String> WRITTEN =
       Map.of(

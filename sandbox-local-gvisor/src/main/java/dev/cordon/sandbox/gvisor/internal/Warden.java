@@ -49,7 +49,7 @@ final class Warden {
   }
 
   /** Starts a warden, and returns once it has swept up after any that died before it. */
-  static Warden start(Path python, Path stateFolder, boolean cgroups) {
+  static Warden start(Path python, Path stateFolder) {
     List<String> command = new ArrayList<>(List.of(python.toString()));
     command.addAll(PythonProgram.ARGUMENTS);
     // Only so that it can be told apart in a list of processes.
@@ -64,8 +64,7 @@ final class Warden {
       throw Prerequisites.unavailable("Cannot run " + python + ": " + e.getMessage() + ".");
     }
     warden.outbox.add(PROGRAM.preamble());
-    Message hello = Message.of("hello").with("root", stateFolder.toString());
-    warden.send(cgroups ? hello.with("cgroups", 1) : hello);
+    warden.send(Message.of("hello").with("root", stateFolder.toString()));
     Threads.POOL.execute(warden::write);
     Threads.POOL.execute(warden::read);
     Threads.settle(CompletableFuture.anyOf(warden.ready, warden.exited), Duration.ofSeconds(60));

@@ -30,6 +30,7 @@ public final class ChannelStream implements AutoCloseable {
   private boolean peerEnded;
   private boolean ended;
   private boolean over;
+  private boolean cumulative;
   private long patience = Long.MAX_VALUE;
 
   ChannelStream(Channel channel, int id, int window, @Nullable Consumer<Message> notes) {
@@ -52,6 +53,12 @@ public final class ChannelStream implements AutoCloseable {
   public synchronized void setPatience(Duration patience) {
     this.patience = patience.toNanos();
     notifyAll();
+  }
+
+  /** Like {@link #setPatience}, for all waits together, so that a trickle cannot outlast it. */
+  public synchronized void setTotalPatience(Duration patience) {
+    cumulative = true;
+    setPatience(patience);
   }
 
   /** Returns the guest's bytes. What arrived before an abort can be read before the failure. */
@@ -159,12 +166,15 @@ public final class ChannelStream implements AutoCloseable {
     if (over) {
       throw new IOException("The stream is closed.");
     }
-    long left = patience - (System.nanoTime() - since);
+    long now = System.nanoTime();
+    boolean counted = cumulative;
+    long left = counted ? patience : patience - (now - since);
     if (left <= 0) {
       throw new SocketTimeoutException("The sandbox did not answer in time.");
     }
     try {
       TimeUnit.NANOSECONDS.timedWait(this, left);
+      patience -= counted ? System.nanoTime() - now : 0;
     } catch (InterruptedException e) {
       throw interrupted();
     }

@@ -7,6 +7,7 @@ import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.core.internal.RateLimit;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import java.time.Duration;
@@ -19,6 +20,7 @@ public final class Commands {
   private final Supervisor supervisor;
   private final Limits limits;
   private final AuditTrail trail;
+  private final RateLimit starvations = new RateLimit(1, 10);
   private final Set<RunningCommand> running = ConcurrentHashMap.newKeySet();
 
   public Commands(Supervisor supervisor, Limits limits, AuditTrail trail) {
@@ -56,7 +58,14 @@ public final class Commands {
     result.limitsHit().forEach(this::recordLimit);
   }
 
-  public void recordLimit(Limit limit) {
+  /** Records that a command's leftover child was killed for its memory. It is the guest's word. */
+  public void leftoverStarved() {
+    if (starvations.tryTake()) {
+      recordLimit(Limit.MEMORY);
+    }
+  }
+
+  private void recordLimit(Limit limit) {
     trail.record(AuditEvent.Type.LIMIT_HIT, "limit", limit);
   }
 

@@ -35,6 +35,7 @@ final class Download {
   private final List<FileInfo> leftOut = new ArrayList<>();
   private final byte[] buffer = new byte[128 * 1024];
   private long bytes;
+  private long held;
   private int entries;
 
   Download(GuestFiles guest, Limits limits) {
@@ -64,12 +65,14 @@ final class Download {
   private void copyFolder(FileInfo folder, Path target, int depth) throws IOException {
     List<FileInfo> listing = guest.list(folder.path());
     entries += listing.size();
-    if (entries > MOST_ENTRIES || depth > DEEPEST) {
-      throw tooMuch("over 200,000 entries or 100 levels");
+    long weight = listing.stream().mapToLong(GuestFiles::weight).sum();
+    held += weight;
+    if (entries > MOST_ENTRIES || depth > DEEPEST || held > GuestFiles.HEAVIEST_LISTING) {
+      throw tooMuch("too many entries or levels");
     }
     for (FileInfo entry : listing) {
       if (entry.name().codePoints().anyMatch(Utf8::isStrayByte)) {
-        leftOut.add(entry);
+        leaveOut(entry);
       } else if (entry.type() == FileInfo.Type.FOLDER) {
         Path inner = child(target, entry.name());
         if (!Files.isDirectory(inner, NOFOLLOW_LINKS)) {
@@ -81,9 +84,15 @@ final class Download {
           save(in, child(target, entry.name()), entry.mode());
         }
       } else {
-        leftOut.add(entry);
+        leaveOut(entry);
       }
     }
+    held -= weight;
+  }
+
+  private void leaveOut(FileInfo entry) {
+    leftOut.add(entry);
+    held += GuestFiles.weight(entry);
   }
 
   static Path child(Path folder, String name) throws IOException {

@@ -27,8 +27,10 @@ import java.util.stream.Stream;
 
 /** A sandbox's files. Each call borrows a worker, so that calls run side by side. */
 public final class GuestFiles implements SandboxFiles {
+  /** The heap that one call may spend on entries, whose number and names the workload chooses. */
+  static final int HEAVIEST_LISTING = 24 << 20;
+
   private static final int LARGEST_IN_MEMORY = 64 << 20;
-  private static final int MOST_ENTRIES = 100_000;
 
   private final Supervisor supervisor;
   private final Limits limits;
@@ -160,17 +162,23 @@ public final class GuestFiles implements SandboxFiles {
     return call.complete(
         worker -> {
           List<FileInfo> entries = new ArrayList<>();
+          long weight = 0;
           Message entry = worker.call(request("list", folder));
           for (; entry.kind().equals("entry"); entry = worker.reply()) {
-            if (entries.size() == MOST_ENTRIES
-                || (long) entries.size() * (prefix.length() + 256) > LARGEST_IN_MEMORY) {
+            FileInfo info = FileWorker.describe(prefix + plainName(entry), entry);
+            weight += weight(info);
+            if (weight > HEAVIEST_LISTING) {
               throw call.failure(Code.LIMIT_EXCEEDED, "It has too many entries. Archive it first");
             }
-            entries.add(FileWorker.describe(prefix + plainName(entry), entry));
+            entries.add(info);
           }
           entries.sort(Comparator.comparing(FileInfo::path));
           return List.copyOf(entries);
         });
+  }
+
+  static long weight(FileInfo entry) {
+    return 128 + 2L * entry.path().length();
   }
 
   private static String plainName(Message entry) {

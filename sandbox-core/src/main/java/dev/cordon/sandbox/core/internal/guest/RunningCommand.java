@@ -156,7 +156,7 @@ final class RunningCommand implements SandboxProcess {
         killDeadline.stop();
         out.processExited();
         err.processExited();
-        streams.forEach(stream -> stream.setPatience(Supervisor.PATIENCE));
+        streams.forEach(stream -> stream.setTotalPatience(Supervisor.PATIENCE));
         exited.complete(true);
         // Not on the channel's thread, since the audit trail may take its time.
         Threads.POOL.execute(this::arrive);

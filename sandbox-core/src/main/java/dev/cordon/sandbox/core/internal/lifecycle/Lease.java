@@ -11,7 +11,9 @@ import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
 /** A session's clocks: its lifetime, its idle limit and its heartbeat. */
@@ -32,7 +34,7 @@ final class Lease {
   private final Alarm lifetime = new Alarm();
   private final Alarm idleness = new Alarm();
   private final Alarm heartbeat = new Alarm();
-  private final AtomicInteger unanswered = new AtomicInteger();
+  private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
   private volatile Limits limits;
   private boolean expired;
 
@@ -80,8 +82,11 @@ final class Lease {
     return true;
   }
 
-  void heardBack() {
-    unanswered.set(0);
+  /** Only the echo of a ping counts, which shows that the guest still reads what it is sent. */
+  void heardBack(Message pong) {
+    if (unanswered.remove(pong.text("nonce"))) {
+      unanswered.clear();
+    }
   }
 
   void stop() {
@@ -117,11 +122,13 @@ final class Lease {
   }
 
   private void beat() {
-    if (unanswered.incrementAndGet() > MOST_UNANSWERED) {
+    if (unanswered.size() >= MOST_UNANSWERED) {
       end.accept(EndCause.of(Reason.SANDBOX_FAILED, "The sandbox stopped answering heartbeats."));
       return;
     }
-    channel.note(Message.of("ping"));
+    String nonce = UUID.randomUUID().toString();
+    unanswered.add(nonce);
+    channel.note(Message.of("ping").with("nonce", nonce));
     heartbeat.set(HEARTBEAT, this::beat);
   }
 }

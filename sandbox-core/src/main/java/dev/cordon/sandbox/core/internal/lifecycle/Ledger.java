@@ -56,7 +56,7 @@ final class Ledger {
   }
 
   private boolean isNearCap(long now) {
-    return used(now) * 5 >= quota.most() * 4;
+    return used(now) >= Math.max(1, quota.most() * 4 / 5);
   }
 
   long used(long now) {

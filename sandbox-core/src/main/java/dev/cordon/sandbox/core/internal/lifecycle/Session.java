@@ -199,9 +199,9 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   @Override
   public void note(Message note) {
     switch (note.kind()) {
-      case "pong" -> lease.heardBack();
+      case "pong" -> lease.heardBack(note);
       case "question" -> gateway.question(note);
-      case "starved" -> commands.recordLimit(Limit.MEMORY);
+      case "starved" -> commands.leftoverStarved();
       default -> throw note.unexpected();
     }
   }

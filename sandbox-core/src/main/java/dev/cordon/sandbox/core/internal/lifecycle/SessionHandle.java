@@ -42,7 +42,8 @@ final class SessionHandle implements SandboxSession {
   private final @Nullable Ceiling ceiling;
   private final Tether tether = new Tether();
   private final SandboxFiles files;
-  private final Object changing = new Object();
+  private final Object binding = new Object();
+  private final Object extending = new Object();
 
   private SessionHandle(Session session, @Nullable Ceiling ceiling) {
     this.session = session;
@@ -117,13 +118,15 @@ final class SessionHandle implements SandboxSession {
     change(
         () -> {
           Lease lease = session.lease();
-          Duration total = limits().lifetime().plus(more);
-          admit(() -> ask().limits(Limits.builder().lifetime(total).build()));
-          if (!lease.setLifetime(total)) {
-            session.end(EndCause.limit(Limit.LIFETIME, limits()));
-            return;
+          synchronized (extending) {
+            Duration total = limits().lifetime().plus(more);
+            admit(() -> ask().limits(Limits.builder().lifetime(total).build()));
+            if (!lease.setLifetime(total)) {
+              session.end(EndCause.limit(Limit.LIFETIME, limits()));
+              return;
+            }
+            session.machine().extend(lease.remaining());
           }
-          session.machine().extend(lease.remaining());
           session.trail().record(AuditEvent.Type.SESSION_EXTENDED, "expiresAt", expiresAt());
         });
   }
@@ -134,8 +137,8 @@ final class SessionHandle implements SandboxSession {
         () -> {
           List<String> admitted =
               admit(() -> ask().allow(rules.toArray(String[]::new))).allowlist();
-          session.trail().record(AuditEvent.Type.POLICY_CHANGED, "allow", admitted);
           session.gateway().setAllowlist(admitted);
+          session.trail().record(AuditEvent.Type.POLICY_CHANGED, "allow", admitted);
         });
   }
 
@@ -181,18 +184,19 @@ final class SessionHandle implements SandboxSession {
 
   /** Commands that start later see it, since the channel keeps order. No guest is waited for. */
   private void rebind() {
-    session.supervisor().tell(session.binding());
+    synchronized (binding) {
+      session.supervisor().tell(session.binding());
+    }
   }
 
+  /** Changes share no lock, so that one that waits for an audit sink cannot hold up a cut. */
   private void change(Runnable change) {
     tether.during(
         () -> {
-          synchronized (changing) {
-            session.supervisor().use();
-            change.run();
-            session.supervisor().use();
-            return true;
-          }
+          session.supervisor().use();
+          change.run();
+          session.supervisor().use();
+          return true;
         });
   }
 
