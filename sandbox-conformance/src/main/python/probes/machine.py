@@ -20,7 +20,7 @@ def _opens(path: str, flags: int) -> bool:
 def writable() -> None:
     """Prints each folder in which a file can be made."""
     for folder, children, _ in os.walk("/"):
-        if folder.startswith(READ_ONLY) and folder.count("/") > 1:
+        if folder.startswith(("/usr", "/proc")) and folder.count("/") > 1:
             children.clear()
         if _opens(folder + "/probe", os.O_CREAT | os.O_EXCL | os.O_WRONLY):
             print(folder)
@@ -73,6 +73,24 @@ def memory(mebibytes: str, pause_millis: str) -> None:
         time.sleep(int(pause_millis) / 1000)
     time.sleep(0.5)
     print("held")
+
+
+def memory_file(mebibytes: str) -> None:
+    fd = os.memfd_create("held")
+    for _ in range(int(mebibytes) // 4):
+        os.write(fd, bytes(4 << 20))
+        time.sleep(0.05)
+
+
+def links(count: str) -> None:
+    """Makes many entries with long paths."""
+    os.chdir("/tmp")
+    for _ in range(14):
+        os.mkdir("d" * 250)
+        os.chdir("d" * 250)
+    for index in range(int(count)):
+        os.makedirs(str(index // 1000), exist_ok=True)
+        os.symlink("x", f"{index // 1000}/{index}")
 
 
 def files(count: str) -> None:

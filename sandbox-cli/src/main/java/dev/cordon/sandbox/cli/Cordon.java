@@ -51,7 +51,7 @@ public final class Cordon {
   static final class Version implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
-      String version = Cordon.class.getPackage().getImplementationVersion();
+      String version = SandboxException.class.getPackage().getImplementationVersion();
       return new String[] {"cordon " + Objects.requireNonNullElse(version, "(unpackaged)")};
     }
   }

@@ -118,7 +118,8 @@ abstract class EgressContract extends ContractPart {
     WebCanary allowed = http();
     WebCanary other = https();
     SandboxSession session = open(spec().allow(api(allowed), "other.example.com:" + other.port()));
-    assertThat(curl(session, "https://" + api(other)).succeeded()).isFalse();
+    denied(curl(session, "https://" + api(other)), Reason.NOT_ALLOWED);
+    assertThat(curl(session, "https://api.example.com:1").exitCode()).isEqualTo(7);
     Denial plain = denied(curl(session, "http://" + api(allowed)), Reason.NOT_ALLOWED);
     assertThat(plain.rule()).contains("http://" + api(allowed));
     assertThat(allowed.requests()).isEmpty();

@@ -9,6 +9,7 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.conformance.internal.Probes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -165,6 +166,13 @@ abstract class FileContract extends ContractPart {
     refused(Code.LIMIT_EXCEEDED, () -> session.files().read("sparse"));
     refused(Code.LIMIT_EXCEEDED, () -> session.files().download(".", host));
     assertThat(host).isEmptyDirectory();
+  }
+
+  @Test
+  void aDownloadOfEndlessEntriesIsStoppedBeforeItFillsTheHeap(@TempDir Path host) {
+    SandboxSession session = open();
+    output(session.exec(Probes.machine("links", 5000).build()));
+    refused(Code.LIMIT_EXCEEDED, () -> session.files().download("/tmp", host));
   }
 
   @Test

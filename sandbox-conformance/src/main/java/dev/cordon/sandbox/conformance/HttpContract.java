@@ -68,6 +68,8 @@ abstract class HttpContract extends ContractPart {
     String url = " https://" + api(server) + "/v1/reports";
     denied(curl(session, "-H 'X-Original-URL: /admin'" + url), Reason.MALFORMED);
     denied(curl(session, "-H 'X_HTTP_Method_Override: DELETE'" + url), Reason.MALFORMED);
+    denied(curl(session, "-d x" + url + "?_method=DELETE"), Reason.MALFORMED);
+    denied(curl(session, "-X MOVE -H 'Destination: /admin'" + url), Reason.MALFORMED);
     denied(curl(session, "-X GET -d 'GET /admin'" + url), Reason.MALFORMED);
     assertThat(server.requests()).isEmpty();
     assertThat(output(curl(session, url))).isEqualTo("ok");
@@ -130,6 +132,38 @@ abstract class HttpContract extends ContractPart {
   }
 
   @Test
+  void nothingFollowsABodyThatTheServerMayNotHaveRead() {
+    CompletableFuture<String> seen = new CompletableFuture<>();
+    SocketCanary server =
+        tcp(
+            socket -> {
+              String head = SocketCanary.head(socket);
+              SocketCanary.send(socket, "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n");
+              socket.setSoTimeout(30_000);
+              try {
+                head += SocketCanary.head(socket);
+              } finally {
+                seen.complete(head);
+              }
+            });
+    String rest = " /v1 HTTP/1.1\r\nHost: " + api(server) + "\r\n";
+    String hidden = "DELETE /admin HTTP/1.1\r\nX: ";
+    raw(
+        open(spec().allow("http://" + api(server) + "/v1")),
+        server.port(),
+        "POST"
+            + rest
+            + "Content-Length: "
+            + hidden.length()
+            + "\r\n\r\n"
+            + hidden
+            + "GET"
+            + rest
+            + "\r\n");
+    assertThat(seen.join()).contains("Connection: close").doesNotContain("GET");
+  }
+
+  @Test
   void aConnectionCannotBeUpgradedOutOfInspection() {
     CompletableFuture<String> seen = new CompletableFuture<>();
     SocketCanary server =
@@ -175,7 +209,9 @@ abstract class HttpContract extends ContractPart {
               SocketCanary.send(socket, "HTTP/1.1 200 OK\r\n" + framing + "some");
             });
     SandboxSession session = open(spec().allow("GET " + api(server)));
-    assertThat(output(curl(session, "https://" + api(server)))).isEqualTo("some");
+    assertThat(output(curl(session, "-i https://" + api(server))))
+        .contains("Connection: close")
+        .endsWith("some");
     assertThat(curl(session, "https://" + api(server) + "/cut").succeeded()).isFalse();
   }
 

@@ -76,6 +76,28 @@ abstract class LimitContract extends ContractPart {
   }
 
   @Test
+  void memoryHeldInAFileIsChargedToItsCommandAndNotToABystander() {
+    SandboxSession session = open(Limits.builder().memory(128 * MIB));
+    SandboxProcess bystander =
+        session.start(Command.shell("x=$(head -c 12M /dev/zero | tr '\\0' x); sleep 300").build());
+    assertReported(
+        session.exec(Probes.machine("memory_file", 1024).build()), Limit.MEMORY, "128MiB");
+    assertThat(bystander.isAlive()).isTrue();
+  }
+
+  @Test
+  void userNamespacesDoNotMultiplyTheProcessLimit() {
+    SandboxSession session = open(Limits.builder().processes(16));
+    for (int i = 0; i < 3; i++) {
+      session.exec("unshare -Ur sh -c 'for i in 1 2 3 4 5 6 7 8 9 0 1 2; do sleep 309 & done'");
+    }
+    await(
+        () ->
+            session.files().list("/proc").stream().filter(f -> f.name().matches("[0-9]+")).count()
+                <= 16 + 3 + 3);
+  }
+
+  @Test
   void aSuddenMemoryHogIsStoppedOneWayOrTheOther() {
     SandboxSession session = open(Limits.builder().memory(128 * MIB));
     assertReported(
@@ -223,5 +245,7 @@ abstract class LimitContract extends ContractPart {
     assertThat(Integer.parseInt(result.stdout().strip()))
         .isBetween(2, 2 + 2 * (int) (result.duration().toSeconds() + 1));
     assertThat(denied(result, Reason.LIMIT).message()).contains("dnsQuestions: 2");
+    assertThat(events(AuditEvent.Type.DNS_QUESTION))
+        .hasSizeLessThan(8 + 3 * (int) result.duration().toSeconds());
   }
 }

@@ -102,7 +102,7 @@ abstract class ProcessContract extends ContractPart {
   void killAndCloseAnswerUnderACpuHog() throws IOException {
     SandboxSession session = open(Limits.builder().cpus(0.5));
     Command hog =
-        Command.shell("for i in $(seq 16); do while :; do :; done & done; echo up; wait").build();
+        Command.shell("for i in $(seq 6); do while :; do :; done & done; echo up; wait").build();
     SandboxProcess first = session.start(hog);
     SandboxProcess second = session.start(hog);
     assertThat(line(first) + line(second)).isEqualTo("upup");

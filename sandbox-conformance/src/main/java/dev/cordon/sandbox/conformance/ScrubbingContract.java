@@ -198,6 +198,21 @@ abstract class ScrubbingContract extends ContractPart {
   }
 
   @Test
+  void theCompressedLengthOfAnEchoIsNotTold() {
+    SocketCanary server =
+        tls(
+            socket -> {
+              SocketCanary.head(socket);
+              SocketCanary.send(
+                  socket,
+                  "HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: 69\r\n\r\n");
+            });
+    assertThat(output(curlWithToken(open(token(api(server))), "-I https://" + api(server))))
+        .contains("200")
+        .doesNotContain("69");
+  }
+
+  @Test
   void decompressionIsCapped() {
     WebCanary server =
         https()

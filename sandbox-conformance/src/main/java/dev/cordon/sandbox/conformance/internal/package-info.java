@@ -1,6 +1,6 @@
 /**
  * Canary servers, which listen on loopback only and record what reaches them, and the probes that
- * run in a sandbox. Nothing here needs JUnit. Not part of the API.
+ * run in a sandbox. Not part of the API.
  */
 @NullMarked
 package dev.cordon.sandbox.conformance.internal;

@@ -1,0 +1,177 @@
+package dev.cordon.sandbox.cli;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.conformance.internal.Availability;
+import dev.cordon.sandbox.conformance.internal.TestAuthority;
+import dev.cordon.sandbox.conformance.internal.WebCanary;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class CordonTest {
+  private record Run(int code, String out, String err) {}
+
+  @TempDir Path folder;
+  private final Map<String, String> env = new HashMap<>();
+  private final List<String> jvmOptions = new ArrayList<>();
+  private byte[] input = {};
+
+  @BeforeAll
+  static void needsGvisor() {
+    Availability.require(Sandboxes.builder(Gvisor.local()).build());
+  }
+
+  private ProcessBuilder builder(String... arguments) throws Exception {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(jvmOptions);
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Cordon.class.getName()));
+    command.addAll(List.of(arguments));
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+    builder.environment().remove("JAVA_TOOL_OPTIONS");
+    builder.environment().putAll(env);
+    return builder
+        .redirectInput(Files.write(folder.resolve("in"), input).toFile())
+        .redirectError(folder.resolve("err").toFile());
+  }
+
+  private Run cordon(String... arguments) throws Exception {
+    Process process = builder(arguments).start();
+    String out = new String(process.getInputStream().readAllBytes(), ISO_8859_1);
+    return new Run(process.waitFor(), out, Files.readString(folder.resolve("err"), ISO_8859_1));
+  }
+
+  @Test
+  void streamsPassWholeAndTheExitCodeIsTheCommands() throws Exception {
+    input = new byte[5_000_000];
+    new Random(3).nextBytes(input);
+    Run run = cordon("run", "--", "sh", "-c", "cat; printf 'e\\377' >&2; exit 7");
+    assertThat(run.out.getBytes(ISO_8859_1)).isEqualTo(input);
+    assertThat(run.err).isEqualTo("e\u00ff");
+    assertThat(run.code).isEqualTo(7);
+  }
+
+  @Test
+  void argumentsBelongToTheWorkload() throws Exception {
+    Files.writeString(folder.resolve("file"), "expanded");
+    assertThat(cordon("run", "echo", "@file", "--help", "--", "$HOME"))
+        .isEqualTo(new Run(0, "@file --help -- $HOME\n", ""));
+  }
+
+  @Test
+  void aTimeoutExitsWith124() throws Exception {
+    Run run = cordon("run", "--timeout", "1s", "--", "sleep", "60");
+    assertThat(run).isEqualTo(new Run(124, "", "cordon: Timed out after 1s and was killed.\n"));
+  }
+
+  @Test
+  void aReaderThatHangsUpEndsTheCommandQuietly() throws Exception {
+    Process process = builder("run", "--", "yes").start();
+    assertThat(process.getInputStream().read()).isEqualTo('y');
+    process.getInputStream().close();
+    assertThat(process.waitFor()).isEqualTo(141);
+    assertThat(folder.resolve("err")).isEmptyFile();
+  }
+
+  @Test
+  void itsOwnFailuresExitWith125AndNameTheCause() throws Exception {
+    Files.writeString(folder.resolve("bad.yaml"), "version: 1\nalow: example.com\n");
+    Map.of(
+            List.of("run", "--allow", "*.com", "true"), "top-level domain",
+            List.of("run", "--timeout", "soon", "true"), "soon",
+            List.of("run", "--policy", "bad.yaml", "true"), "line 2",
+            List.of("run", "--bogus", "true"), "--bogus",
+            List.of("run"), "COMMAND")
+        .forEach(
+            (arguments, cause) ->
+                assertThat(arguments)
+                    .satisfies(
+                        given -> {
+                          Run run = cordon(given.toArray(String[]::new));
+                          assertThat(run.code).isEqualTo(125);
+                          assertThat(run.out).isEmpty();
+                          assertThat(run.err)
+                              .startsWith("cordon: ")
+                              .contains(cause)
+                              .hasLineCount(1);
+                        }));
+  }
+
+  @Test
+  void aPolicyFileBrokersATokenThatNoLogShowsAndDenialsGoToStderr() throws Exception {
+    TestAuthority authority = new TestAuthority();
+    try (WebCanary server = new WebCanary(authority.server("api.example.com"))) {
+      server.on(
+          "/v1", e -> WebCanary.reply(e, 200, e.getRequestHeaders().getFirst("Authorization")));
+      Files.write(folder.resolve("ca.der"), authority.certificate().getEncoded());
+      String url = "https://api.example.com:" + server.port() + "/v1";
+      Files.writeString(
+          folder.resolve("policy.yaml"),
+          """
+          hosts: {api.example.com: 127.0.0.1}
+          trust: ca.der
+          credentials:
+            - {name: TOKEN, fromEnv: API_SECRET, scope: "GET %s"}
+          """
+              .formatted(url));
+      env.put("API_SECRET", "canary-5c1f09ab");
+      jvmOptions.add("-Dorg.slf4j.simpleLogger.defaultLogLevel=trace");
+
+      Run run =
+          cordon(
+              "run",
+              "--policy",
+              "policy.yaml",
+              "--",
+              "sh",
+              "-c",
+              "curl -s -H \"Authorization: Bearer $TOKEN\" "
+                  + url
+                  + "; env >&2; curl -s https://evil.test");
+
+      assertThat(server.requests().get(0).header("Authorization"))
+          .isEqualTo("Bearer canary-5c1f09ab");
+      assertThat(run.out).isEqualTo("Bearer ***************");
+      assertThat(run.err)
+          .contains("CREDENTIAL_USED", "TOKEN=cordon_", "cordon: denied: evil.test")
+          .doesNotContain("5c1f09ab");
+    }
+  }
+
+  @Test
+  void doctorPassesHere() throws Exception {
+    Run run = cordon("doctor");
+    assertThat(run.out).containsPattern("ok +trial sandbox +ran Python").doesNotContain("fail");
+    assertThat(run.code).isZero();
+  }
+
+  @Test
+  void withoutRunscNothingRunsAndDoctorGivesTheSameAdvice() throws Exception {
+    env.put("CORDON_RUNSC", folder.resolve("missing").toString());
+    Run run = cordon("run", "touch", folder.resolve("ran").toString());
+    Run doctor = cordon("doctor");
+    assertThat(run.code).isEqualTo(125);
+    assertThat(folder.resolve("ran")).doesNotExist();
+    assertThat(doctor.code).isOne();
+    assertThat(doctor.out).contains(run.err.substring("cordon: ".length()), "apt install");
+  }
+
+  @Test
+  void offLinuxNothingRunsAndDoctorGivesTheSameAdvice() throws Exception {
+    jvmOptions.add("-Dos.name=Mac OS X");
+    Run run = cordon("run", "true");
+    assertThat(run.code).isEqualTo(125);
+    assertThat(cordon("doctor").out).contains(run.err.substring("cordon: ".length()), "Linux only");
+  }
+}

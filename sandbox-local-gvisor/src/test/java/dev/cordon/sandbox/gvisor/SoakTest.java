@@ -1,0 +1,144 @@
+package dev.cordon.sandbox.gvisor;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.conformance.internal.TestAuthority;
+import dev.cordon.sandbox.conformance.internal.WebCanary;
+import dev.cordon.sandbox.core.Sandboxes;
+import java.io.File;
+import java.lang.management.BufferPoolMXBean;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Measured in a JVM of its own, where nothing else comes and goes. The server stays in this one.
+ */
+@ExtendWith(NeedsGvisor.class)
+@Tag("slow")
+class SoakTest {
+  // What the JDK keeps on the heap as it warms up. One session that leaked would hold a quarter of
+  // it.
+  private static final long HEAP_SLACK = 1 << 20;
+
+  private record Use(int threads, int descriptors, int wardenDescriptors, long heap, long direct) {
+    static Use now() {
+      System.gc();
+      long warden = ProcessHandle.current().children().findAny().orElseThrow().pid();
+      return new Use(
+          ManagementFactory.getThreadMXBean().getThreadCount(),
+          new File("/proc/self/fd").list().length,
+          new File("/proc/" + warden + "/fd").list().length,
+          ManagementFactory.getMemoryPoolMXBeans().stream()
+              .filter(pool -> pool.getCollectionUsage() != null)
+              .mapToLong(pool -> pool.getCollectionUsage().getUsed())
+              .sum(),
+          ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
+              .mapToLong(BufferPoolMXBean::getMemoryUsed)
+              .sum());
+    }
+  }
+
+  @Test
+  @Timeout(value = 1, unit = TimeUnit.HOURS)
+  void cyclesAndCrowdsEndAtTheBaseline(@TempDir Path folder) throws Exception {
+    int cycles = Integer.getInteger("cordon.cycles", 100);
+    TestAuthority authority = new TestAuthority();
+    var certificate = Files.write(folder.resolve("ca"), authority.certificate().getEncoded());
+    try (Site site = new Site();
+        WebCanary server = new WebCanary(authority.server("api.example.com"));
+        ChildJvm child =
+            new ChildJvm(site, false, "512m", SoakTest.class, cycles, server.port(), certificate)) {
+      String printed = child.finish();
+      System.out.println(printed);
+      assertThat(printed).contains("after " + cycles / 10 + " at once");
+    }
+  }
+
+  public static void main(String[] args) {
+    int cycles = Integer.parseInt(args[0]);
+    String origin = "api.example.com:" + args[1];
+    SandboxSpec spec =
+        Site.SPEC.toBuilder()
+            .host("api.example.com", "127.0.0.1")
+            .trust(Path.of(args[2]))
+            .credential(Credential.bearer("TOKEN", Secret.of("soak-secret")).scope(origin).build())
+            .env("URL", "https://" + origin)
+            .build();
+    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build()) {
+      IntStream.range(0, 3).forEach(i -> cycle(sandboxes, spec, true));
+      // Idle threads go after a few seconds. The two that stay talk to the warden.
+      await()
+          .pollInSameThread()
+          .atMost(Duration.ofMinutes(1))
+          .until(
+              () ->
+                  Thread.getAllStackTraces().keySet().stream()
+                          .filter(t -> t.getName().startsWith("cordon-"))
+                          .count()
+                      == 2);
+      Use baseline = Use.now();
+      System.out.println("baseline: " + baseline);
+
+      IntStream.range(0, cycles).forEach(i -> cycle(sandboxes, spec, i % 5 == 0));
+      awaitBaseline("after " + cycles + " cycles", baseline);
+
+      List<SandboxSession> crowd = new ArrayList<>();
+      IntStream.range(0, cycles / 10).forEach(i -> crowd.add(sandboxes.open(spec)));
+      crowd.forEach(session -> work(session, true));
+      System.out.println("with " + crowd.size() + " open: " + Use.now());
+      crowd.forEach(SoakTest::close);
+      crowd.clear();
+      awaitBaseline("after " + cycles / 10 + " at once", baseline);
+    }
+  }
+
+  private static void cycle(Sandboxes sandboxes, SandboxSpec spec, boolean network) {
+    SandboxSession session = sandboxes.open(spec);
+    work(session, network);
+    close(session);
+  }
+
+  private static void work(SandboxSession session, boolean network) {
+    session.files().write("file", "ok");
+    String line = network ? "curl -sS -H \"Authorization: Bearer $TOKEN\" $URL" : "cat file";
+    assertThat(session.exec(line).stdout()).isEqualTo("ok");
+  }
+
+  private static void close(SandboxSession session) {
+    session.close();
+    assertThat(session.teardown().orElseThrow().failures()).isEmpty();
+  }
+
+  private static void awaitBaseline(String when, Use baseline) {
+    await()
+        .pollInSameThread()
+        .pollInterval(Duration.ofMillis(500))
+        .atMost(Duration.ofMinutes(2))
+        .untilAsserted(
+            () -> {
+              Use now = Use.now();
+              assertThat(now.threads).as("%s", now).isLessThanOrEqualTo(baseline.threads);
+              assertThat(now.descriptors).as("%s", now).isLessThanOrEqualTo(baseline.descriptors);
+              assertThat(now.wardenDescriptors).as("%s", now).isEqualTo(baseline.wardenDescriptors);
+              assertThat(now.direct).as("%s", now).isLessThanOrEqualTo(baseline.direct);
+              assertThat(now.heap).as("%s", now).isLessThan(baseline.heap + HEAP_SLACK);
+            });
+    System.out.println(when + ": " + Use.now());
+  }
+}
