@@ -109,6 +109,18 @@ def forks(count: str) -> None:
             sys.exit(1)
 
 
+def chain(seconds: str) -> None:
+    """Stays alive as one process whose number keeps changing."""
+    end = time.monotonic() + int(seconds)
+    while time.monotonic() < end:
+        try:
+            if os.fork():
+                os._exit(0)
+            os.setsid()
+        except OSError:
+            pass
+
+
 def threads(count: str) -> None:
     import threading
 

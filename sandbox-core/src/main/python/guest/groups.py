@@ -27,11 +27,9 @@ class Group:
         self._path = f"{ROOT}/task-{task}"
         self._memory_path = f"{MEMORY_ROOT}/task-{task}"
 
-    def create(self, processes: int) -> None:
+    def create(self) -> None:
         os.mkdir(self._path, 0o755)
         os.mkdir(self._memory_path, 0o755)
-        # RLIMIT_NPROC caps all commands together, but gVisor leaves each one's first process out.
-        write(self._path + "/pids.max", str(processes))
 
     def join(self) -> None:
         for path in (self._path, self._memory_path):
@@ -49,7 +47,7 @@ class Group:
             return 0
 
     def kill(self) -> None:
-        # First stop new forks, or a fork loop could stay ahead of the list.
+        # gVisor checks this at only some forks, so the caller repeats until the group is empty.
         write(self._path + "/pids.max", "0")
         for pid in self._members():
             try:

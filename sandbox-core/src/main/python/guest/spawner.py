@@ -106,7 +106,8 @@ class _Spawner:
         Group(task).join()
         # Sent while still root, so the workload cannot hold it back.
         self._report("joined", task, pid=os.getpid())
-        resource.setrlimit(resource.RLIMIT_NPROC, (self._processes, self._processes))
+        # Less one, since gVisor may leave out this process, which was started as root.
+        resource.setrlimit(resource.RLIMIT_NPROC, (self._processes - 1, self._processes - 1))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         os.setresuid(WORKLOAD, WORKLOAD, WORKLOAD)
         try:

@@ -55,7 +55,7 @@ class Tasks:
 
     def run(self, stdout: Stream, request: Message, raw: bytes) -> None:
         task = Task(stdout, self._channel.streams[request.number("stderr")])
-        task.group.create(self._processes)
+        task.group.create()
         self._tasks[stdout.id] = task
         if request.has("stdin"):
             stdin = _input_of(self._channel.streams[request.number("stdin")])
@@ -179,12 +179,13 @@ class Tasks:
         # The kernel refuses the fork and tells nobody else, so the count is the only evidence.
         sizes = {task: task.group.size() for task in self._tasks.values()}
         total = sum(sizes.values())
-        if self._processes > 1 and total + leaving >= self._processes:
+        if self._processes > 2 and total + leaving >= self._processes - 1:
+            max(sizes, key=lambda task: sizes[task]).limits.add("PROCESSES")
+        # In a user namespace of its own, a command is exempt from older gVisors' RLIMIT_NPROC.
+        if total > self._processes + len(sizes) and not any(task.doomed for task in sizes):
             largest = max(sizes, key=lambda task: sizes[task])
             largest.limits.add("PROCESSES")
-            # In a user namespace of its own, a command is exempt from older gVisors' RLIMIT_NPROC.
-            if total > self._processes + len(sizes) and not any(task.doomed for task in sizes):
-                self._doom(largest)
+            self._doom(largest)
 
 
 def _input_of(stream: Stream) -> int:

@@ -12,6 +12,7 @@ import dev.cordon.sandbox.core.PolicyFile;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.policy.Quantities;
 import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.internal.Text;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.nio.file.Path;
@@ -79,12 +80,20 @@ final class RunCommand implements Callable<Integer> {
     SandboxSpec.Builder spec = policy == null ? SandboxSpec.builder() : PolicyFile.read(policy);
     Limits given = spec.agent(agent).allow(rules.toArray(String[]::new)).build().limits();
     Limits.Builder limits = given.toBuilder();
-    Duration time = timeout == null ? given.commandTimeout() : Quantities.duration(timeout);
+    Duration time = timeout == null ? given.commandTimeout() : duration(timeout);
     limits.commandTimeout(time);
     if (!given.isSet(Limit.LIFETIME) && time.compareTo(given.lifetime()) >= 0) {
       limits.lifetime(time.plusMinutes(1));
     }
     return spec.limits(limits.build()).build();
+  }
+
+  private static Duration duration(String text) {
+    try {
+      return Quantities.duration(text);
+    } catch (SandboxException e) {
+      throw new SandboxException(e.code(), "--timeout " + Text.quote(text) + ": " + e.getMessage());
+    }
   }
 
   private int run(SandboxSession session) {

@@ -11,6 +11,7 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.conformance.internal.Probes;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -25,6 +26,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 abstract class CommandContract extends ContractPart {
@@ -181,6 +183,25 @@ abstract class CommandContract extends ContractPart {
     assertThat(sleepers(session, 301)).isZero();
     assertThat(sleepers(session, 302)).isOne();
     assertThat(other.isAlive()).isTrue();
+  }
+
+  @Test
+  void timeoutKillsAChildThatKeepsChangingItsProcessId() {
+    SandboxSession session = open();
+    Command.Builder runaway =
+        Command.argv(
+            concat(
+                List.of("sh", "-c", "\"$@\" | cat", "sh"),
+                Probes.machine("chain", 120).build().arguments()));
+    assertThat(session.exec(runaway.timeout(Duration.ofSeconds(2)).build()).ending())
+        .isEqualTo(Ending.TIMED_OUT);
+    assertThat(session.files().list("/proc"))
+        .filteredOn(f -> f.name().matches("[0-9]+"))
+        .hasSize(3);
+  }
+
+  private static List<String> concat(List<String> first, List<String> second) {
+    return Stream.concat(first.stream(), second.stream()).toList();
   }
 
   @Test

@@ -86,8 +86,12 @@ abstract class LimitContract extends ContractPart {
   }
 
   @Test
-  void userNamespacesDoNotMultiplyTheProcessLimit() {
+  void userNamespacesDoNotLiftTheProcessLimit() {
     SandboxSession session = open(Limits.builder().processes(16));
+    ExecResult alone =
+        session.exec("unshare -Ur sh -c 'for i in $(seq 60); do sleep 309 & done; wait'");
+    assertReported(alone, Limit.PROCESSES, "processes: 16");
+    session.exec("kill -KILL -1");
     for (int i = 0; i < 3; i++) {
       session.exec("unshare -Ur sh -c 'for i in 1 2 3 4 5 6 7 8 9 0 1 2; do sleep 309 & done'");
     }
@@ -165,10 +169,10 @@ abstract class LimitContract extends ContractPart {
   void aForkOrThreadHogStopsAtTheLimit() {
     SandboxSession session = open(Limits.builder().processes(20));
     ExecResult threads = session.exec(Probes.machine("threads", 100).build());
-    assertThat(threads.stdout()).isEqualTo("19\n");
+    assertThat(threads.stdout()).isIn("18\n", "19\n");
     assertReported(threads, Limit.PROCESSES, "processes: 20");
     ExecResult forks = besideANeighbour(session, Probes.machine("forks", 100));
-    assertThat(forks.stdout()).isEqualTo("19\n");
+    assertThat(forks.stdout()).isIn("18\n", "19\n");
     assertReported(forks, Limit.PROCESSES, "processes: 20");
     assertThat(session.files().list(".")).isEmpty();
     session.exec("kill -KILL -1");

@@ -33,14 +33,16 @@ final class ChildJvm implements AutoCloseable {
     }
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     command.add(dropRoot && !java.startsWith("/usr/") ? "/usr/bin/java" : java);
-    command.addAll(List.of("-Xmx" + heap, "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp"));
+    command.addAll(List.of("-Xmx" + heap, "-XX:+UseSerialGC", "-XX:-UsePerfData"));
+    // Or the JDK's soft caches, of certificates for one, would look like a leak.
+    command.addAll(List.of("-XX:SoftRefLRUPolicyMSPerMB=0", "-cp"));
     command.add(dropRoot ? readableClasspath() : System.getProperty("java.class.path"));
     command.add(main.getName());
     Stream.of(arguments).map(Object::toString).forEach(command::add);
     ProcessBuilder builder = new ProcessBuilder(command).directory(new File("/"));
     builder.environment().put("CORDON_STATE", site.folder.toString());
     builder.environment().putAll(site.env);
-    builder.environment().put("HOME", "/nonexistent");
+    builder.environment().put("HOME", "/no-home");
     process = builder.redirectErrorStream(true).start();
     output = process.inputReader(UTF_8);
   }

@@ -44,7 +44,9 @@ class OrdinaryUserTest {
     PostDiscoveryFilter parts =
         test ->
             FilterResult.includedIf(
-                test.getUniqueId().toString().matches(".*nested-class:(" + args[0] + ")].*"));
+                test.getUniqueId()
+                    .toString()
+                    .matches(".*nested-class:([^]]*\\$)?(" + args[0] + ")].*"));
     LauncherFactory.create()
         .execute(
             LauncherDiscoveryRequestBuilder.request()

@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -32,13 +33,16 @@ import org.junit.jupiter.api.io.TempDir;
 @ExtendWith(NeedsGvisor.class)
 @Tag("slow")
 class SoakTest {
-  // What the JDK keeps on the heap as it warms up. One session that leaked would hold a quarter of
-  // it.
-  private static final long HEAP_SLACK = 1 << 20;
+  // For what the JDK keeps as it warms up. An open session holds about 100 KiB.
+  private static final long HEAP_SLACK = 512 << 10;
 
   private record Use(int threads, int descriptors, int wardenDescriptors, long heap, long direct) {
     static Use now() {
-      System.gc();
+      // What is finalized or softly held takes more than one collection to go.
+      for (int i = 0; i < 4; i++) {
+        System.gc();
+        LockSupport.parkNanos(50_000_000);
+      }
       long warden = ProcessHandle.current().children().findAny().orElseThrow().pid();
       return new Use(
           ManagementFactory.getThreadMXBean().getThreadCount(),
