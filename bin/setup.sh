@@ -1,0 +1,144 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: finds what is missing, says so, and installs it with apt.
+
+root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
+oldest_runsc=20240729
+packages=()
+
+say() { printf '%s\n' "$*" >&2; }
+
+die() {
+  say "cordon: $*"
+  exit 125
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "installing needs root, and there is no sudo. Run this script once as root."
+  fi
+}
+
+# Sets JAVA_HOME to a JDK 17 or newer, or fails.
+find_jdk() {
+  local on_path home
+  on_path=$(readlink -f "$(command -v javac || true)" 2>/dev/null || true)
+  for home in "${JAVA_HOME:-}" "${on_path%/bin/javac}" /usr/lib/jvm/*; do
+    if [ -x "$home/bin/javac" ] &&
+      grep -Eqs '^JAVA_VERSION="(1[7-9]|[2-9][0-9])' "$home/release"; then
+      export JAVA_HOME=$home
+      return 0
+    fi
+  done
+  return 1
+}
+
+# Succeeds if the text holds the date of a release that is new enough.
+is_new_runsc() { [[ $1 =~ 20[0-9]{6} ]] && [ "${BASH_REMATCH[0]}" -ge "$oldest_runsc" ]; }
+
+has_runsc() { is_new_runsc "$("${CORDON_RUNSC:-runsc}" --version 2>/dev/null || true)"; }
+
+candidate() { LC_ALL=C apt-cache policy "$1" | awk '$1 == "Candidate:" && $2 != "(none)" { print $2 }'; }
+
+# A sandbox sees only /usr, so a program elsewhere on the PATH does not count.
+need_program() { [ -x "/usr/bin/$1" ] || [ -x "/usr/local/bin/$1" ] || packages+=("${2:-$1}"); }
+
+need_python_module() {
+  /usr/bin/python3 -I -c 'import importlib.util as u, sys; sys.exit(not u.find_spec(sys.argv[1]))' \
+    "$1" 2>/dev/null || packages+=("${2:-python3-$1}")
+}
+
+need_basics() {
+  need_program python3
+  need_program curl
+  need_program unshare util-linux
+  [ -s /etc/ssl/certs/ca-certificates.crt ] || packages+=(ca-certificates)
+  need_python_module pandas
+  need_python_module matplotlib
+  need_python_module requests
+  find_jdk || packages+=(jdk)
+}
+
+apt_update() {
+  # One unreachable source of someone else's is no reason to stop.
+  as_root apt-get update -qq >&2 || say "apt could not read every source. Going on with the rest."
+}
+
+apt_install() {
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+add_source() {
+  say "Adding /etc/apt/sources.list.d/$1.list, since this system's own runsc is too old."
+  printf '%s\n' "$2" | as_root tee "/etc/apt/sources.list.d/$1.list" >/dev/null
+  apt_update
+}
+
+# shellcheck disable=SC2016 # $(...) is apt's own syntax here.
+apt_sources() { apt-get indextargets --format '$(REPO_URI) $(RELEASE)'; }
+
+install_runsc() {
+  local mirror key=/usr/share/keyrings/gvisor-archive-keyring.asc
+  mirror=$(apt_sources | awk '$2 == "bookworm" && /debian/ && !found++ { print $1 }')
+  if is_new_runsc "$(candidate runsc)"; then
+    apt_install runsc
+  elif [ -n "$mirror" ]; then
+    [[ $(apt_sources) == *" bookworm-backports"* ]] ||
+      add_source bookworm-backports "deb $mirror bookworm-backports main"
+    apt_install runsc/bookworm-backports
+  else
+    curl -fsSL https://gvisor.dev/archive.key | as_root tee "$key" >/dev/null
+    add_source gvisor "deb [signed-by=$key] https://storage.googleapis.com/gvisor/releases release main"
+    apt_install runsc
+  fi
+  hash -r
+  has_runsc || die "an older runsc, $(command -v "${CORDON_RUNSC:-runsc}"), hides the new one. Remove it."
+}
+
+install_missing() {
+  local plan=("${packages[@]}") index
+  [ "$(uname -s)" = Linux ] || die "gVisor runs on Linux only. Use a Linux virtual machine."
+  has_runsc || plan+=("runsc (from backports or gVisor's repository if this system's is too old)")
+  [ ${#plan[@]} -gt 0 ] || return 0
+  command -v apt-get >/dev/null || die "this system has no apt. Please install: ${plan[*]}"
+  say "Installing with apt: ${plan[*]}"
+  apt_update
+  for index in "${!packages[@]}"; do
+    if [ "${packages[index]}" = jdk ]; then
+      packages[index]=default-jdk-headless
+      [ -z "$(candidate openjdk-17-jdk-headless)" ] || packages[index]=openjdk-17-jdk-headless
+    fi
+  done
+  [ ${#packages[@]} = 0 ] || apt_install "${packages[@]}"
+  has_runsc || install_runsc
+  find_jdk || die "no JDK 17 or newer could be installed. Install one and set JAVA_HOME."
+}
+
+# Builds a module and those that it needs, unless nothing has changed. Leaves stdin and stdout alone.
+build() {
+  local stamp=$root/$1/target/built
+  if [ -e "$stamp" ] && [ -z "$(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main \
+    -newer "$stamp" -print -quit)" ]; then
+    return 0
+  fi
+  say "Building $1. The first time, Maven fetches its libraries."
+  (
+    cd "$root" && flock 9 &&
+      ./mvnw -q -B -pl "$1" -am package -DskipTests -Dmaven.javadoc.skip -Dmaven.source.skip &&
+      touch "$stamp"
+  ) </dev/null >&2 9<"$root/pom.xml" || die "the build failed. Maven's reasons are above."
+}
+
+# Replaces this process with a module's main class.
+launch() {
+  local target=$root/$1/target
+  shift
+  # In any other locale the JVM would mangle arguments and file names that are not ASCII.
+  [ "$(locale charmap 2>/dev/null)" = UTF-8 ] || export LC_ALL=C.UTF-8
+  exec "$JAVA_HOME/bin/java" -XX:+UseSerialGC -XX:-UsePerfData -Xlog:disable \
+    -cp "$target/classes:$target/lib/*" "$@"
+}
