@@ -235,8 +235,6 @@
               <configuration>
                 <includeScope>runtime</includeScope>
                 <stripVersion>true</stripVersion>
-                <overWriteReleases>true</overWriteReleases>
-                <overWriteSnapshots>true</overWriteSnapshots>
                 <outputDirectory>${project.build.directory}/lib</outputDirectory>
               </configuration>
             </execution>

@@ -118,18 +118,21 @@ install_missing() {
   find_jdk || die "no JDK 17 or newer could be installed. Install one and set JAVA_HOME."
 }
 
+is_built() {
+  [ -e "$root/$1/target/built" ] && [ -z "$(find "$root"/pom.xml "$root"/*/pom.xml \
+    "$root"/*/src/main -newer "$root/$1/target/built" -print -quit)" ]
+}
+
 # Builds a module and those that it needs, unless nothing has changed. Leaves stdin and stdout alone.
 build() {
-  local stamp=$root/$1/target/built
-  if [ -e "$stamp" ] && [ -z "$(find "$root"/pom.xml "$root"/*/pom.xml "$root"/*/src/main \
-    -newer "$stamp" -print -quit)" ]; then
-    return 0
-  fi
-  say "Building $1. The first time, Maven fetches its libraries."
-  (
-    cd "$root" && flock 9 &&
-      ./mvnw -q -B -pl "$1" -am package -DskipTests -Dmaven.javadoc.skip -Dmaven.source.skip &&
-      touch "$stamp"
+  is_built "$1" || (
+    cd "$root" && flock 9 || exit
+    # Another caller may have built it while this one waited for the lock.
+    is_built "$1" && exit
+    say "Building $1. The first time, Maven fetches its libraries."
+    rm -rf "$1/target/lib"
+    ./mvnw -q -B -pl "$1" -am package -DskipTests -Dmaven.javadoc.skip -Dmaven.source.skip &&
+      touch "$1/target/built"
   ) </dev/null >&2 9<"$root/pom.xml" || die "the build failed. Maven's reasons are above."
 }
 
