@@ -85,7 +85,7 @@ public final class Demo {
     step("Call an HTTPS API with a brokered token");
     session.files().write("report.py", resource("python/demo/report.py"));
     String response = show(session, "python3 report.py");
-    check(api.sawTheSecret(), "The API received the real secret: " + secret);
+    check(api.sawTheSecret(), "The API received the real secret, which the gateway put in.");
 
     step("See that the code only ever had a stand-in");
     show(session, "echo $REPORTS_TOKEN");
