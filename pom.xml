@@ -28,8 +28,19 @@
     <module>sandbox-core</module>
     <module>sandbox-conformance</module>
     <module>sandbox-local-gvisor</module>
+    <module>integrations/sandbox-tools</module>
+    <module>sandbox-testkit</module>
+    <module>integrations/sandbox-langchain4j</module>
+    <module>integrations/sandbox-spring-ai</module>
+    <module>integrations/sandbox-spring-boot-starter</module>
+    <module>integrations/sandbox-adk</module>
+    <module>integrations/sandbox-mcp</module>
     <module>sandbox-cli</module>
     <module>examples</module>
+    <module>examples/langchain4j</module>
+    <module>examples/spring-ai</module>
+    <module>examples/adk</module>
+    <module>examples/testkit</module>
   </modules>
 
   <properties>
@@ -64,6 +75,41 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-local-gvisor</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-tools</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-testkit</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-langchain4j</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-spring-ai</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-spring-boot-starter</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-adk</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-mcp</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

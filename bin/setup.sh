@@ -56,6 +56,7 @@ need_basics() {
   need_program curl
   need_program unshare util-linux
   [ -s /etc/ssl/certs/ca-certificates.crt ] || packages+=(ca-certificates)
+  need_python_module pip
   need_python_module pandas
   need_python_module matplotlib
   need_python_module requests
@@ -119,8 +120,8 @@ install_missing() {
 }
 
 is_built() {
-  [ -e "$root/$1/target/built" ] && [ -z "$(find "$root"/pom.xml "$root"/*/pom.xml \
-    "$root"/*/src/main -newer "$root/$1/target/built" -print -quit)" ]
+  [ -e "$root/$1/target/built" ] && [ -z "$(find "$root"/pom.xml "$root"/{,integrations/}*/pom.xml \
+    "$root"/{,integrations/}*/src/main -newer "$root/$1/target/built" -print -quit)" ]
 }
 
 # Builds a module and those that it needs, unless nothing has changed. Leaves stdin and stdout alone.

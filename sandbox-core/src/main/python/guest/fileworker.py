@@ -11,6 +11,7 @@ import os
 import stat
 from collections.abc import Iterator
 
+import changes
 from messages import Message, encode, sized
 
 CHUNK = 128 * 1024
@@ -41,6 +42,11 @@ class FileWorker:
                     self._out.write(sized(_describe(entry.name, entry.stat(follow_symlinks=False))))
                 except FileNotFoundError:
                     pass
+
+    def do_changes(self, path: bytes, call: Message) -> None:
+        found = changes.since(path, call.number("since"))
+        for _, (name, status) in zip(range(call.number("most")), found):
+            self._out.write(sized(_describe(name, status)))
 
     def do_mkdir(self, path: bytes, call: Message) -> None:
         os.makedirs(path, exist_ok=True)

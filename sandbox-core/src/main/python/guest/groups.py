@@ -49,7 +49,7 @@ class Group:
     def kill(self) -> None:
         # gVisor checks this at only some forks, so the caller repeats until the group is empty.
         write(self._path + "/pids.max", "0")
-        for pid in self._members():
+        for pid in self.members():
             try:
                 os.kill(pid, signal.SIGKILL)
             except ProcessLookupError:
@@ -67,5 +67,5 @@ class Group:
             return False
         return True
 
-    def _members(self) -> list[int]:
+    def members(self) -> list[int]:
         return [pid for pid in map(int, _read(self._path + "/cgroup.procs").split()) if pid > 1]

@@ -72,6 +72,10 @@ class Supervisor:
             self._channel.note(encode("pong", nonce=note.raw("nonce")))
         elif note.kind == "signal":
             self._tasks.signal(note.number("task"), note.text("name"))
+        elif note.kind == "mark":
+            self._tasks.mark(note.number("task"))
+        elif note.kind == "interrupt":
+            self._tasks.interrupt(note)
         elif note.kind == "pressure":
             self._tasks.relieve_memory()
         elif note.kind == "bind":

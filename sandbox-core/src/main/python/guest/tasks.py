@@ -20,7 +20,7 @@ SAMPLE_SECONDS = 0.1
 class Task:
     """A command, from its request until its last descendant is gone."""
 
-    def __init__(self, stdout: Stream, stderr: Stream) -> None:
+    def __init__(self, stdout: Stream, stderr: Stream, resident: bool) -> None:
         self.stdout = stdout
         self.stderr = stderr
         self.group = Group(stdout.id)
@@ -30,6 +30,40 @@ class Task:
         self.doomed = False
         self.limits: set[str] = set()
         self.had_disk = _has_disk()
+        # An interpreter, and the processes that it had when its current call began.
+        self.resident = resident
+        self.elders: set[int] = set()
+
+    def is_busy(self) -> bool:
+        return not self.resident or len(self.group.members()) > 1
+
+    def started_since_mark(self) -> set[int]:
+        """Leaves out the descendants of earlier calls' processes, such as a server's workers."""
+        spared = self.elders - {self.pid}
+        parents = {
+            pid: _parent(pid) for pid in set(self.group.members()) - self.elders - {self.pid}
+        }
+        while heirs := [pid for pid, parent in parents.items() if parent in spared]:
+            for pid in heirs:
+                spared.add(pid)
+                del parents[pid]
+        return set(parents)
+
+
+def _parent(pid: int) -> int:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return int(file.read().rpartition(b")")[2].split()[1])
+    except (OSError, IndexError):
+        return 0
+
+
+def _signal(pids: set[int], name: str) -> None:
+    for pid in pids:
+        try:
+            os.kill(pid, signal.Signals["SIG" + name])
+        except ProcessLookupError:
+            pass
 
 
 def _has_disk() -> bool:
@@ -51,10 +85,16 @@ class Tasks:
         self._loop.on_readable(self._spawner.fileno(), self._read_reports)
 
     def quiet_millis(self) -> int:
-        return 0 if self._tasks else int((time.monotonic() - self._last_busy) * 1000)
+        self._note_activity()
+        return int((time.monotonic() - self._last_busy) * 1000)
+
+    def _note_activity(self) -> None:
+        if any(task.is_busy() for task in self._tasks.values()):
+            self._last_busy = time.monotonic()
 
     def run(self, stdout: Stream, request: Message, raw: bytes) -> None:
-        task = Task(stdout, self._channel.streams[request.number("stderr")])
+        stderr = self._channel.streams[request.number("stderr")]
+        task = Task(stdout, stderr, request.has("resident"))
         task.group.create()
         self._tasks[stdout.id] = task
         if request.has("stdin"):
@@ -83,6 +123,26 @@ class Tasks:
                 os.killpg(task.pid, signal.Signals["SIG" + name])
             except ProcessLookupError:
                 pass
+
+    def mark(self, task_id: int) -> None:
+        if task := self._tasks.get(task_id):
+            task.elders = set(task.group.members())
+            task.stdout.note(encode("marked", time=time.time_ns()))
+
+    def interrupt(self, note: Message) -> None:
+        task = self._tasks.get(note.number("task"))
+        if task is None or not task.pid or task.code is not None:
+            return
+        if note.has("itself"):
+            _signal({task.pid}, "INT")
+        told: set[int] = set()
+        # Again for those that were forked meanwhile, but not for ever.
+        for _ in range(10 if note.text("name") == "KILL" else 1):
+            started = task.started_since_mark() - told
+            if not started:
+                break
+            _signal(started, note.text("name"))
+            told |= started
 
     def relieve_memory(self) -> None:
         """Kills the largest command, if commands are what holds the memory."""
@@ -131,6 +191,8 @@ class Tasks:
         elif report.kind == "exit":
             task.code = report.number("code")
             self._note_process_count(leaving=1)
+            if task.resident:
+                self._doom(task)
             if task.stdout.id in self._tasks:
                 self._settle(task)
         else:
@@ -171,6 +233,7 @@ class Tasks:
     def _sample(self) -> None:
         self._sampling = False
         self._note_process_count(leaving=0)
+        self._note_activity()
         for task in list(self._tasks.values()):
             self._settle(task)
         self._keep_sampling()

@@ -66,11 +66,34 @@ public interface SandboxSession extends AutoCloseable {
   /** Starts a command in the background. It has no timeout unless the command sets one. */
   SandboxProcess start(Command command);
 
+  /** Runs Python as a notebook cell, in the default context. */
+  default CodeResult runCode(String python) {
+    return runCode(Snippet.python(python).build());
+  }
+
+  /**
+   * Runs code as a notebook cell and waits for it. What it defines is kept for later calls in the
+   * same language and context, which take turns.
+   *
+   * @throws SandboxException if an output listener throws, or the session already has 32
+   *     interpreters
+   */
+  CodeResult runCode(Snippet snippet);
+
+  /**
+   * Kills a context's interpreters and all that they started, if it has any. The next call in that
+   * context starts afresh.
+   */
+  void closeContext(String name);
+
   /** Returns the sandbox's files, as the workload sees them. */
   SandboxFiles files();
 
   /** Returns the rules in force in their normal form, without the scopes of credentials. */
   List<String> allowlist();
+
+  /** Returns the credentials whose grants are live, in the order in which they were granted. */
+  List<Credential> credentials();
 
   /**
    * Replaces the allowlist. Connections that it no longer allows, or that must now be inspected,
@@ -79,8 +102,8 @@ public interface SandboxSession extends AutoCloseable {
   void setAllowlist(Collection<String> rules);
 
   /**
-   * Grants a credential. Commands started from now on find a stand-in token in the environment
-   * variable of its name. An earlier grant of that name is revoked.
+   * Grants a credential. Commands and code started from now on find a stand-in token in the
+   * environment variable of its name. An earlier grant of that name is revoked.
    */
   void grant(Credential credential);
 

@@ -1,6 +1,8 @@
 package dev.cordon.sandbox.internal;
 
 import java.time.Duration;
+import java.util.List;
+import java.util.stream.Collectors;
 
 /** Writes values into messages, so that text from a sandbox stays text. */
 public final class Text {
@@ -31,6 +33,14 @@ public final class Text {
               }
             });
     return out.toString();
+  }
+
+  /** Writes arguments as a shell would need them, so that their bounds can be seen. */
+  public static String commandLine(List<String> arguments) {
+    return arguments.stream()
+        .map(
+            word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
+        .collect(Collectors.joining(" "));
   }
 
   /** Writes a size in the largest unit that keeps it exact. */

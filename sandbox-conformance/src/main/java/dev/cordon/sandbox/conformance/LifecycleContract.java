@@ -54,11 +54,13 @@ abstract class LifecycleContract extends ContractPart {
         .containsExactly(
             AuditEvent.Type.SESSION_OPENED,
             AuditEvent.Type.CREDENTIAL_GRANTED,
+            AuditEvent.Type.COMMAND_STARTED,
+            AuditEvent.Type.COMMAND_ENDED,
             AuditEvent.Type.CREDENTIAL_REVOKED,
             AuditEvent.Type.SESSION_ENDED);
     assertThat(events())
         .extracting(AuditEvent::sequence)
-        .isEqualTo(LongStream.rangeClosed(1, 4).boxed().toList());
+        .isEqualTo(LongStream.rangeClosed(1, 6).boxed().toList());
     assertThat(endsOf(session).get(0).details())
         .containsEntry("clean", "true")
         .containsKey("cpuMillis");

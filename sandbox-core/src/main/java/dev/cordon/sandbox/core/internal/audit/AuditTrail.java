@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.audit;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.internal.Recorder;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -14,7 +15,7 @@ import org.slf4j.LoggerFactory;
  * One session's events, in order. A sink may block, so no lock that teardown needs may be held
  * while recording.
  */
-public final class AuditTrail {
+public final class AuditTrail implements Recorder {
   private static final Logger LOG = LoggerFactory.getLogger(AuditTrail.class);
 
   private final String sessionId;
@@ -33,7 +34,7 @@ public final class AuditTrail {
     this.onFailure = onFailure;
   }
 
-  /** Records an event, with its details as keys and values in turn. */
+  @Override
   public synchronized void record(AuditEvent.Type type, Object... keysAndValues) {
     if (sealed || (sinks.isEmpty() && !LOG.isDebugEnabled())) {
       return;

@@ -11,9 +11,10 @@ import java.util.StringJoiner;
 
 /** Python modules from Cordon's jars, which bootstrap.py loads from its standard input. */
 public final class PythonProgram {
+  public static final String BOOTSTRAP = source(PythonProgram.class, "shared/bootstrap");
+
   /** What to give {@code python3}: isolated from the environment and from site packages. */
-  public static final List<String> ARGUMENTS =
-      List.of("-I", "-S", "-B", "-c", source(PythonProgram.class, "shared/bootstrap"));
+  public static final List<String> ARGUMENTS = List.of("-I", "-S", "-B", "-c", BOOTSTRAP);
 
   private final byte[] preamble;
 
@@ -36,7 +37,12 @@ public final class PythonProgram {
   }
 
   private static String source(Class<?> owner, String name) {
-    String path = "/dev/cordon/python/" + name + ".py";
+    return resource(owner, "python/" + name + ".py");
+  }
+
+  /** Returns the text of a program in Cordon's jars. */
+  public static String resource(Class<?> owner, String name) {
+    String path = "/dev/cordon/" + name;
     try (InputStream in = owner.getResourceAsStream(path)) {
       if (in == null) {
         throw new IOException(path + " is missing. Keep Cordon's resources when repackaging it.");

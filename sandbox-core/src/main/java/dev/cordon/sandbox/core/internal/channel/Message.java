@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * A kind and named values, where a name may repeat. Each field is a u8 key length, the key, a u32
@@ -19,6 +20,8 @@ import java.util.List;
  * for what it lacks is a {@link ProtocolViolation}.
  */
 public final class Message {
+  private static final int MOST_FIELDS = 65_536;
+
   private final List<String> keys = new ArrayList<>();
   private final List<byte[]> values = new ArrayList<>();
 
@@ -32,6 +35,9 @@ public final class Message {
     Message message = new Message();
     ByteBuffer in = ByteBuffer.wrap(data, 0, length);
     while (in.hasRemaining()) {
+      if (message.keys.size() == MOST_FIELDS) {
+        throw new ProtocolViolation("a message with too many fields");
+      }
       String key = new String(take(in, in.get() & 0xff), ISO_8859_1);
       message.with(key, take(in, ByteBuffer.wrap(take(in, 4)).getInt()));
     }
@@ -102,14 +108,15 @@ public final class Message {
     return new String(bytes(key), UTF_8);
   }
 
+  public List<byte[]> all(String key) {
+    return IntStream.range(0, keys.size())
+        .filter(i -> keys.get(i).equals(key))
+        .mapToObj(values::get)
+        .toList();
+  }
+
   public List<String> texts(String key) {
-    List<String> texts = new ArrayList<>();
-    for (int i = 0; i < keys.size(); i++) {
-      if (keys.get(i).equals(key)) {
-        texts.add(new String(values.get(i), UTF_8));
-      }
-    }
-    return texts;
+    return all(key).stream().map(value -> new String(value, UTF_8)).toList();
   }
 
   public long number(String key, long least, long most) {

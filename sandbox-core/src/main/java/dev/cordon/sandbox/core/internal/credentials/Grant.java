@@ -47,6 +47,10 @@ public final class Grant {
                 + standIn);
   }
 
+  public Credential credential() {
+    return credential;
+  }
+
   public String name() {
     return credential.name();
   }

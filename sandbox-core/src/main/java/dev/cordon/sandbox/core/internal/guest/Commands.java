@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.core.internal.guest;
 
-import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.ExecResult;
@@ -9,44 +8,74 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.core.internal.RateLimit;
 import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.internal.CallLog;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A session's running commands, each of which hears of what befalls the session meanwhile. */
+/**
+ * A session's running commands and code, each of which hears of what befalls the session meanwhile.
+ */
 public final class Commands {
+  /** Lasts for as long as a call that is not a command of its own. */
+  public interface Watch extends AutoCloseable {
+    @Override
+    void close();
+  }
+
+  private static final long LAST_WORDS = 4096;
+
   private final Supervisor supervisor;
   private final Limits limits;
-  private final AuditTrail trail;
+  private final CallLog log;
   private final RateLimit starvations = new RateLimit(1, 10);
   private final Set<RunningCommand> running = ConcurrentHashMap.newKeySet();
+  private final Set<Outcome> watching = ConcurrentHashMap.newKeySet();
 
-  public Commands(Supervisor supervisor, Limits limits, AuditTrail trail) {
+  public Commands(Supervisor supervisor, Limits limits, CallLog log) {
     this.supervisor = supervisor;
     this.limits = limits;
-    this.trail = trail;
+    this.log = log;
   }
 
   public ExecResult exec(Command command) {
-    return launch(command, false, command.timeout().orElse(limits.commandTimeout())).waitFor();
+    return launch(
+            recorded(command), Mode.FOREGROUND, command.timeout().orElse(limits.commandTimeout()))
+        .waitFor();
   }
 
   public SandboxProcess start(Command command) {
-    RunningCommand process = launch(command, true, command.timeout().orElse(null));
+    RunningCommand process =
+        launch(recorded(command), Mode.BACKGROUND, command.timeout().orElse(null));
     process.awaitStart();
     return process;
   }
 
-  private RunningCommand launch(Command command, boolean background, @Nullable Duration timeout) {
-    RunningCommand process = new RunningCommand(supervisor, limits, command, this::recordLimits);
+  /**
+   * Starts one of Cordon's own programs as the workload. Its caller records what it is asked to do.
+   */
+  public Resident startResident(Command command) {
+    Limits keepingLittle = limits.toBuilder().output(LAST_WORDS).build();
+    RunningCommand process = new RunningCommand(supervisor, keepingLittle, command, result -> {});
+    return new Resident(supervisor, launch(process, Mode.RESIDENT, null));
+  }
+
+  private RunningCommand recorded(Command command) {
+    supervisor.use();
+    long call = log.commandStarted(command);
+    return new RunningCommand(
+        supervisor, limits, command, result -> log.commandEnded(call, result));
+  }
+
+  private RunningCommand launch(RunningCommand process, Mode mode, @Nullable Duration timeout) {
     // Listed first: a session that ends from here on tells it, and one that has ended throws.
     running.add(process);
     Threads.whenDone(process.result(), () -> running.remove(process));
     try {
       supervisor.use();
-      process.launch(background, timeout);
+      process.launch(mode, timeout);
     } catch (RuntimeException e) {
       running.remove(process);
       throw e;
@@ -54,31 +83,38 @@ public final class Commands {
     return process;
   }
 
-  private void recordLimits(ExecResult result) {
-    result.limitsHit().forEach(this::recordLimit);
+  /** Tells the outcome of denials and limits, and keeps the session from counting as idle. */
+  public Watch watch(Outcome outcome) {
+    supervisor.beginCall();
+    watching.add(outcome);
+    return () -> {
+      watching.remove(outcome);
+      supervisor.endCall();
+    };
   }
 
   /** Records that a command's leftover child was killed for its memory. It is the guest's word. */
   public void leftoverStarved() {
     if (starvations.tryTake()) {
-      recordLimit(Limit.MEMORY);
+      log.limitHit(Limit.MEMORY);
     }
   }
 
-  private void recordLimit(Limit limit) {
-    trail.record(AuditEvent.Type.LIMIT_HIT, "limit", limit);
-  }
-
   public void denied(Denial denial) {
-    running.forEach(command -> command.outcome().denied(denial));
+    tell(outcome -> outcome.denied(denial));
   }
 
   public void hit(Limit limit) {
-    running.forEach(command -> command.outcome().hit(limit));
+    tell(outcome -> outcome.hit(limit));
   }
 
   public void throttled(Duration time) {
-    running.forEach(command -> command.outcome().throttled(time));
+    tell(outcome -> outcome.throttled(time));
+  }
+
+  private void tell(Consumer<Outcome> news) {
+    running.forEach(command -> news.accept(command.outcome()));
+    watching.forEach(news);
   }
 
   public void sessionEnded(EndCause cause) {

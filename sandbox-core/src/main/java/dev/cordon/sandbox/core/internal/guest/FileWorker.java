@@ -33,7 +33,7 @@ final class FileWorker implements AutoCloseable {
 
   // With its length, a chunk fills one frame.
   static final int CHUNK = 128 * 1024 - 4;
-  private static final int LARGEST_REPLY = 1024;
+  private static final int LARGEST_REPLY = 8192;
 
   private final ChannelStream stream;
   private final DataInputStream in;

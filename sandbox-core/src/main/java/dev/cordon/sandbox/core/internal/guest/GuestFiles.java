@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.core.internal.guest;
 
+import static dev.cordon.sandbox.internal.GuestPath.absolute;
+
 import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
@@ -22,7 +24,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** A sandbox's files. Each call borrows a worker, so that calls run side by side. */
@@ -31,6 +32,7 @@ public final class GuestFiles implements SandboxFiles {
   static final int HEAVIEST_LISTING = 24 << 20;
 
   private static final int LARGEST_IN_MEMORY = 64 << 20;
+  private static final int MOST_CHANGES = 1000;
 
   private final Supervisor supervisor;
   private final Limits limits;
@@ -39,13 +41,6 @@ public final class GuestFiles implements SandboxFiles {
   public GuestFiles(Supervisor supervisor, Limits limits) {
     this.supervisor = supervisor;
     this.limits = limits;
-  }
-
-  /** Tidies a path. ".." is left for the guest, where links decide what it means. */
-  static String absolute(String path) {
-    return Stream.of((Require.path(path).startsWith("/") ? path : "/workspace/" + path).split("/"))
-        .filter(part -> !part.isEmpty() && !part.equals("."))
-        .collect(Collectors.joining("/", "/", ""));
   }
 
   static SandboxException unwrap(IOException e, String doing) {
@@ -165,7 +160,8 @@ public final class GuestFiles implements SandboxFiles {
           long weight = 0;
           Message entry = worker.call(request("list", folder));
           for (; entry.kind().equals("entry"); entry = worker.reply()) {
-            FileInfo info = FileWorker.describe(prefix + plainName(entry), entry);
+            FileInfo info =
+                FileWorker.describe(prefix + plainName(Utf8.name(entry.bytes("name"))), entry);
             weight += weight(info);
             if (weight > HEAVIEST_LISTING) {
               throw call.failure(Code.LIMIT_EXCEEDED, "It has too many entries. Archive it first");
@@ -177,12 +173,33 @@ public final class GuestFiles implements SandboxFiles {
         });
   }
 
+  /** Lists the workspace's files that have changed since a time by the guest's clock. */
+  public List<FileInfo> changedSince(long nanos) {
+    return begin("look through", ".")
+        .complete(
+            worker -> {
+              List<FileInfo> changed = new ArrayList<>();
+              Message entry =
+                  worker.call(
+                      request("changes", ".").with("since", nanos).with("most", MOST_CHANGES));
+              for (; entry.kind().equals("entry"); entry = worker.reply()) {
+                String path = Utf8.name(entry.bytes("name"));
+                if (changed.size() == MOST_CHANGES) {
+                  throw new ProtocolViolation("more changed files than were asked for");
+                }
+                Stream.of(path.split("/", -1)).forEach(GuestFiles::plainName);
+                changed.add(FileWorker.describe(absolute(path), entry));
+              }
+              changed.sort(Comparator.comparing(FileInfo::path));
+              return changed;
+            });
+  }
+
   static long weight(FileInfo entry) {
     return 128 + 2L * entry.path().length();
   }
 
-  private static String plainName(Message entry) {
-    String name = Utf8.name(entry.bytes("name"));
+  private static String plainName(String name) {
     if (name.length() > 255 || name.matches("(?s)\\.{0,2}|.*[/\\x00].*")) {
       throw new ProtocolViolation("a folder entry named " + Text.quote(name));
     }

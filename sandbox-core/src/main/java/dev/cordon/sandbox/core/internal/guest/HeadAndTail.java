@@ -6,19 +6,19 @@ import dev.cordon.sandbox.core.internal.ByteQueue;
 import java.io.ByteArrayOutputStream;
 
 /** Keeps the start and the end of a stream of any length, in bounded memory. */
-final class HeadAndTail {
+public final class HeadAndTail {
   private final int headRoom;
   private final int tailRoom;
   private final ByteArrayOutputStream head = new ByteArrayOutputStream();
   private final ByteQueue tail = new ByteQueue();
   private long total;
 
-  HeadAndTail(long limit) {
+  public HeadAndTail(long limit) {
     headRoom = (int) (limit / 2);
     tailRoom = (int) limit - headRoom;
   }
 
-  synchronized void add(byte[] data, int length) {
+  public synchronized void add(byte[] data, int length) {
     total += length;
     int toHead = Math.min(length, headRoom - head.size());
     head.write(data, 0, toHead);
@@ -27,12 +27,12 @@ final class HeadAndTail {
     tail.add(data, length - toTail, toTail);
   }
 
-  synchronized boolean isCut() {
+  public synchronized boolean isCut() {
     return total > headRoom + tailRoom;
   }
 
   /** Returns what was kept, once. A cut falls between characters. */
-  synchronized byte[] finish() {
+  public synchronized byte[] finish() {
     byte[] start = head.toByteArray();
     byte[] end = new byte[tail.size()];
     tail.take(end, 0, end.length);

@@ -13,12 +13,13 @@ import java.time.Duration;
 import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Gathers what befalls a command while it runs, and makes the result of it. */
-final class Outcome {
+public final class Outcome {
   private static final int MOST_DENIALS = 100;
   private static final Duration NOTABLE_THROTTLING = Duration.ofMillis(500);
   private static final List<Limit> FROM_THE_GUEST =
@@ -39,7 +40,7 @@ final class Outcome {
   private @Nullable Duration duration;
   private int code;
 
-  Outcome(Limits limits) {
+  public Outcome(Limits limits) {
     this.limits = limits;
   }
 
@@ -49,7 +50,7 @@ final class Outcome {
     }
   }
 
-  synchronized void hit(Limit limit) {
+  public synchronized void hit(Limit limit) {
     if (duration == null) {
       hit.add(limit);
     }
@@ -80,7 +81,30 @@ final class Outcome {
     duration = elapsed();
   }
 
-  private Duration elapsed() {
+  public synchronized List<Denial> denials() {
+    return List.copyOf(denials);
+  }
+
+  public synchronized Set<Limit> limitsHit() {
+    return Set.copyOf(hit);
+  }
+
+  /** Returns the limit that a failure with these last words ran into. */
+  public synchronized Optional<Limit> blame(String lastWords) {
+    if (NO_DISK.matcher(lastWords).find()) {
+      hit.add(Limit.DISK);
+    }
+    if (NO_PROCESSES.matcher(lastWords).find()) {
+      hit.add(Limit.PROCESSES);
+    }
+    return FROM_THE_GUEST.stream().filter(hit::contains).findFirst();
+  }
+
+  public String afterReaching(Limit limit) {
+    return " after reaching the sandbox's limit (" + limits.describe(limit) + ")";
+  }
+
+  public Duration elapsed() {
     return Duration.ofNanos(System.nanoTime() - startedAt);
   }
 
@@ -118,19 +142,9 @@ final class Outcome {
       return;
     }
     int from = Math.max(0, stderr.length - 2048);
-    String lastWords = new String(stderr, from, stderr.length - from, ISO_8859_1);
-    if (NO_DISK.matcher(lastWords).find()) {
-      hit.add(Limit.DISK);
-    }
-    if (NO_PROCESSES.matcher(lastWords).find()) {
-      hit.add(Limit.PROCESSES);
-    }
+    Optional<Limit> culprit = blame(new String(stderr, from, stderr.length - from, ISO_8859_1));
+    culprit.ifPresent(result::endedBy);
     String how = code < 0 ? "Killed by signal " + -code : "Exited with code " + code;
-    Limit culprit = FROM_THE_GUEST.stream().filter(hit::contains).findFirst().orElse(null);
-    if (culprit != null) {
-      result.endedBy(culprit);
-      how += " after reaching the sandbox's limit (" + limits.describe(culprit) + ")";
-    }
-    result.explanation(how + ".");
+    result.explanation(how + culprit.map(this::afterReaching).orElse("") + ".");
   }
 }

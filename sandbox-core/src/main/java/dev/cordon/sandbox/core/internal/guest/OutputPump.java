@@ -1,14 +1,11 @@
 package dev.cordon.sandbox.core.internal.guest;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.util.Arrays;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -18,15 +15,15 @@ final class OutputPump {
   private static final long MOST_AFTER_EXIT = 4 << 20;
 
   private final HeadAndTail kept;
-  private final @Nullable Consumer<String> listener;
+  private final TextListener listener;
   private final @Nullable OutputStream copy;
   private final OutputPipe pipe;
-  private byte[] unfinished = {};
+
   private volatile boolean exited;
 
   OutputPump(long limit, @Nullable Consumer<String> listener, @Nullable OutputStream copy) {
     this.kept = new HeadAndTail(limit);
-    this.listener = listener;
+    this.listener = new TextListener(listener);
     this.copy = copy;
     this.pipe = new OutputPipe(Math.max(limit, 64 * 1024));
   }
@@ -65,9 +62,7 @@ final class OutputPump {
         buffer = new byte[128 * 1024];
       }
     }
-    if (listener != null && unfinished.length > 0) {
-      listener.accept(new String(unfinished, UTF_8));
-    }
+    listener.finish();
     pipe.finish(null);
   }
 
@@ -80,14 +75,6 @@ final class OutputPump {
         throw new UncheckedIOException(e);
       }
     }
-    if (listener != null) {
-      byte[] bytes = Arrays.copyOf(unfinished, unfinished.length + count);
-      System.arraycopy(buffer, 0, bytes, unfinished.length, count);
-      int whole = Utf8.wholePrefix(bytes, bytes.length);
-      unfinished = Arrays.copyOfRange(bytes, whole, bytes.length);
-      if (whole > 0) {
-        listener.accept(new String(bytes, 0, whole, UTF_8));
-      }
-    }
+    listener.add(buffer, count);
   }
 }

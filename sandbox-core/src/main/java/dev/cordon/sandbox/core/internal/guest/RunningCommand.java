@@ -12,6 +12,7 @@ import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
@@ -22,6 +23,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutionException;
@@ -56,6 +58,7 @@ final class RunningCommand implements SandboxProcess {
   private @Nullable OutputStream stdin;
   private volatile int id;
   private volatile boolean killed;
+  private volatile OptionalLong markedAt = OptionalLong.empty();
   private int awaited = 3;
   private @Nullable SandboxException failure;
 
@@ -81,17 +84,24 @@ final class RunningCommand implements SandboxProcess {
     return result;
   }
 
-  /** Sends the request. In the background, the application gets the pipes. */
-  void launch(boolean background, @Nullable Duration limit) {
-    Message request = request();
+  int id() {
+    return id;
+  }
+
+  OptionalLong markedAt() {
+    return markedAt;
+  }
+
+  void launch(Mode mode, @Nullable Duration limit) {
+    Message request = mode == Mode.RESIDENT ? request().with("resident", 1) : request();
     InputStream input = command.stdin().orElse(null);
     Threads.whenDone(result, this::releaseStreams);
-    if (!background) {
+    if (mode != Mode.BACKGROUND) {
       out.pipe().close();
       err.pipe().close();
     }
     try {
-      if (background || input != null) {
+      if (mode != Mode.FOREGROUND || input != null) {
         ChannelStream stream = pipe();
         request.with("stdin", stream.id());
         stdin = stream.output();
@@ -130,7 +140,7 @@ final class RunningCommand implements SandboxProcess {
   private Message request() {
     Message request =
         Message.of("run")
-            .with("cwd", Utf8.nameBytes(GuestFiles.absolute(command.cwd().orElse("."))));
+            .with("cwd", Utf8.nameBytes(GuestPath.absolute(command.cwd().orElse("."))));
     command.shellLine().ifPresent(line -> request.with("line", line));
     command.arguments().forEach(argument -> request.with("arg", Utf8.nameBytes(argument)));
     command.env().forEach((name, value) -> request.with("env", name + "=" + value));
@@ -149,6 +159,7 @@ final class RunningCommand implements SandboxProcess {
   private void hear(Message note) {
     switch (note.kind()) {
       case "started" -> started.complete(true);
+      case "marked" -> markedAt = OptionalLong.of(note.count("time"));
       case "failed" -> fail(startFailure(note));
       case "exit" -> {
         outcome.exited(note);
@@ -174,7 +185,7 @@ final class RunningCommand implements SandboxProcess {
     return new SandboxException(
         FileWorker.codeOf(note),
         "Cannot enter the working directory "
-            + Text.quote(GuestFiles.absolute(command.cwd().orElse(".")))
+            + Text.quote(GuestPath.absolute(command.cwd().orElse(".")))
             + ": "
             + why
             + ". Create it first, or choose another.");

@@ -14,6 +14,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /** The JVM's line to one supervisor, and the reason when that line has gone dead. */
 public final class Supervisor {
@@ -23,6 +24,7 @@ public final class Supervisor {
           "guest",
           "channel",
           "groups",
+          "changes",
           "fileworker",
           "spawner",
           "tasks",
@@ -35,6 +37,7 @@ public final class Supervisor {
 
   private final Channel channel;
   private final CompletableFuture<EndCause> ended;
+  private final AtomicInteger calls = new AtomicInteger();
   private volatile long lastUsed = System.nanoTime();
 
   /** {@code ended} must complete soon after the channel closes. */
@@ -100,8 +103,19 @@ public final class Supervisor {
     lastUsed = System.nanoTime();
   }
 
+  /** Like {@link #use}, for a call that lasts until {@link #endCall}. */
+  void beginCall() {
+    use();
+    calls.incrementAndGet();
+  }
+
+  void endCall() {
+    lastUsed = System.nanoTime();
+    calls.decrementAndGet();
+  }
+
   public Duration unusedFor() {
-    return Duration.ofNanos(System.nanoTime() - lastUsed);
+    return calls.get() > 0 ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - lastUsed);
   }
 
   /** Destroys the sandbox, unless it had already gone, and returns the exception to throw. */

@@ -11,22 +11,34 @@ final class Binding {
   private static final Map<String, String> DEFAULTS =
       Map.of(
           "PATH",
-              "/home/sandbox/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin"
-                  + ":/bin:/opt/cordon/bin",
-          "HOME", "/home/sandbox",
-          "USER", "sandbox",
-          "LANG", "C.UTF-8",
+          "/home/sandbox/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin"
+              + ":/bin:/opt/cordon/bin",
+          "HOME",
+          "/home/sandbox",
+          "USER",
+          "sandbox",
+          "LANG",
+          "C.UTF-8",
           // Or what a script printed before its timeout would be lost in its buffer.
-          "PYTHONUNBUFFERED", "1");
+          "PYTHONUNBUFFERED",
+          "1",
+          // The image is read-only, so pip can only install into the sandbox's own home.
+          "PIP_BREAK_SYSTEM_PACKAGES",
+          "1");
 
   private Binding() {}
 
-  static Message of(String sessionId, SandboxSpec spec, Map<String, String> standIns) {
+  static Map<String, String> environment(
+      String sessionId, SandboxSpec spec, Map<String, String> standIns) {
     Map<String, String> env = new LinkedHashMap<>(DEFAULTS);
     env.putAll(Trust.GUEST_ENV);
     env.put("CORDON_SESSION_ID", sessionId);
     env.putAll(spec.env());
     env.putAll(standIns);
+    return env;
+  }
+
+  static Message of(Map<String, String> env) {
     Message bind = Message.of("bind");
     env.forEach((name, value) -> bind.with("env", name + "=" + value));
     return bind;

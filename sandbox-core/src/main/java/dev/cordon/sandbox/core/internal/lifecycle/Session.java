@@ -4,6 +4,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxSession.State;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.SessionInfo;
@@ -24,6 +25,8 @@ import dev.cordon.sandbox.core.internal.guest.Commands;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.core.internal.guest.GuestFiles;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
+import dev.cordon.sandbox.core.internal.interpreter.Interpreters;
+import dev.cordon.sandbox.internal.CallLog;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -61,7 +64,8 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   private final Channel channel;
   private final Supervisor supervisor;
   private final Commands commands;
-  private final GuestFiles files;
+  private final SandboxFiles files;
+  private final Interpreters interpreters;
   private final Gateway gateway;
   private final Lease lease;
   private volatile boolean opened;
@@ -78,8 +82,12 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
             () -> end(EndCause.of(Reason.AUDIT_FAILED, "An audit sink failed: see the log.")));
     channel = new Channel(this, Supervisor.PROGRAM.preamble());
     supervisor = new Supervisor(channel, finalCause);
-    commands = new Commands(supervisor, spec.limits(), trail);
-    files = new GuestFiles(supervisor, spec.limits());
+    CallLog log = new CallLog(trail);
+    commands = new Commands(supervisor, spec.limits(), log);
+    GuestFiles guestFiles = new GuestFiles(supervisor, spec.limits());
+    files = log.recording(guestFiles);
+    interpreters =
+        new Interpreters(supervisor, commands, guestFiles, spec.limits(), log, this::environment);
     gateway =
         new Gateway(id, spec, settings.network(), settings.proxy(), trail, this, channel::note);
     lease = new Lease(spec.limits(), channel, supervisor, this::end);
@@ -136,7 +144,11 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   }
 
   Message binding() {
-    return Binding.of(id, spec, gateway.broker().standIns());
+    return Binding.of(environment());
+  }
+
+  private Map<String, String> environment() {
+    return Binding.environment(id, spec, gateway.broker().standIns());
   }
 
   void end(EndCause cause) {
@@ -296,7 +308,11 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
     return commands;
   }
 
-  GuestFiles files() {
+  Interpreters interpreters() {
+    return interpreters;
+  }
+
+  SandboxFiles files() {
     return files;
   }
 

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.lifecycle;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.ExecResult;
@@ -13,8 +14,10 @@ import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.StandIns;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.internal.Require;
@@ -91,15 +94,38 @@ final class SessionHandle implements SandboxSession {
 
   @Override
   public ExecResult exec(Command command) {
-    if (ceiling != null && command.timeout().isPresent()) {
-      admit(() -> ask().limits(Limits.builder().commandTimeout(command.timeout().get()).build()));
-    }
+    command.timeout().ifPresent(this::admitTimeout);
     return tether.during(() -> session.commands().exec(command));
   }
 
   @Override
   public SandboxProcess start(Command command) {
     return tether.attach(SandboxProcess.class, session.commands().start(command));
+  }
+
+  @Override
+  public CodeResult runCode(Snippet snippet) {
+    snippet.timeout().ifPresent(this::admitTimeout);
+    return tether.during(() -> session.interpreters().run(snippet));
+  }
+
+  @Override
+  public void closeContext(String name) {
+    change(() -> session.interpreters().closeContext(name));
+  }
+
+  private void admitTimeout(Duration timeout) {
+    if (ceiling != null) {
+      admit(() -> ask().limits(Limits.builder().commandTimeout(timeout).build()));
+    }
+  }
+
+  @Override
+  public List<Credential> credentials() {
+    return session.gateway().broker().grants().stream()
+        .filter(Grant::isLive)
+        .map(Grant::credential)
+        .toList();
   }
 
   @Override

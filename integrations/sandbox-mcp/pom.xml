@@ -1,0 +1,24 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0"
+         xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.cordon</groupId>
+    <artifactId>cordon-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+    <relativePath>../../pom.xml</relativePath>
+  </parent>
+  <artifactId>sandbox-mcp</artifactId>
+  <name>Cordon sandbox-mcp</name>
+  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <properties>
+    <module.name>dev.cordon.sandbox.mcp</module.name>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-api</artifactId>
+    </dependency>
+  </dependencies>
+</project>

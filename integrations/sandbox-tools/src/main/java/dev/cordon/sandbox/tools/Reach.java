@@ -1,0 +1,59 @@
+package dev.cordon.sandbox.tools;
+
+import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.internal.Text;
+import java.util.List;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+
+/** What a sandbox may reach and use, in words for a model. No secret or pinned address is in it. */
+record Reach(List<String> allowlist, List<Credential> credentials, Limits limits) {
+  static final String UNKNOWN =
+      "The network is closed except for an allowlist. A result says what was denied, and trying"
+          + " again will not help.";
+
+  private static final int MOST_NAMED = 30;
+
+  static Reach of(SandboxSpec spec) {
+    return new Reach(spec.allowlist(), spec.credentials(), spec.limits());
+  }
+
+  String describe() {
+    StringJoiner text = new StringJoiner(" ");
+    if (allowlist.isEmpty() && credentials.isEmpty()) {
+      text.add("There is no network access, so nothing can be downloaded or installed.");
+    } else {
+      text.add("The network is closed except as follows (HTTPS unless it says otherwise).");
+    }
+    if (!allowlist.isEmpty()) {
+      text.add("Allowed: " + list(allowlist) + ".");
+    }
+    for (Credential credential : credentials) {
+      String variable = "$" + credential.name();
+      text.add(
+          "For "
+              + list(credential.scope())
+              + ", send "
+              + switch (credential.kind()) {
+                case BEARER -> "\"Authorization: Bearer " + variable + "\"";
+                case BASIC -> variable + " as the password of basic authentication";
+                case HEADER -> "\"" + credential.headerName() + ": " + variable + "\"";
+              }
+              + ", from the environment.");
+    }
+    return text.add(
+            "Limits: %s of memory, %s of disk, %s a call."
+                .formatted(
+                    Text.size(limits.memory()),
+                    Text.size(limits.disk()),
+                    Text.duration(limits.commandTimeout())))
+        .toString();
+  }
+
+  private static String list(List<String> rules) {
+    return rules.stream().limit(MOST_NAMED).collect(Collectors.joining("; "))
+        + (rules.size() > MOST_NAMED ? "; and " + (rules.size() - MOST_NAMED) + " more" : "");
+  }
+}

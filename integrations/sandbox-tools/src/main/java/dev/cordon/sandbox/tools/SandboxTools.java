@@ -1,0 +1,186 @@
+package dev.cordon.sandbox.tools;
+
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxProvider;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.internal.Require;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tools that let a model run code and commands and work with files, in one sandbox for each
+ * conversation.
+ *
+ * <pre>{@code
+ * SandboxTools tools = SandboxTools.builder(sandboxes, SandboxSpec.builder().agent("analyst").build())
+ *     .onResult((conversation, result) -> result.images().forEach(ui::show))
+ *     .build();
+ * ToolResult result = tools.call(Conversation.of("chat-1"), "run_code", Map.of("code", "6 * 7"));
+ * }</pre>
+ *
+ * <p>The tools are {@code run_code}, {@code run_command}, {@code read_file}, {@code write_file} and
+ * {@code list_files}. None has an argument that picks a policy or a session. Build one instance for
+ * the application and share it: it is thread-safe.
+ */
+public final class SandboxTools implements AutoCloseable {
+  private final Sessions sessions;
+  private final @Nullable SandboxSpec sharedSpec;
+  private final List<BiConsumer<Conversation, ToolResult>> onResult;
+  private final int tokenBudget;
+
+  private SandboxTools(Builder builder) {
+    sessions =
+        new Sessions(builder.provider, builder.resolver, builder.idle, List.copyOf(builder.onOpen));
+    sharedSpec = builder.sharedSpec;
+    onResult = List.copyOf(builder.onResult);
+    tokenBudget = builder.tokenBudget;
+  }
+
+  /** Starts tools whose conversations all get the same policy, each in a sandbox of its own. */
+  public static Builder builder(SandboxProvider provider, SandboxSpec spec) {
+    return new Builder(provider, conversation -> spec, spec);
+  }
+
+  /**
+   * Starts tools that ask the resolver for each conversation's spec. It is asked to describe the
+   * tools and to open a session. If it returns null or throws, so does the call.
+   */
+  public static Builder builder(
+      SandboxProvider provider, Function<Conversation, @Nullable SandboxSpec> resolver) {
+    return new Builder(provider, resolver, null);
+  }
+
+  /** Describes the tools, with what this conversation's sandbox may reach. It opens no session. */
+  public List<ToolDefinition> definitions(Conversation conversation) {
+    return Tool.definitions(sessions.reach(conversation));
+  }
+
+  /**
+   * Describes the tools to a framework that asks before there is a conversation. With a resolver,
+   * they cannot name the hosts that are allowed.
+   */
+  public List<ToolDefinition> definitions() {
+    return Tool.definitions(sharedSpec == null ? null : Reach.of(sharedSpec));
+  }
+
+  /**
+   * Runs one of the model's tool calls, opening the conversation's session if need be. What the
+   * model can mend, such as a bad argument or a missing file, comes back as a result.
+   *
+   * @throws SandboxException if there is no spec, the session cannot be opened, or the thread is
+   *     interrupted
+   */
+  public ToolResult call(Conversation conversation, String tool, Map<String, ?> arguments) {
+    ToolResult result = new ToolResult(tool, perform(conversation, tool, arguments), tokenBudget);
+    onResult.forEach(listener -> listener.accept(conversation, result));
+    return result;
+  }
+
+  private Report perform(Conversation conversation, String name, Map<String, ?> given) {
+    Function<SandboxSession, Report> action;
+    try {
+      Tool tool = Tool.named(name);
+      action = Actions.prepare(tool, new Arguments(tool, given));
+    } catch (SandboxException e) {
+      return Report.refusal(e.getMessage());
+    }
+    SandboxSession session = sessions.get(conversation);
+    Report report;
+    try {
+      report = action.apply(session);
+    } catch (SandboxException e) {
+      if (e.code() == SandboxException.Code.INTERRUPTED) {
+        throw e;
+      }
+      report =
+          Report.refusal(
+              e.code() == SandboxException.Code.SESSION_ENDED
+                  ? "The sandbox ended before this call was done. The next call gets a new, empty"
+                      + " one."
+                  : e.getMessage());
+    }
+    sessions.takeNotice(conversation, session).ifPresent(report::notice);
+    return report;
+  }
+
+  /**
+   * Returns the conversation's session, opening it if need be, so that the application can upload
+   * files or change its policy. It may be a new one at each call, so do not keep it.
+   */
+  public SandboxSession session(Conversation conversation) {
+    return sessions.get(conversation);
+  }
+
+  /** Closes the conversation's session, if it has one. A later call opens a new one. */
+  public void release(Conversation conversation) {
+    sessions.release(conversation);
+  }
+
+  /** Closes every conversation's session and refuses further calls. The provider stays open. */
+  @Override
+  public void close() {
+    sessions.close();
+  }
+
+  /** Builds {@link SandboxTools}. */
+  public static final class Builder {
+    private final SandboxProvider provider;
+    private final Function<Conversation, @Nullable SandboxSpec> resolver;
+    private final @Nullable SandboxSpec sharedSpec;
+    private final List<BiConsumer<Conversation, SandboxSession>> onOpen = new ArrayList<>();
+    private final List<BiConsumer<Conversation, ToolResult>> onResult = new ArrayList<>();
+    private Duration idle = Duration.ofMinutes(10);
+    private int tokenBudget = 4000;
+
+    private Builder(
+        SandboxProvider provider,
+        Function<Conversation, @Nullable SandboxSpec> resolver,
+        @Nullable SandboxSpec sharedSpec) {
+      this.provider = provider;
+      this.resolver = resolver;
+      this.sharedSpec = sharedSpec;
+    }
+
+    /**
+     * Adds a hook that prepares each session, a reopened one too, before any tool call reaches it.
+     * If it throws, the session is closed and the call throws.
+     */
+    public Builder onOpen(BiConsumer<Conversation, SandboxSession> hook) {
+      onOpen.add(hook);
+      return this;
+    }
+
+    /** Adds a listener that gets every result, with its charts, before the model does. */
+    public Builder onResult(BiConsumer<Conversation, ToolResult> listener) {
+      onResult.add(listener);
+      return this;
+    }
+
+    /** Sets the {@code idle} limit of each spec that has none. The default is 10 minutes. */
+    public Builder idle(Duration idle) {
+      this.idle = Require.positive(idle, "idle");
+      return this;
+    }
+
+    /**
+     * Cuts the text of each result to about this many tokens, at three bytes of UTF-8 to a token.
+     * The default is 4,000.
+     */
+    public Builder tokenBudget(int tokens) {
+      Require.that(tokens >= 200, "A token budget must be at least 200, not " + tokens + ".");
+      tokenBudget = tokens;
+      return this;
+    }
+
+    /** Returns the tools. No session is opened yet. */
+    public SandboxTools build() {
+      return new SandboxTools(this);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+package dev.cordon.sandbox.internal;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.SandboxFiles;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Records each file call before passing it on. Content is never recorded. */
+final class RecordedFiles implements SandboxFiles {
+  private final SandboxFiles files;
+  private final Recorder trail;
+
+  RecordedFiles(SandboxFiles files, Recorder trail) {
+    this.files = files;
+    this.trail = trail;
+  }
+
+  private String record(String operation, String path) {
+    trail.record(
+        AuditEvent.Type.FILE_CALL, "operation", operation, "path", GuestPath.absolute(path));
+    return path;
+  }
+
+  @Override
+  public InputStream openRead(String path) {
+    return files.openRead(record("read", path));
+  }
+
+  @Override
+  public OutputStream openWrite(String path) {
+    return files.openWrite(record("write", path));
+  }
+
+  @Override
+  public byte[] read(String path) {
+    return files.read(record("read", path));
+  }
+
+  @Override
+  public void write(String path, byte[] content) {
+    files.write(record("write", path), content);
+  }
+
+  @Override
+  public FileInfo stat(String path) {
+    return files.stat(record("stat", path));
+  }
+
+  @Override
+  public boolean exists(String path) {
+    return files.exists(record("stat", path));
+  }
+
+  @Override
+  public List<FileInfo> list(String folder) {
+    return files.list(record("list", folder));
+  }
+
+  @Override
+  public void createFolder(String path) {
+    files.createFolder(record("createFolder", path));
+  }
+
+  @Override
+  public void move(String from, String to) {
+    trail.record(
+        AuditEvent.Type.FILE_CALL,
+        "operation",
+        "move",
+        "path",
+        GuestPath.absolute(from),
+        "to",
+        GuestPath.absolute(to));
+    files.move(from, to);
+  }
+
+  @Override
+  public void delete(String path) {
+    files.delete(record("delete", path));
+  }
+
+  @Override
+  public void upload(Path source, String path) {
+    files.upload(source, record("upload", path));
+  }
+
+  @Override
+  public List<FileInfo> download(String path, Path target) {
+    return files.download(record("download", path), target);
+  }
+}

@@ -1,0 +1,276 @@
+package dev.cordon.sandbox.core.internal.interpreter;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.CodeError;
+import dev.cordon.sandbox.CodeOutput;
+import dev.cordon.sandbox.CodeResult;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.guest.HeadAndTail;
+import dev.cordon.sandbox.core.internal.guest.Outcome;
+import dev.cordon.sandbox.core.internal.guest.TextListener;
+import dev.cordon.sandbox.internal.Text;
+import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Gathers what one call prints and displays, and what befalls it, and makes the result of it. */
+final class Cell {
+  private static final int MOST_OUTPUTS = 1000;
+  private static final int MOST_FORMS = 32;
+  private static final int LONGEST_ERROR = 64 * 1024;
+  private static final Pattern MIME_TYPE = Pattern.compile("[\\w.+-]{1,100}/[\\w.+-]{1,100}");
+
+  final Outcome outcome;
+  final CompletableFuture<Boolean> begun = new CompletableFuture<>();
+  final CompletableFuture<Boolean> over = new CompletableFuture<>();
+
+  private final Limits limits;
+  private final Printed stdout;
+  private final Printed stderr;
+  private final CodeResult.Builder result = CodeResult.builder();
+  private long roomForOutputs;
+  private int outputs;
+  private int streamsOpen = 2;
+  private @Nullable CodeError error;
+  private @Nullable Duration timedOutAfter;
+  private @Nullable ExecResult death;
+  private boolean garbled;
+  private volatile @Nullable Throwable listenerFailure;
+
+  /** One stream. Only its own pump adds to it. */
+  final class Printed {
+    private final HeadAndTail kept = new HeadAndTail(limits.output());
+    private final TextListener listener;
+    private volatile boolean ended;
+
+    private Printed(Optional<Consumer<String>> listener) {
+      this.listener = new TextListener(listener.orElse(null));
+    }
+
+    void add(byte[] bytes, int length) {
+      if (!ended) {
+        kept.add(bytes, length);
+        tell(() -> listener.add(bytes, length));
+      }
+    }
+
+    void end() {
+      if (!ended) {
+        ended = true;
+        tell(listener::finish);
+        streamEnded();
+      }
+    }
+
+    private void tell(Runnable call) {
+      try {
+        if (listenerFailure == null) {
+          call.run();
+        }
+      } catch (RuntimeException | Error e) {
+        listenerFailure = e;
+        abandoned.complete(true);
+      }
+    }
+  }
+
+  /** Completes when nobody wants the result any more. */
+  final CompletableFuture<Boolean> abandoned = new CompletableFuture<>();
+
+  Cell(Snippet snippet, Limits limits) {
+    this.limits = limits;
+    outcome = new Outcome(limits);
+    stdout = new Printed(snippet.onStdout());
+    stderr = new Printed(snippet.onStderr());
+    roomForOutputs = Math.max(limits.output(), Records.LARGEST_MESSAGE);
+  }
+
+  Printed stdout() {
+    return stdout;
+  }
+
+  Printed stderr() {
+    return stderr;
+  }
+
+  /** Takes one of the interpreter's messages. */
+  void hear(Message message) {
+    switch (message.kind()) {
+      case "begun" -> begun.complete(true);
+      case "display", "value" -> display(message);
+      case "done" -> {
+        done(message);
+        stdout.end();
+      }
+      default -> throw message.unexpected();
+    }
+  }
+
+  private synchronized void display(Message message) {
+    List<byte[]> types = message.all("type");
+    List<byte[]> contents = message.all("content");
+    if (types.size() != contents.size()) {
+      throw message.unexpected();
+    }
+    Map<String, byte[]> forms = new LinkedHashMap<>();
+    for (int i = 0; i < Math.min(types.size(), MOST_FORMS); i++) {
+      String type = new String(types.get(i), UTF_8);
+      byte[] content =
+          type.equals("text/plain") ? cut(contents.get(i), limits.output()) : contents.get(i);
+      if (type.equals("text/plain") && message.kind().equals("value")) {
+        result.text(new String(content, UTF_8));
+      }
+      if (content.length > roomForOutputs || outputs >= MOST_OUTPUTS) {
+        outcome.hit(Limit.OUTPUT);
+      } else if (MIME_TYPE.matcher(type).matches()) {
+        roomForOutputs -= content.length;
+        forms.put(type, content);
+      }
+    }
+    if (!forms.isEmpty()) {
+      outputs++;
+      result.output(CodeOutput.of(forms));
+    }
+  }
+
+  private byte[] cut(byte[] text, long room) {
+    HeadAndTail kept = new HeadAndTail(room);
+    kept.add(text, text.length);
+    if (kept.isCut()) {
+      outcome.hit(Limit.OUTPUT);
+    }
+    return kept.finish();
+  }
+
+  private synchronized void done(Message message) {
+    if (message.has("name")) {
+      Function<String, String> field =
+          key -> new String(cut(message.bytes(key), LONGEST_ERROR), UTF_8);
+      error = CodeError.of(field.apply("name"), field.apply("message"), field.apply("traceback"));
+    }
+  }
+
+  private synchronized void streamEnded() {
+    if (--streamsOpen == 0) {
+      over.complete(true);
+    }
+  }
+
+  /** Returns whether the code was still running. */
+  synchronized boolean timedOut(Duration timeout) {
+    if (!over.isDone()) {
+      timedOutAfter = timeout;
+    }
+    return !over.isDone();
+  }
+
+  synchronized boolean wasStopped() {
+    return timedOutAfter != null || abandoned.isDone();
+  }
+
+  synchronized void garbled() {
+    garbled = true;
+  }
+
+  /** Returns whether the call was still under way, and so tells of the death. */
+  synchronized boolean died(ExecResult exit) {
+    if (over.isDone()) {
+      return false;
+    }
+    death = exit;
+    return over.complete(true);
+  }
+
+  synchronized boolean hasDied() {
+    return death != null;
+  }
+
+  @Nullable Throwable listenerFailure() {
+    return listenerFailure;
+  }
+
+  /** Makes the result, once the call is over. */
+  synchronized CodeResult result(List<FileInfo> files, boolean afterALoss) {
+    result.files(files).stdout(text(stdout)).stderr(text(stderr));
+    if (error != null) {
+      result.error(error);
+    }
+    String explanation = death != null ? explainDeath(death) : explain();
+    boolean lostNow =
+        death != null && (begun.isDone() || death.ending() == ExecResult.Ending.SESSION_ENDED);
+    if (afterALoss && death == null) {
+      explanation +=
+          " It ran in a new interpreter, since the last one died. State was lost: earlier variables"
+              + " are gone, and files are kept.";
+    }
+    outcome.limitsHit().forEach(result::limitHit);
+    return result
+        .explanation(explanation)
+        .stateLost(afterALoss || lostNow)
+        .denials(outcome.denials())
+        .duration(outcome.elapsed())
+        .build();
+  }
+
+  private String text(Printed stream) {
+    if (stream.kept.isCut()) {
+      outcome.hit(Limit.OUTPUT);
+    }
+    return new String(stream.kept.finish(), UTF_8);
+  }
+
+  private String explain() {
+    if (timedOutAfter != null) {
+      return explainTimeout(timedOutAfter) + " and was interrupted. Its variables are kept.";
+    }
+    if (error == null) {
+      return "Completed.";
+    }
+    Optional<Limit> culprit = outcome.blame(error.message() + "\n" + error.traceback());
+    culprit.ifPresent(result::endedBy);
+    return "Raised an error" + culprit.map(outcome::afterReaching).orElse("") + ".";
+  }
+
+  private String explainTimeout(Duration timeout) {
+    result.ending(CodeResult.Ending.TIMED_OUT).endedBy(Limit.COMMAND_TIMEOUT);
+    return "Timed out after " + Text.duration(timeout);
+  }
+
+  private String explainDeath(ExecResult exit) {
+    if (exit.ending() == ExecResult.Ending.SESSION_ENDED) {
+      exit.endedBy().ifPresent(result::endedBy);
+      result.ending(CodeResult.Ending.SESSION_ENDED);
+      return exit.explanation();
+    }
+    String lost = " State was lost: the next call gets a new interpreter. Files are kept.";
+    if (timedOutAfter != null) {
+      return explainTimeout(timedOutAfter)
+          + ", did not stop when interrupted, and was killed."
+          + lost;
+    }
+    result.ending(CodeResult.Ending.INTERPRETER_DIED);
+    exit.endedBy().ifPresent(result::endedBy);
+    if (garbled) {
+      return "The interpreter sent something that could not be read, and was killed." + lost;
+    }
+    if (begun.isDone()) {
+      return "The interpreter died. " + exit.explanation() + lost;
+    }
+    return exit.exitCode() == 127
+        ? "The sandbox's image has no interpreter for this language. Use another language."
+        : "The interpreter did not start. " + exit.explanation();
+  }
+}

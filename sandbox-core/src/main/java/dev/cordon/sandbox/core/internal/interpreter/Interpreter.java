@@ -1,0 +1,196 @@
+package dev.cordon.sandbox.core.internal.interpreter;
+
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.core.internal.Alarm;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.core.internal.guest.Commands;
+import dev.cordon.sandbox.core.internal.guest.Resident;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Map;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One interpreter process, which runs one cell at a time. What it prints between cells is dropped.
+ */
+final class Interpreter {
+  private static final Duration TIME_TO_BEGIN = Duration.ofSeconds(60);
+  private static final Duration TIME_TO_TIDY = Duration.ofSeconds(1);
+  private static final Duration TIME_TO_STOP = Duration.ofSeconds(3);
+
+  private final byte[] marker = Records.newMarker();
+  private final Resident process;
+  private final Alarm clock = new Alarm();
+  private byte[] unsent;
+  private Map<String, String> environment;
+  private volatile @Nullable Cell cell;
+  private volatile boolean hasRun;
+
+  /** The first cell is there from the start, to hear why an interpreter does not come up. */
+  Interpreter(
+      Commands commands, Snippet.Language language, Map<String, String> environment, Cell first) {
+    Launch launch = Launch.of(language);
+    this.unsent = launch.preamble();
+    this.environment = environment;
+    this.cell = first;
+    process =
+        commands.startResident(
+            Command.argv(launch.argv())
+                .stdoutTo(new Records(marker, new Output(true)))
+                .stderrTo(new Records(marker, new Output(false)))
+                .build());
+  }
+
+  private final class Output implements Records.Listener {
+    private final boolean isStdout;
+
+    Output(boolean isStdout) {
+      this.isStdout = isStdout;
+    }
+
+    @Override
+    public void printed(byte[] bytes, int length) {
+      Cell current = cell;
+      if (current != null) {
+        (isStdout ? current.stdout() : current.stderr()).add(bytes, length);
+      }
+    }
+
+    @Override
+    public void message(byte[] bytes) {
+      Cell current = cell;
+      if (current == null) {
+        return;
+      }
+      try {
+        if (isStdout) {
+          current.hear(Message.decode(bytes, bytes.length));
+        } else {
+          current.stderr().end();
+        }
+      } catch (ProtocolViolation e) {
+        current.garbled();
+        process.kill();
+      }
+    }
+
+    @Override
+    public void tooLarge() {
+      Cell current = cell;
+      if (current != null) {
+        current.outcome.hit(Limit.OUTPUT);
+      }
+    }
+  }
+
+  /** Starts watching for the process's end. Called once, before the first cell is sent. */
+  void watch() {
+    process.onExit(
+        exit -> {
+          clock.stop();
+          Cell current = cell;
+          if (current != null) {
+            current.died(exit);
+          }
+        });
+  }
+
+  /** Sends a cell. Its {@code over} completes within a bounded time of its timeout. */
+  void run(Cell next, String code, Duration timeout, Map<String, String> bound) {
+    cell = next;
+    process.exit().ifPresent(next::died);
+    clock.set(TIME_TO_BEGIN, process::kill);
+    Threads.whenDone(
+        next.begun,
+        () -> {
+          hasRun = true;
+          schedule(next, timeout, () -> timeOut(next, timeout));
+          Threads.whenDone(next.abandoned, () -> schedule(next, Duration.ZERO, () -> stop(next)));
+        });
+    process.mark();
+    byte[] request = request(code, bound);
+    // Not on the caller's thread, whose interrupt would leave half a request in the pipe.
+    Threads.POOL.execute(() -> process.write(request));
+  }
+
+  private byte[] request(String code, Map<String, String> bound) {
+    Message request = Message.of("run").with("marker", marker).with("code", code);
+    environment.keySet().stream()
+        .filter(name -> !bound.containsKey(name))
+        .forEach(name -> request.with("unset", name));
+    bound.forEach(
+        (name, value) -> {
+          if (!value.equals(environment.get(name))) {
+            request.with("set", name + "=" + value);
+          }
+        });
+    environment = bound;
+    byte[] sized = request.encodeSized();
+    byte[] all = ByteBuffer.allocate(unsent.length + sized.length).put(unsent).put(sized).array();
+    unsent = new byte[0];
+    return all;
+  }
+
+  private void timeOut(Cell running, Duration timeout) {
+    if (running.timedOut(timeout)) {
+      stop(running);
+    }
+  }
+
+  /** Interrupts the code and what it started, then kills what it started, then the interpreter. */
+  private void stop(Cell running) {
+    process.interrupt(SandboxProcess.Signal.INT);
+    schedule(
+        running,
+        TIME_TO_TIDY,
+        () -> {
+          process.interrupt(SandboxProcess.Signal.KILL);
+          schedule(running, TIME_TO_STOP, process::kill);
+        });
+  }
+
+  /** Under the lock that {@link #finish} takes, so that no step can reach a later cell. */
+  private synchronized void schedule(Cell running, Duration delay, Runnable step) {
+    if (running.equals(cell)) {
+      clock.set(
+          delay,
+          () -> {
+            synchronized (this) {
+              if (running.equals(cell) && !running.over.isDone()) {
+                step.run();
+              }
+            }
+          });
+    }
+  }
+
+  /** Ends a cell that is over, and returns when it began by the sandbox's clock, if it did. */
+  synchronized OptionalLong finish(Cell done) {
+    cell = null;
+    clock.clear();
+    if (done.wasStopped()) {
+      process.killStarted();
+    }
+    return done.begun.isDone() ? process.markedAt() : OptionalLong.empty();
+  }
+
+  boolean isAlive() {
+    return process.isAlive();
+  }
+
+  /** Returns whether it may have held state. */
+  boolean hasRun() {
+    return hasRun;
+  }
+
+  /** Kills it and all that it started, and waits for that. */
+  void close() {
+    process.close();
+  }
+}

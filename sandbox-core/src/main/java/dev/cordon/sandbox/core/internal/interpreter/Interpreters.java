@@ -1,0 +1,194 @@
+package dev.cordon.sandbox.core.internal.interpreter;
+
+import dev.cordon.sandbox.CodeResult;
+import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.guest.Commands;
+import dev.cordon.sandbox.core.internal.guest.GuestFiles;
+import dev.cordon.sandbox.core.internal.guest.Supervisor;
+import dev.cordon.sandbox.internal.CallLog;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** A session's interpreters, one for each language and context, started when first needed. */
+public final class Interpreters {
+  private static final int MOST = 32;
+
+  private record Key(Snippet.Language language, String context) {}
+
+  /** Calls take turns, and a turn lasts until the cell is over even if its caller has gone. */
+  private static final class Seat {
+    final Semaphore turn = new Semaphore(1, true);
+    @Nullable Interpreter interpreter;
+    boolean lostState;
+    boolean closed;
+  }
+
+  private final Supervisor supervisor;
+  private final Commands commands;
+  private final GuestFiles files;
+  private final Limits limits;
+  private final CallLog log;
+  private final Supplier<Map<String, String>> environment;
+  private final Map<Key, Seat> seats = new HashMap<>();
+
+  public Interpreters(
+      Supervisor supervisor,
+      Commands commands,
+      GuestFiles files,
+      Limits limits,
+      CallLog log,
+      Supplier<Map<String, String>> environment) {
+    this.supervisor = supervisor;
+    this.commands = commands;
+    this.files = files;
+    this.limits = limits;
+    this.log = log;
+    this.environment = environment;
+  }
+
+  public CodeResult run(Snippet snippet) {
+    supervisor.use();
+    Seat seat = takeTurn(snippet);
+    Cell cell = new Cell(snippet, limits);
+    CompletableFuture<CodeResult> result = new CompletableFuture<>();
+    // On the pool, so that an interrupt of the caller leaves nothing half done or unrecorded.
+    Threads.POOL.execute(
+        () -> {
+          try {
+            result.complete(run(seat, cell, snippet));
+          } catch (RuntimeException | Error e) {
+            result.completeExceptionally(e);
+          } finally {
+            seat.turn.release();
+          }
+        });
+    try {
+      CodeResult finished = result.get();
+      Throwable failure = cell.listenerFailure();
+      if (failure != null) {
+        throw new SandboxException(
+            SandboxException.Code.IO_FAILED,
+            "Failed passing on the code's output: " + failure,
+            failure);
+      }
+      return finished;
+    } catch (InterruptedException e) {
+      cell.abandoned.complete(true);
+      throw Threads.interrupted("waiting for code, which is being stopped");
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof SandboxException cause) {
+        // A new one, so that its stack trace is the caller's.
+        throw new SandboxException(cause.code(), cause.getMessage(), cause.getCause());
+      }
+      throw new IllegalStateException(e.getCause());
+    }
+  }
+
+  private CodeResult run(Seat seat, Cell cell, Snippet snippet) {
+    long call = log.codeStarted(snippet);
+    try (Commands.Watch watch = commands.watch(cell.outcome)) {
+      Map<String, String> bound = environment.get();
+      Interpreter interpreter = interpreter(seat, snippet.language(), bound, cell);
+      interpreter.run(
+          cell, snippet.code(), snippet.timeout().orElse(limits.commandTimeout()), bound);
+      cell.over.join();
+      OptionalLong began = interpreter.finish(cell);
+      CodeResult result =
+          cell.result(
+              began.isPresent() ? changedSince(began.getAsLong()) : List.of(), tellOfLoss(seat));
+      log.codeEnded(call, result);
+      return result;
+    }
+  }
+
+  private List<FileInfo> changedSince(long nanos) {
+    try {
+      return files.changedSince(nanos);
+    } catch (SandboxException e) {
+      // The session has ended or the workload broke the workspace. The code's result still stands.
+      return List.of();
+    }
+  }
+
+  private Seat takeTurn(Snippet snippet) {
+    while (true) {
+      Seat seat = seat(new Key(snippet.language(), snippet.context()));
+      try {
+        seat.turn.acquire();
+      } catch (InterruptedException e) {
+        throw Threads.interrupted("waiting for the interpreter to finish earlier code");
+      }
+      synchronized (seat) {
+        if (!seat.closed) {
+          return seat;
+        }
+      }
+      seat.turn.release();
+    }
+  }
+
+  private synchronized Seat seat(Key key) {
+    if (seats.size() >= MOST && !seats.containsKey(key)) {
+      throw new SandboxException(
+          SandboxException.Code.LIMIT_EXCEEDED,
+          "The session has "
+              + MOST
+              + " interpreters already. Call closeContext on one that is done.");
+    }
+    return seats.computeIfAbsent(key, unused -> new Seat());
+  }
+
+  private Interpreter interpreter(
+      Seat seat, Snippet.Language language, Map<String, String> bound, Cell first) {
+    synchronized (seat) {
+      Interpreter interpreter = seat.interpreter;
+      if (interpreter == null || !interpreter.isAlive()) {
+        seat.lostState |= interpreter != null && interpreter.hasRun();
+        interpreter = new Interpreter(commands, language, bound, first);
+        interpreter.watch();
+        seat.interpreter = interpreter;
+      }
+      return interpreter;
+    }
+  }
+
+  private static boolean tellOfLoss(Seat seat) {
+    synchronized (seat) {
+      boolean lost = seat.lostState;
+      // A replacement that did not come up has told nobody who can use the news.
+      seat.lostState &= seat.interpreter == null || !seat.interpreter.hasRun();
+      if (seat.closed && seat.interpreter != null) {
+        seat.interpreter.close();
+      }
+      return lost;
+    }
+  }
+
+  public void closeContext(String name) {
+    for (Snippet.Language language : Snippet.Language.values()) {
+      Seat seat;
+      synchronized (this) {
+        seat = seats.remove(new Key(language, name));
+      }
+      if (seat != null) {
+        synchronized (seat) {
+          seat.closed = true;
+          if (seat.interpreter != null) {
+            seat.interpreter.close();
+          }
+        }
+      }
+    }
+  }
+}

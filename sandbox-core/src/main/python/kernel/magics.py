@@ -1,0 +1,142 @@
+"""What `!command` and `%magic` lines do."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import time
+from typing import Any
+
+# They set up what is already so here, or what has no meaning here.
+IGNORED = ("matplotlib", "config", "load_ext", "reload_ext", "autoreload", "precision")
+AS_COMMANDS = ("ls", "cat", "mkdir", "rm", "cp", "mv")
+
+
+class UsageError(Exception):
+    pass
+
+
+class Lines(list[str]):
+    """The output of `x = !command`."""
+
+    @property
+    def n(self) -> str:
+        return "\n".join(self)
+
+    @property
+    def s(self) -> str:
+        return " ".join(self)
+
+
+def _callers_names() -> dict[str, Any]:
+    frame = sys._getframe(2)
+    return {**frame.f_globals, **frame.f_locals}
+
+
+def _expand(line: str, names: dict[str, Any]) -> str:
+    """Fills in {expression} and $name. What is not Python's is left for the shell."""
+
+    def fill(match: re.Match[str]) -> str:
+        if match[2] is not None:
+            return str(names.get(match[2], match[0]))
+        try:
+            value = eval(match[1], names)
+        except Exception:
+            return match[0]
+        # Neither {a,b} nor awk's {print} is meant for Python.
+        return match[0] if isinstance(value, tuple) or callable(value) else str(value)
+
+    return re.sub(r"(?<![${])\{([^{}]+)\}|\$([A-Za-z]\w*)", fill, line)
+
+
+def _shell(script: str, capture: bool = False) -> tuple[int, str]:
+    import subprocess
+
+    sys.stdout.flush()
+    done = subprocess.run(
+        ["bash" if os.path.exists("/bin/bash") else "sh", "-c", "--", script],
+        stdout=subprocess.PIPE if capture else None,
+        stderr=subprocess.STDOUT if capture else None,
+        check=False,
+    )
+    return done.returncode, (done.stdout or b"").decode(errors="replace")
+
+
+def command(line: str, capture: bool) -> Lines | None:
+    output = _shell(_expand(line, _callers_names()), capture)[1]
+    return Lines(output.splitlines()) if capture else None
+
+
+def line_magic(name: str, rest: str) -> object:
+    names = _callers_names()
+    if name == "pip":
+        import shlex
+
+        _shell(f"{shlex.quote(sys.executable)} -m pip {_expand(rest, names)}")
+        find_new_packages()
+    elif name in AS_COMMANDS:
+        _shell(f"{name} {_expand(rest, names)}")
+    elif name == "cd":
+        os.chdir(os.path.expanduser(_expand(rest, names).strip("'\"") or "~"))
+        print(os.getcwd())
+    elif name == "pwd":
+        return os.getcwd()
+    elif name == "env":
+        key, *value = re.split(r"\s*=\s*|\s+", _expand(rest, names), maxsplit=1)
+        if not value:
+            return os.environ[key] if key else dict(os.environ)
+        os.environ[key] = value[0]
+    elif name == "timeit":
+        _timeit(rest, names)
+    elif name not in IGNORED:
+        raise UsageError(f"%{name} is not supported here. Write it as Python, or as !command.")
+    return None
+
+
+def cell_magic(name: str, rest: str, body: str) -> None:
+    if name in ("bash", "sh"):
+        if status := _shell(body)[0]:
+            raise ChildProcessError(f"The script exited with code {status}.")
+    elif name == "writefile":
+        path = rest.removeprefix("-a ").strip("'\" ")
+        with open(path, "a" if rest.startswith("-a ") else "w") as file:
+            file.write(body if body.endswith("\n") else body + "\n")
+        print("Writing " + path)
+    elif name == "timeit":
+        _timeit(rest + "\n" + body, _callers_names())
+    else:
+        raise UsageError(f"%%{name} is not supported here. Write the cell as Python.")
+
+
+def _timeit(statement: str, names: dict[str, Any]) -> None:
+    import timeit
+
+    statement = re.sub(r"^(\s*-[nr]\s*\d+)*\s*", "", statement)
+    loops, seconds = timeit.Timer(statement, globals=names).autorange()
+    print(f"{seconds / loops:.3g} s per loop ({loops} loops)")
+
+
+def timed(started: float, value: object = None) -> object:
+    print(f"Wall time: {now() - started:.3g} s")
+    return value
+
+
+def now() -> float:
+    return time.perf_counter()
+
+
+def find_new_packages() -> None:
+    """Makes importable what was installed or written since the last import."""
+    import site
+
+    user_site = site.getusersitepackages()
+    if site.ENABLE_USER_SITE and user_site not in sys.path and os.path.isdir(user_site):
+        # Before the image's own packages, where Python would have put it.
+        system = (i for i, path in enumerate(sys.path) if path.endswith("-packages"))
+        sys.path.insert(next(system, len(sys.path)), user_site)
+        site.addsitedir(user_site)
+    for finder in list(sys.path_importer_cache.values()):
+        # The image is read-only, and listing its folders again would slow every import.
+        if finder and not getattr(finder, "path", "/usr/").startswith("/usr/"):
+            finder.invalidate_caches()  # type: ignore[attr-defined, unused-ignore]
