@@ -78,8 +78,15 @@ class Notebook:
         except BaseException as error:
             return errors.describe(error)
         finally:
-            self.screen.clear()
+            self._clear()
         return {}
+
+    def _clear(self) -> None:
+        try:
+            self.screen.clear()
+        except Exception:
+            # An import of pyplot was interrupted halfway.
+            pass
 
     def _run(self, source: str) -> None:
         self._count += 1

@@ -16,8 +16,8 @@ import org.junit.jupiter.api.Nested;
  * }</pre>
  *
  * <p>It needs JUnit 5, AssertJ and Awaitility, and git on the machine that runs it. The sandbox's
- * image needs Bash, Python with requests, curl, git, openssl, Node and a JDK. Later releases add
- * tests.
+ * image needs Bash, Python with pip, requests, pandas and matplotlib, curl, git, openssl, Node and
+ * a JDK. Later releases add tests.
  */
 public abstract class SandboxContract {
   /** Creates the suite. */
@@ -43,6 +43,27 @@ public abstract class SandboxContract {
   @Nested
   final class Files extends FileContract {
     Files() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Python extends InterpreterPythonContract {
+    Python() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class OtherLanguages extends InterpreterLanguagesContract {
+    OtherLanguages() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class Interpreters extends InterpreterLifeContract {
+    Interpreters() {
       super(SandboxContract.this);
     }
   }

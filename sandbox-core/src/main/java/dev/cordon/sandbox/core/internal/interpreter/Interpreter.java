@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 final class Interpreter {
   private static final Duration TIME_TO_BEGIN = Duration.ofSeconds(60);
   private static final Duration TIME_TO_TIDY = Duration.ofSeconds(1);
-  private static final Duration TIME_TO_STOP = Duration.ofSeconds(3);
+  private static final Duration BETWEEN_REMINDERS = Duration.ofMillis(500);
+  private static final int REMINDERS = 6;
 
   private final byte[] marker = Records.newMarker();
   private final Resident process;
@@ -146,13 +147,17 @@ final class Interpreter {
   /** Interrupts the code and what it started, then kills what it started, then the interpreter. */
   private void stop(Cell running) {
     process.interrupt(SandboxProcess.Signal.INT);
-    schedule(
-        running,
-        TIME_TO_TIDY,
-        () -> {
-          process.interrupt(SandboxProcess.Signal.KILL);
-          schedule(running, TIME_TO_STOP, process::kill);
-        });
+    schedule(running, TIME_TO_TIDY, () -> insist(running, REMINDERS));
+  }
+
+  // More than once, since system() ignores interrupts and the next line may call it again.
+  private void insist(Cell running, int reminders) {
+    if (reminders == 0) {
+      process.kill();
+    } else {
+      process.interrupt(SandboxProcess.Signal.KILL);
+      schedule(running, BETWEEN_REMINDERS, () -> insist(running, reminders - 1));
+    }
   }
 
   /** Under the lock that {@link #finish} takes, so that no step can reach a later cell. */
