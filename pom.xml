@@ -29,6 +29,7 @@
     <module>sandbox-conformance</module>
     <module>sandbox-local-gvisor</module>
     <module>integrations/sandbox-tools</module>
+    <module>sandbox-siem</module>
     <module>sandbox-testkit</module>
     <module>integrations/sandbox-langchain4j</module>
     <module>integrations/sandbox-spring-ai</module>
@@ -75,6 +76,11 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-local-gvisor</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-siem</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

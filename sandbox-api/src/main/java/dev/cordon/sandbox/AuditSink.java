@@ -11,4 +11,10 @@ package dev.cordon.sandbox;
 public interface AuditSink {
   /** Records one event. */
   void record(AuditEvent event);
+
+  /**
+   * Passes on what is still held, and lets go of files and threads. A provider calls this when it
+   * is closed, after its last event. The default does nothing.
+   */
+  default void close() {}
 }

@@ -37,7 +37,11 @@ public final class Capabilities {
   private final Isolation isolation;
   private final Enforcement enforcement;
 
-  private Capabilities(String runtime, Isolation isolation, Enforcement enforcement) {
+  private final boolean auditsWorkload;
+
+  private Capabilities(
+      String runtime, Isolation isolation, Enforcement enforcement, boolean auditsWorkload) {
+    this.auditsWorkload = auditsWorkload;
     this.runtime = runtime;
     this.isolation = isolation;
     this.enforcement = enforcement;
@@ -45,7 +49,20 @@ public final class Capabilities {
 
   /** Describes a provider. For providers and tests. */
   public static Capabilities of(String runtime, Isolation isolation, Enforcement enforcement) {
-    return new Capabilities(runtime, isolation, enforcement);
+    return new Capabilities(runtime, isolation, enforcement, false);
+  }
+
+  /** Returns the same, for a provider that {@link #auditsWorkload()}. For providers and tests. */
+  public Capabilities auditingWorkload() {
+    return new Capabilities(runtime, isolation, enforcement, true);
+  }
+
+  /**
+   * Returns whether the audit trail also has what the code does by itself: each process that it
+   * starts, each file that it opens for writing and each connection that it attempts.
+   */
+  public boolean auditsWorkload() {
+    return auditsWorkload;
   }
 
   /** Names the runtime and its version, such as {@code gVisor 20240729}. */

@@ -10,6 +10,7 @@ public enum Limit {
   CONNECTIONS,
   DNS_QUESTIONS,
   OUTPUT,
+  AUDIT,
   COMMAND_TIMEOUT,
   LIFETIME,
   IDLE

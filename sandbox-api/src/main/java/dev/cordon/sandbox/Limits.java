@@ -36,6 +36,7 @@ public final class Limits {
           Map.entry(Limit.CONNECTIONS, 128L),
           Map.entry(Limit.DNS_QUESTIONS, 200L),
           Map.entry(Limit.OUTPUT, MIB),
+          Map.entry(Limit.AUDIT, 1024 * MIB),
           Map.entry(Limit.COMMAND_TIMEOUT, 60_000L),
           Map.entry(Limit.LIFETIME, 30 * 60_000L),
           Map.entry(Limit.IDLE, NEVER));
@@ -98,7 +99,12 @@ public final class Limits {
     return value(Limit.OUTPUT);
   }
 
-  /** Returns the timeout of an {@code exec} that sets none. The default is 60 seconds. */
+  /** Returns the bytes of audit events at which the session is ended. The default is 1 GiB. */
+  public long audit() {
+    return value(Limit.AUDIT);
+  }
+
+  /** Returns the timeout of a command or of code that sets none. The default is 60 seconds. */
   public Duration commandTimeout() {
     return Duration.ofMillis(value(Limit.COMMAND_TIMEOUT));
   }
@@ -130,6 +136,7 @@ public final class Limits {
       case CONNECTIONS -> "connections: " + value;
       case DNS_QUESTIONS -> "dnsQuestions: " + value;
       case OUTPUT -> "output: " + Text.size(value);
+      case AUDIT -> "audit: " + Text.size(value);
       case COMMAND_TIMEOUT -> "commandTimeout: " + Text.duration(commandTimeout());
       case LIFETIME -> "lifetime: " + Text.duration(lifetime());
       case IDLE -> "idle: " + idle().map(Text::duration).orElse("off");
@@ -203,6 +210,10 @@ public final class Limits {
 
     public Builder output(long bytes) {
       return bytes(Limit.OUTPUT, "output", bytes, 64, 512 * MIB);
+    }
+
+    public Builder audit(long bytes) {
+      return bytes(Limit.AUDIT, "audit", bytes, MIB, PEBIBYTE);
     }
 
     public Builder commandTimeout(Duration timeout) {

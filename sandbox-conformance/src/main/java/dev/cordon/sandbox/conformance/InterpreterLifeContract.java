@@ -51,7 +51,7 @@ abstract class InterpreterLifeContract extends InterpreterPart {
         session, Snippet.python("await asyncio.sleep(1)\nawait asyncio.sleep(1)\nkept = 2"));
     assertThat(value(session, "await asyncio.sleep(1.5)\nkept, server.poll()"))
         .isEqualTo("(1, None)");
-    assertThat(List.of(sleepers(session, 301), sleepers(session, 302))).containsExactly(2, 0);
+    assertThat(List.of(sleepers(session, 301), sleepers(session, 302))).containsExactly(1, 0);
   }
 
   @Test

@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Ceiling;
 import dev.cordon.sandbox.Identity;
@@ -27,12 +28,15 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One provider's sessions. A session is admitted and listed in one step, before anything starts, so
  * neither the kill switch nor a quota can miss one that is still opening.
  */
 public final class Fleet implements SandboxProvider {
+  private static final Logger LOG = LoggerFactory.getLogger(Fleet.class);
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final Duration QUOTA_INTERVAL = Duration.ofMillis(250);
 
@@ -55,6 +59,8 @@ public final class Fleet implements SandboxProvider {
 
   @Override
   public SandboxSession open(SandboxSpec asked) {
+    // Not recorded, since the sinks have been closed.
+    requireOpen();
     byte[] random = new byte[10];
     RANDOM.nextBytes(random);
     String id = "sbx-" + HexFormat.of().formatHex(random);
@@ -230,11 +236,24 @@ public final class Fleet implements SandboxProvider {
   }
 
   private void shutDown(EndCause cause) {
+    boolean first;
     synchronized (this) {
+      first = !closed;
       closed = true;
     }
     quotaCheck.stop();
     endAll(Selector.all(), cause);
     driver.close();
+    if (first) {
+      settings.sinks().forEach(Fleet::close);
+    }
+  }
+
+  private static void close(AuditSink sink) {
+    try {
+      sink.close();
+    } catch (RuntimeException e) {
+      LOG.error("An audit sink failed to close", e);
+    }
   }
 }

@@ -98,6 +98,7 @@ final class SharedKeys {
     setters.put("connections", text -> limits.connections(Quantities.count(text)));
     setters.put("dnsQuestions", text -> limits.dnsQuestions(Quantities.count(text)));
     setters.put("output", text -> limits.output(Quantities.size(text)));
+    setters.put("audit", text -> limits.audit(Quantities.size(text)));
     setters.put("commandTimeout", text -> limits.commandTimeout(Quantities.duration(text)));
     setters.put("lifetime", text -> limits.lifetime(Quantities.duration(text)));
     setters.put(

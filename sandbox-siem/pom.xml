@@ -1,0 +1,23 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0"
+         xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+  <parent>
+    <groupId>dev.cordon</groupId>
+    <artifactId>cordon-parent</artifactId>
+    <version>0.1.0-SNAPSHOT</version>
+  </parent>
+  <artifactId>sandbox-siem</artifactId>
+  <name>Cordon SIEM sinks</name>
+  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <properties>
+    <module.name>dev.cordon.sandbox.siem</module.name>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-api</artifactId>
+    </dependency>
+  </dependencies>
+</project>
