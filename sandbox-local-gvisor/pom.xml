@@ -23,6 +23,18 @@
       <artifactId>sandbox-core</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-core</artifactId>
+      <version>2.10.1</version>
+      <type>pom</type>
+    </dependency>
+    <dependency>
+      <!-- Only CodedInputStream is used, which is the same in versions 3 and 4. -->
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>4.36.2</version>
+    </dependency>
+    <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-conformance</artifactId>
       <scope>test</scope>

@@ -24,6 +24,7 @@ def command(launch: Message, folder: str) -> list[str]:
         f"--root={folder}/runsc",
         "--network=none",
         "--overlay2=none",
+        f"--pod-init-config={folder}/trace.json",
         # The warden makes the cgroups, since runsc would only warn if it could not.
         "--ignore-cgroups",
         *("run", f"--bundle={folder}", CONTAINER),
@@ -75,6 +76,8 @@ def write(launch: Message, folder: str) -> None:
     }
     with open(folder + "/config.json", "w") as file:
         json.dump(config, file)
+    with open(folder + "/trace.json", "wb") as trace:
+        trace.write(launch.raw("trace"))
 
 
 def _mount(kind: str, source: str, target: str, *options: str) -> dict[str, object]:

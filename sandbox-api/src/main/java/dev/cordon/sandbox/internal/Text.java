@@ -38,9 +38,12 @@ public final class Text {
   /** Writes arguments as a shell would need them, so that their bounds can be seen. */
   public static String commandLine(List<String> arguments) {
     return arguments.stream()
-        .map(
-            word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + word.replace("'", "'\\''") + "'")
+        .map(word -> word.matches("[\\w@%+=:,./-]+") ? word : "'" + inSingleQuotes(word) + "'")
         .collect(Collectors.joining(" "));
+  }
+
+  static String inSingleQuotes(String word) {
+    return word.replace("'", "'\\''");
   }
 
   /** Writes a size in the largest unit that keeps it exact. */

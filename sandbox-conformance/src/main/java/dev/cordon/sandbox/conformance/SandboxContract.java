@@ -69,6 +69,13 @@ public abstract class SandboxContract {
   }
 
   @Nested
+  final class Audit extends AuditContract {
+    Audit() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
   final class Isolation extends IsolationContract {
     Isolation() {
       super(SandboxContract.this);

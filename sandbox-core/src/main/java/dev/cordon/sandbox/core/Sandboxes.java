@@ -87,6 +87,7 @@ public final class Sandboxes implements SandboxProvider {
     private final Backend backend;
     private final List<AuditSink> sinks = new ArrayList<>();
     private final List<Quota> quotas = new ArrayList<>();
+    private boolean hashesOnly;
     private @Nullable Ceiling ceiling;
     private @Nullable UpstreamProxy proxy;
 
@@ -94,9 +95,15 @@ public final class Sandboxes implements SandboxProvider {
       this.backend = backend;
     }
 
-    /** Adds a sink for audit events. */
+    /** Adds a sink for audit events. It is closed with the provider. */
     public Builder audit(AuditSink sink) {
       sinks.add(sink);
+      return this;
+    }
+
+    /** Records code and command lines by their SHA-256 hashes only, without their text. */
+    public Builder auditHashesOnly() {
+      hashesOnly = true;
       return this;
     }
 
@@ -125,6 +132,7 @@ public final class Sandboxes implements SandboxProvider {
               backend.newDriver(),
               new Settings(
                   List.copyOf(sinks),
+                  hashesOnly,
                   ceiling,
                   quotas.stream().map(Quota::allowance).toList(),
                   proxy == null ? null : proxy.route(),

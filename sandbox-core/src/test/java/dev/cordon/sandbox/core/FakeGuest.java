@@ -29,6 +29,7 @@ final class FakeGuest implements Driver, Machine {
   private final OutputStream out = Channels.newOutputStream(toJvm.sink());
   private final Thread reader = new Thread(this::read);
   private volatile boolean deaf;
+  volatile Events events;
 
   private static Pipe pipe() {
     try {
@@ -92,6 +93,7 @@ final class FakeGuest implements Driver, Machine {
 
   @Override
   public Machine boot(Boot boot, Events events) {
+    this.events = events;
     reader.setDaemon(true);
     reader.start();
     return this;

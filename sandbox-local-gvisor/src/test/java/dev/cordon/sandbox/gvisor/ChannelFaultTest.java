@@ -2,6 +2,7 @@ package dev.cordon.sandbox.gvisor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.SandboxProcess;
@@ -18,6 +19,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.lang.reflect.Proxy;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -39,6 +41,15 @@ class ChannelFaultTest implements Machine.Events {
 
   @Override
   public void memoryPressure() {}
+
+  @Override
+  public void observed(AuditEvent.Type type, Object... details) {}
+
+  @Override
+  public void attempted(InetSocketAddress target, Object... details) {}
+
+  @Override
+  public void traceEnded(Throwable fault) {}
 
   @Override
   public void throttled(Duration time) {}

@@ -10,6 +10,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -28,9 +29,10 @@ final class Footprint {
   private final List<Path> paths = new CopyOnWriteArrayList<>();
   private final List<ProcessHandle> processes = new CopyOnWriteArrayList<>();
 
-  Footprint(Path folder) {
+  Footprint(Path folder, Path... beside) {
     this.folder = folder;
     paths.add(folder);
+    Collections.addAll(paths, beside);
   }
 
   void add(Message fromWarden) {

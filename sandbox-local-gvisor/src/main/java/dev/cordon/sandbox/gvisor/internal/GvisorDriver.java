@@ -32,9 +32,10 @@ public final class GvisorDriver implements Driver {
   public Capabilities capabilities() {
     Installation found = installation();
     return Capabilities.of(
-        "gVisor " + found.runsc.version(),
-        Capabilities.Isolation.USER_SPACE_KERNEL,
-        found.warden.enforcement());
+            "gVisor " + found.runsc.version(),
+            Capabilities.Isolation.USER_SPACE_KERNEL,
+            found.warden.enforcement())
+        .auditingWorkload();
   }
 
   @Override

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.TeardownReport.Check;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.gvisor.internal.trace.Tracer;
 import dev.cordon.sandbox.internal.Text;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
@@ -30,6 +31,7 @@ final class GvisorMachine implements Machine {
   private final Events events;
   private final Runnable sweep;
   private final Footprint footprint;
+  private final Tracer tracer;
   private final CompletableFuture<Message> launched = new CompletableFuture<>();
   private final CompletableFuture<Message> armed = new CompletableFuture<>();
   private final CompletableFuture<Message> gone = new CompletableFuture<>();
@@ -41,13 +43,20 @@ final class GvisorMachine implements Machine {
     this.id = id;
     this.events = events;
     this.sweep = sweep;
-    this.footprint = new Footprint(warden.folder().resolve(id));
+    Path socket = warden.folder().resolve(id + ".trace");
+    this.footprint = new Footprint(warden.folder().resolve(id), socket);
+    try {
+      this.tracer = new Tracer(socket, events);
+    } catch (IOException e) {
+      throw Prerequisites.unavailable("Cannot listen for gVisor's trace: " + e.getMessage() + ".");
+    }
   }
 
   static GvisorMachine launch(
       Warden warden, Message launch, Duration lifetime, Events events, Runnable sweep) {
     GvisorMachine machine = new GvisorMachine(warden, launch.text("id"), events, sweep);
     warden.listen(machine.id, machine::hear);
+    launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", lifetime.plus(LIFETIME_GRACE).toMillis()));
     try {
       machine.attach(machine.await(machine.launched));
@@ -137,6 +146,17 @@ final class GvisorMachine implements Machine {
     } catch (IOException e) {
       throw new SandboxException(SandboxException.Code.SESSION_ENDED, "Its limits were not set.");
     }
+    if (!tracer.isWorking()) {
+      throw new SandboxException(
+          SandboxException.Code.START_FAILED,
+          "gVisor did not send the first event of its trace, so the sandbox could not be audited."
+              + " Run \"cordon doctor\".");
+    }
+  }
+
+  @Override
+  public void catchUp() {
+    tracer.catchUp();
   }
 
   @Override
@@ -147,8 +167,12 @@ final class GvisorMachine implements Machine {
   @Override
   public Remains destroy() {
     warden.send(order("destroy"));
-    if (!Threads.settle(gone, FOR_DESTROYING)) {
+    boolean answered = Threads.settle(gone, FOR_DESTROYING);
+    if (!answered) {
       footprint.killProcesses();
+    }
+    tracer.close();
+    if (!answered) {
       return new Remains(null, "", Duration.ZERO, 0, footprint.remains());
     }
     Message last = gone.join();

@@ -3,9 +3,10 @@ package dev.cordon.sandbox.core.internal.audit;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.internal.Recorder;
+import dev.cordon.sandbox.internal.Redactor;
 import java.time.Instant;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.slf4j.Logger;
@@ -22,12 +23,25 @@ public final class AuditTrail implements Recorder {
   private final Identity identity;
   private final List<AuditSink> sinks;
   private final Runnable onFailure;
+  private final Runnable onFlood;
+  private final Redactor redactor;
+  private long budget;
   private long sequence;
   private boolean sealed;
 
-  /** {@code onFailure} must stop the session before it returns, since the action would go ahead. */
+  /** Each of the two actions must stop the session before it returns, since it would go ahead. */
   public AuditTrail(
-      String sessionId, Identity identity, List<AuditSink> sinks, Runnable onFailure) {
+      String sessionId,
+      SandboxSpec spec,
+      List<AuditSink> sinks,
+      boolean hashesOnly,
+      Runnable onFailure,
+      Runnable onFlood) {
+    Identity identity = spec.identity();
+    this.onFlood = onFlood;
+    budget = spec.limits().audit();
+    redactor = new Redactor(hashesOnly);
+    redactor.hideForGood(spec.env());
     this.sessionId = sessionId;
     this.identity = identity;
     this.sinks = sinks;
@@ -40,10 +54,7 @@ public final class AuditTrail implements Recorder {
       return;
     }
     sealed = type == AuditEvent.Type.SESSION_ENDED;
-    Map<String, String> details = new LinkedHashMap<>();
-    for (int i = 0; i < keysAndValues.length; i += 2) {
-      details.put(keysAndValues[i].toString(), keysAndValues[i + 1].toString());
-    }
+    Map<String, String> details = redactor.details(type, keysAndValues);
     AuditEvent event = AuditEvent.of(type, sessionId, identity, ++sequence, Instant.now(), details);
     LOG.debug("{}", event);
     boolean failed = false;
@@ -55,8 +66,15 @@ public final class AuditTrail implements Recorder {
         failed = true;
       }
     }
+    budget -= event.toString().length();
     if (failed) {
       onFailure.run();
+    } else if (budget < 0) {
+      onFlood.run();
     }
+  }
+
+  public Redactor redactor() {
+    return redactor;
   }
 }

@@ -1,16 +1,18 @@
 package dev.cordon.sandbox.core.internal.backend;
 
+import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.TeardownReport;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One isolated machine, whose first process is the supervisor, running as root. */
 public interface Machine {
-  /** What the backend sees from outside. Its calls must not be kept waiting. */
+  /** What the backend sees from outside. Only those of its trace may be kept waiting. */
   interface Events {
     /**
      * The workload is over its memory limit, and the machine will die if that goes much further.
@@ -19,6 +21,15 @@ public interface Machine {
 
     /** The CPU limit held the machine back for this long. */
     void throttled(Duration time);
+
+    /** The machine's kernel saw the workload do this. Details are keys and values in turn. */
+    void observed(AuditEvent.Type type, Object... details);
+
+    /** The machine's kernel saw the workload try to connect. */
+    void attempted(InetSocketAddress target, Object... details);
+
+    /** Nothing more will be seen: for this fault, or with null because the machine has ended. */
+    void traceEnded(@Nullable Throwable fault);
   }
 
   /**
@@ -44,8 +55,13 @@ public interface Machine {
   /** Returns where the file system is mounted that all writable folders are to share. */
   String disk();
 
-  /** Called once the supervisor answers. Returns when every limit is in force, or throws. */
+  /**
+   * Called once the supervisor answers. Returns when limits and tracing are in force, or throws.
+   */
   void arm();
+
+  /** Returns once all that the workload has done so far has been told to the {@link Events}. */
+  default void catchUp() {}
 
   /**
    * Moves the backend's own deadline, which holds while the JVM cannot act, to this far from now.

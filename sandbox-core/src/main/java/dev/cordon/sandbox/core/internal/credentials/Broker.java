@@ -4,6 +4,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.internal.EgressRule;
@@ -12,8 +13,10 @@ import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -38,6 +41,7 @@ public final class Broker {
   private final List<Grant> grants = new CopyOnWriteArrayList<>();
   private final Set<EgressRule> usedScopes = ConcurrentHashMap.newKeySet();
   private final SecretForms sent = new SecretForms();
+  private final Set<String> fixed = ConcurrentHashMap.newKeySet();
   private final Map<CompletableFuture<Boolean>, String> handBacks = new ConcurrentHashMap<>();
   private final AtomicInteger sweeps = new AtomicInteger();
   private boolean closed;
@@ -47,6 +51,8 @@ public final class Broker {
     this.identity = identity;
     this.trail = trail;
     this.onChange = onChange;
+    trail.redactor().hideSecrets(sent::all);
+    trail.redactor().hideSecrets(() -> fixed);
   }
 
   /** Returns the grants, with those that have ended so that a late use can be explained. */
@@ -110,6 +116,12 @@ public final class Broker {
         credential.isRenewing());
     Grant grant =
         new Grant(credential, new SecretSupply(credential.name(), credential.source(), identity));
+    if (credential.source() instanceof Secret secret) {
+      // Host names reach the trail in lower case.
+      Collections.addAll(fixed, secret.reveal(), secret.reveal().toLowerCase(Locale.ROOT));
+      fixed.addAll(SecretForms.spellings(grant.sentForm(secret)));
+    }
+    trail.redactor().hideForGood(Map.of(grant.name(), grant.standIn()));
     synchronized (this) {
       // A lockdown that came while the grant was being recorded covers it too.
       if (closed || sweeps.get() != sweepsBefore) {

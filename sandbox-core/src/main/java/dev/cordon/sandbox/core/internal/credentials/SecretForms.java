@@ -65,7 +65,7 @@ final class SecretForms {
     return true;
   }
 
-  private static List<String> spellings(String plain) {
+  static List<String> spellings(String plain) {
     byte[] bytes = plain.getBytes(ISO_8859_1);
     String json = plain.replace("\\", "\\\\").replace("\"", "\\\"");
     String form = URLEncoder.encode(plain, ISO_8859_1);

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.internal.EgressRequest;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +23,14 @@ record Exchange(
     boolean keepAlive,
     boolean http11,
     boolean webSocket,
-    CompletableFuture<Outcome> outcome) {
+    CompletableFuture<Outcome> outcome,
+    Tally tally) {
+  /** The bytes of the two bodies so far, and the response's status or else 0. */
+  static final class Tally {
+    final AtomicLong sent = new AtomicLong();
+    final AtomicLong received = new AtomicLong();
+    volatile int status;
+  }
 
   /** What the connection does next. */
   enum Outcome {

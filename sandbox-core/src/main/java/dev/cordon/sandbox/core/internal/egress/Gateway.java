@@ -9,8 +9,10 @@ import dev.cordon.sandbox.core.internal.channel.ChannelStream;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.core.internal.credentials.Broker;
+import dev.cordon.sandbox.internal.AddressGuard;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Host;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
@@ -31,6 +33,8 @@ public final class Gateway {
   /** What every connection works with. */
   record Parts(
       Judge judge, Dialer dialer, Trust trust, Broker broker, Witness witness, Traffic traffic) {}
+
+  private static final String RESOLVER = "127.0.0.53";
 
   private final Parts parts;
   private final StandIns standIns;
@@ -129,6 +133,39 @@ public final class Gateway {
       connection.cut();
     }
     Threads.POOL.execute(connection::run);
+  }
+
+  /**
+   * Records an attempt to connect, as the sandbox's kernel saw it. One that no rule allows mostly
+   * fails there, for want of a route or a listener, so this is the only place to say why.
+   */
+  public void attempted(InetSocketAddress target, Object... details) {
+    Host address = Host.of(target.getAddress());
+    Destination to = new Destination(standIns.hostAt(address), target.getPort());
+    if (to.port() == 53 && address.toString().equals(RESOLVER)) {
+      // Each question has an event of its own.
+      return;
+    }
+    try {
+      parts.judge.speaksHttp(to);
+      parts.witness.attempted(address, to, "relayed", details);
+    } catch (Refusal refusal) {
+      boolean own =
+          target.getAddress().isLoopbackAddress() || target.getAddress().isAnyLocalAddress();
+      // Resolvers connect to port 0 to sort their answers.
+      if ((own && !to.host().isName()) || to.port() == 0) {
+        parts.witness.attempted(address, to, "local", details);
+      } else {
+        Refusal explained =
+            AddressGuard.forbidden(target.getAddress()).isEmpty() || to.host().isName()
+                ? refusal
+                : new Refusal(
+                    Denial.Reason.ADDRESS_REFUSED,
+                    address,
+                    "No rule can allow " + to + ", so trying again will not help.");
+        parts.witness.attempted(address, to, explained, details);
+      }
+    }
   }
 
   /** Cuts every connection, now and from now on. */

@@ -79,6 +79,7 @@ final class HttpRelay {
     } finally {
       connection.cut();
       responses.join();
+      abandonCurrent();
       lingering.stop();
     }
   }
@@ -97,6 +98,16 @@ final class HttpRelay {
       return false;
     }
     Exchange exchange = head.exchange();
+    try {
+      return send(head, text, requests);
+    } finally {
+      Threads.whenDone(
+          exchange.outcome(), () -> parts.witness().answered(exchange.request(), exchange.tally()));
+    }
+  }
+
+  private boolean send(RequestHead head, String text, HttpInput requests) throws IOException {
+    Exchange exchange = head.exchange();
     Socket to = Objects.requireNonNull(server);
     current = exchange;
     if (responses.isDone()) {
@@ -108,6 +119,7 @@ final class HttpRelay {
     try {
       out.text(text);
       for (int count = body.read(buffer); count >= 0; count = body.read(buffer)) {
+        exchange.tally().sent.addAndGet(count);
         out.content(buffer, count, head.isChunked());
       }
       out.endContent(head.isChunked());

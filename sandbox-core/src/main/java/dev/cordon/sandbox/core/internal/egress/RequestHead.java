@@ -90,7 +90,8 @@ final class RequestHead {
             method.equals("GET")
                 && !hasBody()
                 && "websocket".equalsIgnoreCase(headers.get("upgrade")),
-            new CompletableFuture<>());
+            new CompletableFuture<>(),
+            new Exchange.Tally());
   }
 
   Exchange exchange() {

@@ -40,6 +40,7 @@ final class ResponseRelay {
   /** Returns what the connection does next, or null after an interim response. */
   @Nullable Outcome relay(HttpResponse head, HttpInput in) throws IOException {
     int status = head.status().code();
+    exchange.tally().status = status;
     HttpHeaders headers = head.headers();
     String framing = String.join(",", headers.getAll("transfer-encoding"));
     if (head.decoderResult().isFailure()
@@ -143,6 +144,7 @@ final class ResponseRelay {
   private byte[] relayContent(InputStream content, boolean chunked) throws IOException {
     byte[] buffer = new byte[64 * 1024];
     for (int count = content.read(buffer); count >= 0; count = content.read(buffer)) {
+      exchange.tally().received.addAndGet(count);
       byte[] safe = scrubber == null ? buffer : scrubber.next(buffer, count);
       out.content(safe, scrubber == null ? count : safe.length, chunked);
     }

@@ -8,6 +8,7 @@ import dev.cordon.sandbox.core.internal.RateLimit;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.internal.EgressRequest;
+import dev.cordon.sandbox.internal.Host;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 
@@ -36,6 +37,44 @@ final class Witness {
   void closed(Destination to, long sent, long received) {
     Object[] details = {"port", to.port(), "bytesSent", sent, "bytesReceived", received};
     record(AuditEvent.Type.CONNECTION, details, "decision", "closed", "host", to.host());
+  }
+
+  void answered(EgressRequest request, Exchange.Tally tally) {
+    Object[] details = {
+      "port",
+      request.port(),
+      "method",
+      request.method(),
+      "path",
+      request.path(),
+      "bytesSent",
+      tally.sent.get(),
+      "bytesReceived",
+      tally.received.get()
+    };
+    record(
+        AuditEvent.Type.REQUEST,
+        tally.status == 0 ? details : join(details, "status", tally.status),
+        "decision",
+        "closed",
+        "host",
+        request.host());
+  }
+
+  void attempted(Host address, Destination to, String decision, Object[] details) {
+    Object[] all = join(details, "address", address, "port", to.port());
+    record(
+        AuditEvent.Type.CONNECTION_ATTEMPTED,
+        to.host().isName() ? join(all, "host", to.host()) : all,
+        "decision",
+        decision);
+  }
+
+  void attempted(Host address, Destination to, Refusal refusal, Object[] details) {
+    denied(
+        AuditEvent.Type.CONNECTION_ATTEMPTED,
+        refusal,
+        join(details, "address", address, "port", to.port()));
   }
 
   /** Call this before the sandbox can notice, or its command may have ended by then. */
@@ -86,6 +125,10 @@ final class Witness {
   }
 
   private void record(AuditEvent.Type type, Object[] rest, Object... first) {
-    trail.record(type, Stream.concat(Stream.of(first), Stream.of(rest)).toArray());
+    trail.record(type, join(first, rest));
+  }
+
+  private static Object[] join(Object[] first, Object... rest) {
+    return Stream.concat(Stream.of(first), Stream.of(rest)).toArray();
   }
 }

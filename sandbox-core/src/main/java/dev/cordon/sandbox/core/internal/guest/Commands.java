@@ -9,6 +9,7 @@ import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.core.internal.RateLimit;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.internal.CallLog;
+import dev.cordon.sandbox.internal.Redactor;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -30,11 +31,17 @@ public final class Commands {
   private final Supervisor supervisor;
   private final Limits limits;
   private final CallLog log;
+  private final Redactor redactor;
+  private final Runnable catchUp;
   private final RateLimit starvations = new RateLimit(1, 10);
   private final Set<RunningCommand> running = ConcurrentHashMap.newKeySet();
   private final Set<Outcome> watching = ConcurrentHashMap.newKeySet();
 
-  public Commands(Supervisor supervisor, Limits limits, CallLog log) {
+  /** {@code catchUp} returns once the backend has told all that it has seen the workload do. */
+  public Commands(
+      Supervisor supervisor, Limits limits, CallLog log, Redactor redactor, Runnable catchUp) {
+    this.redactor = redactor;
+    this.catchUp = catchUp;
     this.supervisor = supervisor;
     this.limits = limits;
     this.log = log;
@@ -58,15 +65,19 @@ public final class Commands {
    */
   public Resident startResident(Command command) {
     Limits keepingLittle = limits.toBuilder().output(LAST_WORDS).build();
-    RunningCommand process = new RunningCommand(supervisor, keepingLittle, command, result -> {});
+    RunningCommand process =
+        new RunningCommand(supervisor, keepingLittle, command, catchUp, result -> {});
     return new Resident(supervisor, launch(process, Mode.RESIDENT, null));
   }
 
   private RunningCommand recorded(Command command) {
     supervisor.use();
+    if (!command.env().isEmpty()) {
+      redactor.hideForNow(command.env());
+    }
     long call = log.commandStarted(command);
     return new RunningCommand(
-        supervisor, limits, command, result -> log.commandEnded(call, result));
+        supervisor, limits, command, catchUp, result -> log.commandEnded(call, result));
   }
 
   private RunningCommand launch(RunningCommand process, Mode mode, @Nullable Duration timeout) {
@@ -91,6 +102,11 @@ public final class Commands {
       watching.remove(outcome);
       supervisor.endCall();
     };
+  }
+
+  /** Returns once what the workload has done so far is in the trail and in the outcomes. */
+  public void catchUp() {
+    catchUp.run();
   }
 
   /** Records that a command's leftover child was killed for its memory. It is the guest's word. */

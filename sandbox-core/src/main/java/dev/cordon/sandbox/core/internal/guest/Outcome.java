@@ -39,13 +39,14 @@ public final class Outcome {
   private @Nullable Duration timedOutAfter;
   private @Nullable Duration duration;
   private int code;
+  private boolean sealed;
 
   public Outcome(Limits limits) {
     this.limits = limits;
   }
 
   synchronized void denied(Denial denial) {
-    if (duration == null && denials.size() < MOST_DENIALS) {
+    if (!sealed && denials.size() < MOST_DENIALS) {
       denials.add(denial);
     }
   }
@@ -79,6 +80,11 @@ public final class Outcome {
     List<String> named = note.texts("limit");
     FROM_THE_GUEST.stream().filter(limit -> named.contains(limit.name())).forEach(hit::add);
     duration = elapsed();
+  }
+
+  /** Takes no more denials. Those from the trace may come a moment after the exit. */
+  synchronized void seal() {
+    sealed = true;
   }
 
   public synchronized List<Denial> denials() {

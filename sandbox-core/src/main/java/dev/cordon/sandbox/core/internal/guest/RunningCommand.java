@@ -45,6 +45,7 @@ final class RunningCommand implements SandboxProcess {
 
   private final Supervisor supervisor;
   private final Command command;
+  private final Runnable catchUp;
   private final Consumer<ExecResult> onExit;
   private final Outcome outcome;
   private final OutputPump out;
@@ -63,7 +64,12 @@ final class RunningCommand implements SandboxProcess {
   private @Nullable SandboxException failure;
 
   RunningCommand(
-      Supervisor supervisor, Limits limits, Command command, Consumer<ExecResult> onExit) {
+      Supervisor supervisor,
+      Limits limits,
+      Command command,
+      Runnable catchUp,
+      Consumer<ExecResult> onExit) {
+    this.catchUp = catchUp;
     this.supervisor = supervisor;
     this.command = command;
     this.onExit = onExit;
@@ -170,7 +176,12 @@ final class RunningCommand implements SandboxProcess {
         streams.forEach(stream -> stream.setTotalPatience(Supervisor.PATIENCE));
         exited.complete(true);
         // Not on the channel's thread, since the audit trail may take its time.
-        Threads.POOL.execute(this::arrive);
+        Threads.POOL.execute(
+            () -> {
+              catchUp.run();
+              outcome.seal();
+              arrive();
+            });
       }
       default -> throw note.unexpected();
     }

@@ -104,6 +104,7 @@ public final class Interpreters {
           cell, snippet.code(), snippet.timeout().orElse(limits.commandTimeout()), bound);
       cell.over.join();
       OptionalLong began = interpreter.finish(cell);
+      commands.catchUp();
       CodeResult result =
           cell.result(
               began.isPresent() ? changedSince(began.getAsLong()) : List.of(), tellOfLoss(seat));

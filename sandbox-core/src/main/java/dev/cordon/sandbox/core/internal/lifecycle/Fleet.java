@@ -69,7 +69,7 @@ public final class Fleet implements SandboxProvider {
       session = new Session(id, admitted(asked), settings, this::forget);
       enlist(session);
     } catch (SandboxException refusal) {
-      new AuditTrail(id, asked.identity(), settings.sinks(), () -> {})
+      new AuditTrail(id, asked, settings.sinks(), settings.hashesOnly(), () -> {}, () -> {})
           .record(
               AuditEvent.Type.OPEN_REFUSED,
               "code",

@@ -27,6 +27,7 @@ import dev.cordon.sandbox.core.internal.guest.GuestFiles;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import dev.cordon.sandbox.core.internal.interpreter.Interpreters;
 import dev.cordon.sandbox.internal.CallLog;
+import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -77,13 +78,16 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
     trail =
         new AuditTrail(
             id,
-            spec.identity(),
+            spec,
             settings.sinks(),
-            () -> end(EndCause.of(Reason.AUDIT_FAILED, "An audit sink failed: see the log.")));
+            settings.hashesOnly(),
+            () -> end(EndCause.of(Reason.AUDIT_FAILED, "An audit sink failed: see the log.")),
+            () -> end(EndCause.limit(Limit.AUDIT, spec.limits())));
     channel = new Channel(this, Supervisor.PROGRAM.preamble());
     supervisor = new Supervisor(channel, finalCause);
     CallLog log = new CallLog(trail);
-    commands = new Commands(supervisor, spec.limits(), log);
+    commands =
+        new Commands(supervisor, spec.limits(), log, trail.redactor(), () -> machine().catchUp());
     GuestFiles guestFiles = new GuestFiles(supervisor, spec.limits());
     files = log.recording(guestFiles);
     interpreters =
@@ -257,6 +261,26 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   @Override
   public void throttled(Duration time) {
     commands.throttled(time);
+  }
+
+  @Override
+  public void observed(AuditEvent.Type type, Object... details) {
+    trail.record(type, details);
+  }
+
+  @Override
+  public void attempted(InetSocketAddress target, Object... details) {
+    gateway.attempted(target, details);
+  }
+
+  @Override
+  public void traceEnded(@Nullable Throwable fault) {
+    if (fault == null || !opened) {
+      end(Teardown.DIED);
+    } else if (firstCause.get() == null) {
+      LOG.error("The trace of {} failed", id, fault);
+      end(EndCause.of(Reason.AUDIT_FAILED, "Its kernel's trace could not be read: see the log."));
+    }
   }
 
   @Override

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** What holds for every session of one provider. */
 public record Settings(
     List<AuditSink> sinks,
+    boolean hashesOnly,
     @Nullable Ceiling ceiling,
     List<Allowance> quotas,
     @Nullable ProxyRoute proxy,

@@ -1,0 +1,159 @@
+package dev.cordon.sandbox.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.AuditEvent;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Takes out of an event's details what no log may hold, and caps them. Only details whose text the
+ * workload or the model chooses are searched, so that a short value cannot garble Cordon's own
+ * words.
+ */
+public final class Redactor {
+  public static final int LONGEST = 8192;
+
+  // A shorter value says nothing, and would be found everywhere.
+  private static final int SHORTEST_VALUE = 4;
+  private static final int MOST_VALUES = 256;
+  private static final Set<String> PROGRAMS = Set.of("command", "code");
+  private static final Set<String> SEARCHED =
+      Set.of(
+          "command",
+          "code",
+          "executable",
+          "cwd",
+          "path",
+          "to",
+          "host",
+          "method",
+          "request",
+          "message",
+          "explanation");
+  private static final Pattern QUERY =
+      Pattern.compile(
+          "(://[^\\s?'\"/]{0,300}+(?:/(?!/)[^\\s?'\":]{0,2048}+)?)\\?[^\\s'\"]++|(?<=[\\w/])\\?[\\w.%\\[\\]-]{1,64}+=[^\\s'\"]*+");
+  private static final Pattern USER = Pattern.compile("://[^\\s/@'\"]{1,512}+@");
+
+  private final boolean hashesOnly;
+  private final List<Supplier<? extends Collection<String>>> secrets = new CopyOnWriteArrayList<>();
+  private final Map<String, String> lasting = new HashMap<>();
+  private final Map<String, String> passing = new LinkedHashMap<>();
+  private volatile List<Map.Entry<String, String>> nameByValue = List.of();
+
+  public Redactor(boolean hashesOnly) {
+    this.hashesOnly = hashesOnly;
+  }
+
+  /** Hides whatever these give at the time of each event. */
+  public void hideSecrets(Supplier<? extends Collection<String>> forms) {
+    secrets.add(forms);
+  }
+
+  /** Writes the session's variables by name from now on, in place of their values. */
+  public void hideForGood(Map<String, String> variables) {
+    hide(variables, lasting);
+  }
+
+  /** Does the same for one command's variables, until many newer ones have taken their place. */
+  public void hideForNow(Map<String, String> variables) {
+    hide(variables, passing);
+  }
+
+  private synchronized void hide(Map<String, String> variables, Map<String, String> kept) {
+    variables.forEach(
+        (name, value) -> {
+          if (value.length() >= SHORTEST_VALUE) {
+            kept.remove(value);
+            kept.put(value, name);
+            kept.put(Text.inSingleQuotes(value), name);
+          }
+        });
+    while (passing.size() > Math.max(MOST_VALUES, 2 * variables.size())) {
+      passing.remove(passing.keySet().iterator().next());
+    }
+    // The longest first, or a value that holds another would be only partly hidden.
+    nameByValue =
+        Stream.concat(lasting.entrySet().stream(), passing.entrySet().stream())
+            .map(entry -> Map.entry(entry.getKey(), entry.getValue()))
+            .sorted(Comparator.comparingInt(entry -> -entry.getKey().length()))
+            .toList();
+  }
+
+  /** Returns the details of an event, from its keys and values in turn. */
+  public Map<String, String> details(AuditEvent.Type type, Object... keysAndValues) {
+    // A refusal's "code" is one of Cordon's own.
+    boolean runs = type != AuditEvent.Type.OPEN_REFUSED && type != AuditEvent.Type.CHANGE_REFUSED;
+    Map<String, String> details = new LinkedHashMap<>();
+    for (int i = 0; i < keysAndValues.length; i += 2) {
+      String key = keysAndValues[i].toString();
+      String text = keysAndValues[i + 1].toString();
+      if (!SEARCHED.contains(key)) {
+        details.put(key, text);
+        continue;
+      }
+      text = withoutKnown(text, key.equals("host"));
+      boolean program = runs && PROGRAMS.contains(key);
+      if (!program || !hashesOnly) {
+        details.put(key, withoutQueries(cap(text)));
+      }
+      if (program) {
+        // Of the text less its secrets, or a weak one could be found by trying.
+        details.put("sha256", sha256(text));
+        details.put("length", Integer.toString(text.length()));
+      }
+    }
+    return details;
+  }
+
+  private String withoutKnown(String given, boolean isHost) {
+    String text = given;
+    for (Supplier<? extends Collection<String>> forms : secrets) {
+      for (String form : forms.get()) {
+        text = text.replace(form, "[secret]");
+      }
+    }
+    for (Map.Entry<String, String> variable : nameByValue) {
+      // Where a connection went must stay readable, though a variable may name the same host.
+      if (!isHost || !given.equals(variable.getKey())) {
+        text = text.replace(variable.getKey(), "[$" + variable.getValue() + "]");
+      }
+    }
+    return text;
+  }
+
+  private static String cap(String text) {
+    if (text.length() <= LONGEST) {
+      return text;
+    }
+    return text.substring(
+        0, Character.isHighSurrogate(text.charAt(LONGEST - 1)) ? LONGEST - 1 : LONGEST);
+  }
+
+  private static String withoutQueries(String text) {
+    String rest = text.indexOf('@') < 0 ? text : USER.matcher(text).replaceAll("://[user]@");
+    return rest.indexOf('?') < 0 ? rest : QUERY.matcher(rest).replaceAll("$1?[query]");
+  }
+
+  private static String sha256(String text) {
+    try {
+      return HexFormat.of()
+          .formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException("Every JVM has SHA-256", e);
+    }
+  }
+}

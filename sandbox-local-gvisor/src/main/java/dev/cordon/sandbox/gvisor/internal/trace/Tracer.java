@@ -1,0 +1,167 @@
+package dev.cordon.sandbox.gvisor.internal.trace;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import java.io.FileInputStream;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.DatagramPacket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+import org.newsclub.net.unix.AFDatagramSocket;
+import org.newsclub.net.unix.AFSocketType;
+import org.newsclub.net.unix.AFUNIXDatagramSocket;
+import org.newsclub.net.unix.AFUNIXSocketAddress;
+
+/**
+ * The JVM's end of one sandbox's trace socket.
+ *
+ * <p>gVisor writes each event before the traced call returns. So whoever has heard that a command
+ * is over can {@link #catchUp}, and knows that the trail has all that the command did. To allow
+ * that, the reading thread only waits for packets, and takes them under the same lock.
+ */
+public final class Tracer {
+  // A packet cannot exceed its sender's socket buffer, which is 208 KiB unless the host raises it.
+  private static final int LARGEST_PACKET = 256 * 1024;
+  private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
+
+  private final Path path;
+  private final Machine.Events events;
+  private final Translator translator;
+  private final AFUNIXDatagramSocket listener;
+  private final ReentrantLock reading = new ReentrantLock(true);
+  private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+  private @Nullable InputStream packets;
+  private byte[] packet = new byte[4096];
+
+  /** Listens at a path that does not exist yet, for one connection. */
+  public Tracer(Path path, Machine.Events events) throws IOException {
+    this.path = path;
+    this.events = events;
+    translator = new Translator(events);
+    try {
+      listener = AFUNIXDatagramSocket.newInstance(AFSocketType.SOCK_SEQPACKET);
+    } catch (LinkageError | UnsupportedOperationException e) {
+      throw new IOException(
+          "junixsocket's native library cannot be loaded. Set java.io.tmpdir to a folder that"
+              + " allows that",
+          e);
+    }
+    try {
+      listener.bind(AFUNIXSocketAddress.of(path));
+      listener.listen(1);
+    } catch (IOException e) {
+      listener.close();
+      throw e;
+    }
+    Threads.POOL.execute(this::serve);
+  }
+
+  /** Returns what tells runsc to trace to this socket. */
+  public String config() {
+    return Points.config(path);
+  }
+
+  private void serve() {
+    try (AFDatagramSocket<?> socket = accept()) {
+      try {
+        follow(socket);
+      } finally {
+        reading.lock();
+        try {
+          // Before the socket closes, since its number may then pass to another file.
+          packets = null;
+          translator.finish();
+        } finally {
+          reading.unlock();
+        }
+      }
+      events.traceEnded(null);
+    } catch (IOException | RuntimeException | Error e) {
+      events.traceEnded(e);
+    } finally {
+      ended.complete(true);
+    }
+  }
+
+  private AFDatagramSocket<?> accept() throws IOException {
+    try (listener) {
+      return listener.accept();
+    } finally {
+      Files.deleteIfExists(path);
+    }
+  }
+
+  // The streams borrow the socket's descriptor, and each read or write is one packet.
+  private void follow(AFDatagramSocket<?> socket) throws IOException {
+    InputStream in = new FileInputStream(socket.getFileDescriptor());
+    reading.lock();
+    try {
+      if (in.read(packet) < 0) {
+        return;
+      }
+      new FileOutputStream(socket.getFileDescriptor()).write(HANDSHAKE_VERSION_1);
+      packets = in;
+    } finally {
+      reading.unlock();
+    }
+    DatagramPacket next = new DatagramPacket(new byte[1], 1);
+    for (socket.peek(next); next.getLength() > 0; socket.peek(next)) {
+      takeWhatIsWaiting();
+    }
+  }
+
+  private void takeWhatIsWaiting() throws IOException {
+    reading.lock();
+    try {
+      InputStream in = packets;
+      for (int left = in == null ? 0 : in.available(); in != null && left > 0; ) {
+        // No packet is larger than all that is waiting, so an idle sandbox needs no large buffer.
+        if (left > packet.length && packet.length < LARGEST_PACKET) {
+          packet = new byte[Math.min(2 * left, LARGEST_PACKET)];
+        }
+        int length = in.read(packet, 0, Math.min(left, packet.length));
+        if (length == LARGEST_PACKET) {
+          events.observed(AuditEvent.Type.EVENTS_DROPPED, "count", 1);
+          return;
+        }
+        translator.take(packet, length);
+        left -= length;
+      }
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  /** Returns once every event that gVisor had sent by now has been passed on. */
+  public void catchUp() {
+    try {
+      takeWhatIsWaiting();
+    } catch (IOException | RuntimeException e) {
+      events.traceEnded(e);
+    }
+  }
+
+  /** Returns whether tracing is known to work. gVisor only warns if it could not start it. */
+  public boolean isWorking() {
+    catchUp();
+    reading.lock();
+    try {
+      return translator.sawFirstEvent();
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  /** Waits, for a bounded time, for the last events of a sandbox that has been killed. */
+  public void close() {
+    listener.close();
+    Threads.settle(ended, Duration.ofSeconds(5));
+  }
+}

@@ -1,0 +1,212 @@
+package dev.cordon.sandbox.gvisor.internal.trace;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns gVisor's packets into audit events. Not thread-safe.
+ *
+ * <p>gVisor skips, and does not count, an event with any text that is not UTF-8, so one stray byte
+ * in a variable or a folder's name would hide a program or a write. Each such call is therefore
+ * also traced at a raw point, which has only numbers and comes first. If the thread moves on
+ * without the full event, the call is recorded as unreadable.
+ */
+final class Translator {
+  private static final int CLONE = 2;
+  private static final int EXEC = 3;
+  private static final int RAW = 6;
+  private static final int OPEN = 7;
+  private static final int CONNECT = 10;
+
+  private static final int HEADER = 8;
+  private static final long CLONE_THREAD = 0x10000;
+  private static final long AT_FDCWD = -100;
+  private static final long CREAT_FLAGS = 01101;
+  private static final int SUPERVISOR = 0;
+  private static final int FILE_WORKER = 65_534;
+  private static final int MOST_REMEMBERED = 4096;
+  private static final Pattern SUPERVISORS_FILES =
+      Pattern.compile(
+          "/dev/null|/run/cordon/\\.draft|/sys/fs/cgroup/(pids|memory)/(task-\\d+/)?[a-z._]+");
+  // The supervisor writes this as it boots.
+  private static final String FIRST_FILE = "/sys/fs/cgroup/memory/memory.limit_in_bytes";
+
+  private record Caller(long thread, long pid, long uid) {}
+
+  /** A call whose full event is due. */
+  private record Due(Caller caller, AuditEvent.Type type, String key, String value) {}
+
+  private final Machine.Events events;
+  private final Map<Long, Due> dueByThread = new LinkedHashMap<>();
+  private final Map<Long, Long> parents = new LinkedHashMap<>();
+  private int dropped;
+  private boolean sawFirstEvent;
+
+  Translator(Machine.Events events) {
+    this.events = events;
+  }
+
+  /** Returns whether both the raw and the full event of a known call have arrived. */
+  boolean sawFirstEvent() {
+    return sawFirstEvent;
+  }
+
+  /** Takes a u16 header size, a u16 type, a u32 count of drops so far, and a message. */
+  void take(byte[] packet, int length) throws IOException {
+    ByteBuffer header = ByteBuffer.wrap(packet).order(ByteOrder.LITTLE_ENDIAN);
+    int start = header.getChar(0);
+    if (length < HEADER || start < HEADER || start > length) {
+      throw new IOException("A trace packet has a broken header");
+    }
+    // Threads may overtake each other between reading the count and sending it.
+    if (header.getInt(4) - dropped > 0) {
+      events.observed(AuditEvent.Type.EVENTS_DROPPED, "count", header.getInt(4) - dropped);
+      dropped = header.getInt(4);
+    }
+    int type = header.getChar(2);
+    Fields message = new Fields(packet, start, length - start);
+    Fields context = message.message(1);
+    Caller caller = new Caller(context.number(2), context.number(4), context.message(7).number(1));
+    Due due = dueByThread.remove(caller.thread);
+    if (due != null && !settles(type, message, due)) {
+      unreadable(due);
+    }
+    switch (type) {
+      case RAW -> raw(caller, message, due);
+      case CLONE -> cloned(caller, message);
+      case EXEC ->
+          record(
+              AuditEvent.Type.PROCESS_STARTED,
+              caller,
+              "how",
+              "exec",
+              "executable",
+              message.text(2),
+              "command",
+              Text.commandLine(message.texts(3)),
+              "cwd",
+              context.text(8));
+      case OPEN -> opened(caller, context, message, due != null);
+      case CONNECT -> connected(caller, message);
+      default -> {}
+    }
+  }
+
+  private static boolean settles(int type, Fields message, Due due) {
+    return due.type == AuditEvent.Type.FILE_OPENED
+        ? type == OPEN
+        : type == EXEC || (type == RAW && message.has(2));
+  }
+
+  private void raw(Caller caller, Fields call, @Nullable Due due) throws IOException {
+    long number = call.number(4);
+    if (call.has(2)) {
+      // Only execve is traced as it returns. Newer releases send its full event after that.
+      if (due != null && call.message(2).number(2) == 0) {
+        expect(due);
+      }
+    } else if (number == Points.EXECVE || number == Points.EXECVEAT) {
+      expect(new Due(caller, AuditEvent.Type.PROCESS_STARTED, "how", "exec"));
+    } else {
+      long flags =
+          number == Points.CREAT ? CREAT_FLAGS : call.number(number == Points.OPEN ? 6 : 7);
+      if (Linux.writes(flags) && caller.uid != FILE_WORKER) {
+        expect(new Due(caller, AuditEvent.Type.FILE_OPENED, "flags", Linux.flags(flags)));
+      }
+    }
+  }
+
+  private void expect(Due due) {
+    dueByThread.put(due.caller.thread, due);
+    if (dueByThread.size() > MOST_REMEMBERED) {
+      unreadable(
+          Objects.requireNonNull(dueByThread.remove(dueByThread.keySet().iterator().next())));
+    }
+  }
+
+  private void unreadable(Due due) {
+    record(due.type, due.caller, due.key, due.value, "unreadable", true);
+  }
+
+  /** Records the calls that the end of the trace has left open. */
+  void finish() {
+    dueByThread.values().forEach(this::unreadable);
+    dueByThread.clear();
+  }
+
+  private void cloned(Caller parent, Fields clone) {
+    if ((clone.number(6) & CLONE_THREAD) != 0) {
+      return;
+    }
+    long pid = clone.number(4);
+    parents.remove(pid);
+    // The supervisor's forks are the application's own calls, which have their own events.
+    if (parent.uid != SUPERVISOR) {
+      parents.put(pid, parent.pid);
+      if (parents.size() > MOST_REMEMBERED) {
+        parents.remove(parents.keySet().iterator().next());
+      }
+      record(AuditEvent.Type.PROCESS_STARTED, new Caller(pid, pid, parent.uid), "how", "fork");
+    }
+  }
+
+  private void opened(Caller caller, Fields context, Fields open, boolean announced)
+      throws IOException {
+    long flags = open.number(7);
+    if (!Linux.writes(flags) || caller.uid == FILE_WORKER) {
+      return;
+    }
+    String name = open.text(6);
+    String folder = open.number(4) == AT_FDCWD ? context.text(8) : open.text(5);
+    String path = name.startsWith("/") ? name : (folder.equals("/") ? "" : folder) + "/" + name;
+    if (caller.uid == SUPERVISOR && SUPERVISORS_FILES.matcher(path).matches()) {
+      sawFirstEvent |= announced && path.equals(FIRST_FILE);
+      return;
+    }
+    events.observed(
+        AuditEvent.Type.FILE_OPENED,
+        failing(open, details(caller, "path", path, "flags", Linux.flags(flags))));
+  }
+
+  private void connected(Caller caller, Fields connect) throws IOException {
+    Optional<InetSocketAddress> target = Linux.address(connect.bytes(6));
+    if (target.isPresent()) {
+      events.attempted(target.get(), failing(connect, details(caller)));
+    }
+  }
+
+  private void record(AuditEvent.Type type, Caller caller, Object... more) {
+    List<Object> details = details(caller, more);
+    Long parent = parents.get(caller.pid);
+    if (type == AuditEvent.Type.PROCESS_STARTED && parent != null) {
+      Collections.addAll(details, "parentPid", parent);
+    }
+    events.observed(type, details.toArray());
+  }
+
+  private static List<Object> details(Caller caller, Object... more) {
+    List<Object> details = new ArrayList<>(List.of("pid", caller.pid, "uid", caller.uid));
+    Collections.addAll(details, more);
+    return details;
+  }
+
+  private static Object[] failing(Fields call, List<Object> details) throws IOException {
+    Linux.error(call.message(2).number(2))
+        .ifPresent(error -> Collections.addAll(details, "error", error));
+    return details.toArray();
+  }
+}
