@@ -9,16 +9,24 @@
     <version>0.1.0-SNAPSHOT</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
+
   <artifactId>sandbox-langchain4j</artifactId>
-  <name>Cordon sandbox-langchain4j</name>
-  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <name>Cordon for LangChain4j</name>
+  <description>A LangChain4j tool provider and code execution engine, with one sandbox a conversation.</description>
+
   <properties>
     <module.name>dev.cordon.sandbox.langchain4j</module.name>
   </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-api</artifactId>
+      <artifactId>sandbox-tools</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.langchain4j</groupId>
+      <artifactId>langchain4j</artifactId>
+      <version>1.24.0</version>
     </dependency>
   </dependencies>
 </project>
