@@ -9,16 +9,24 @@
     <version>0.1.0-SNAPSHOT</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
+
   <artifactId>sandbox-spring-ai</artifactId>
-  <name>Cordon sandbox-spring-ai</name>
-  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <name>Cordon for Spring AI</name>
+  <description>Spring AI tool callbacks, with one sandbox a conversation.</description>
+
   <properties>
     <module.name>dev.cordon.sandbox.springai</module.name>
   </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-api</artifactId>
+      <artifactId>sandbox-tools</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.ai</groupId>
+      <artifactId>spring-ai-model</artifactId>
+      <version>2.0.2</version>
     </dependency>
   </dependencies>
 </project>

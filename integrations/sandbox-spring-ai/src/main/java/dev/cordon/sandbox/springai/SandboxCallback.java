@@ -1,0 +1,93 @@
+package dev.cordon.sandbox.springai;
+
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.tools.Conversation;
+import dev.cordon.sandbox.tools.SandboxTools;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.ai.chat.model.ToolContext;
+import org.springframework.ai.tool.ToolCallback;
+import org.springframework.ai.tool.definition.ToolDefinition;
+import tools.jackson.core.JacksonException;
+import tools.jackson.core.StreamReadFeature;
+import tools.jackson.core.type.TypeReference;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * Runs one tool. It never throws Spring AI's {@code ToolExecutionException}, since the message of
+ * that is sent to the model.
+ */
+final class SandboxCallback implements ToolCallback {
+  static final String KEY = "cordon.conversation";
+
+  private static final String MALFORMED =
+      "Error: The arguments are not one valid JSON object, so nothing was done. Give each key once,"
+          + " escape quotes, backslashes and line breaks in strings, and call the tool again.";
+  private static final TypeReference<Map<String, Object>> ARGUMENTS = new TypeReference<>() {};
+  private static final JsonMapper JSON =
+      JsonMapper.builder()
+          .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
+          .enable(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+          .build();
+
+  private final SandboxTools tools;
+  private final ToolDefinition definition;
+  private final @Nullable Conversation describedFor;
+
+  SandboxCallback(
+      SandboxTools tools,
+      dev.cordon.sandbox.tools.ToolDefinition tool,
+      @Nullable Conversation describedFor) {
+    this.tools = tools;
+    this.describedFor = describedFor;
+    definition =
+        ToolDefinition.builder()
+            .name(tool.name())
+            .description(tool.description())
+            .inputSchema(JSON.writeValueAsString(tool.inputSchema()))
+            .build();
+  }
+
+  @Override
+  public ToolDefinition getToolDefinition() {
+    return definition;
+  }
+
+  @Override
+  public String call(String input) {
+    return call(input, null);
+  }
+
+  @Override
+  public String call(String input, @Nullable ToolContext context) {
+    Conversation conversation = conversation(context);
+    Map<String, Object> arguments = parse(input);
+    // Spring AI's own callbacks return JSON, and its Gemini client fails on anything else.
+    return JSON.writeValueAsString(
+        arguments == null
+            ? MALFORMED
+            : tools.call(conversation, definition.name(), arguments).text());
+  }
+
+  private Conversation conversation(@Nullable ToolContext context) {
+    if (context == null || !(context.getContext().get(KEY) instanceof Conversation conversation)) {
+      throw Require.invalid(
+          "The tool context names no conversation, so nothing was run. Add"
+              + " .toolContext(SandboxToolCallbacks.context(conversation)) to the request.");
+    }
+    Require.that(
+        describedFor == null || describedFor.equals(conversation),
+        "These callbacks were made for another conversation than the tool context names, so nothing"
+            + " was run. Make them for each request, or share SandboxToolCallbacks.from(tools).");
+    return conversation;
+  }
+
+  private static @Nullable Map<String, Object> parse(String json) {
+    try {
+      return json.isBlank() ? Map.of() : JSON.readValue(json, ARGUMENTS);
+    } catch (JacksonException e) {
+      return null;
+    }
+  }
+}
