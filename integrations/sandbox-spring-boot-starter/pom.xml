@@ -9,16 +9,51 @@
     <version>0.1.0-SNAPSHOT</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
+
   <artifactId>sandbox-spring-boot-starter</artifactId>
-  <name>Cordon sandbox-spring-boot-starter</name>
-  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <name>Cordon Spring Boot starter</name>
+  <description>Sandboxes and their Spring AI tools, configured by cordon.* properties.</description>
+
   <properties>
     <module.name>dev.cordon.sandbox.boot</module.name>
+    <!-- These tests spend most of their time loading classes. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
   </properties>
+
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>org.springframework.boot</groupId>
+        <artifactId>spring-boot-dependencies</artifactId>
+        <version>4.2.0</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-api</artifactId>
+      <artifactId>sandbox-spring-ai</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-local-gvisor</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-test</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-conformance</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,145 @@
+package dev.cordon.sandbox.boot;
+
+import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.Backend;
+import dev.cordon.sandbox.core.PolicyFile;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.tools.SandboxTools;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.function.Predicate;
+import org.springframework.core.env.Environment;
+import org.springframework.util.unit.DataSize;
+
+/**
+ * What the {@code cordon.*} properties mean. All are read at once, whichever beans will use them,
+ * so that a test with a stand-in provider refuses the same slips as production.
+ */
+final class CordonProperties {
+  private final Keys keys;
+  private final Backend backend;
+  private final Optional<Ceiling> ceiling;
+  private final Optional<Duration> idle;
+  private final Optional<Integer> tokenBudget;
+  private final SandboxSpec spec;
+
+  CordonProperties(Environment environment) {
+    keys = new Keys(environment);
+    backend = readBackend(keys);
+    ceiling = file(keys, "ceiling").map(PolicyFile::readCeiling);
+    idle = keys.get("idle", Duration.class);
+    tokenBudget = keys.get("token-budget", Integer.class);
+    spec = readSpec(keys, environment.getProperty("spring.application.name", "application"));
+    keys.refuseUnknown();
+  }
+
+  Backend backend() {
+    return backend;
+  }
+
+  Optional<Ceiling> ceiling() {
+    return ceiling;
+  }
+
+  SandboxSpec spec() {
+    return spec;
+  }
+
+  void configure(SandboxTools.Builder tools) {
+    idle.ifPresent(tools::idle);
+    tokenBudget.ifPresent(tokens -> Keys.blame("token-budget", () -> tools.tokenBudget(tokens)));
+  }
+
+  /** Refuses a ceiling that a bean of the application's would leave unenforced. */
+  void refuseCeiling(Class<?> bean) {
+    refuse(bean, "ceiling"::equals);
+  }
+
+  /** Refuses a policy that the application's own tools would not follow. */
+  void refusePolicy() {
+    refuse(SandboxTools.class, key -> !key.matches("backend|ceiling|gvisor\\..*"));
+  }
+
+  private void refuse(Class<?> bean, Predicate<String> ignored) {
+    List<String> names = keys.given().stream().filter(ignored).map(Keys::name).toList();
+    Require.that(
+        names.isEmpty(),
+        "%s would have no effect, since the application has its own %s bean. Remove one or the other."
+            .formatted(String.join(", ", names), bean.getSimpleName()));
+  }
+
+  private static Backend readBackend(Keys keys) {
+    Gvisor.Builder gvisor = Gvisor.builder();
+    file(keys, "gvisor.runsc").ifPresent(gvisor::runsc);
+    file(keys, "gvisor.state-folder").ifPresent(gvisor::stateFolder);
+    String name = keys.get("backend", String.class).orElse("gvisor");
+    Require.that(
+        name.strip().toLowerCase(Locale.ROOT).equals("gvisor"),
+        "cordon.backend: There is no backend "
+            + Text.quote(name)
+            + ". Use gvisor, or declare a Backend bean.");
+    return gvisor.build();
+  }
+
+  private static SandboxSpec readSpec(Keys keys, String application) {
+    SandboxSpec.Builder spec =
+        file(keys, "policy").map(PolicyFile::read).orElseGet(SandboxSpec::builder);
+    String agent = keys.get("agent", String.class).orElse(application);
+    Keys.blame("agent", () -> spec.agent(agent));
+    Keys.blame("allow", () -> spec.allow(readRules(keys)));
+    return spec.limits(readLimits(keys, spec.build().limits().toBuilder())).build();
+  }
+
+  /**
+   * Boot and YAML both cut a list at commas, and each half of a rule would parse as another rule.
+   */
+  private static String[] readRules(Keys keys) {
+    String cure =
+        " Give each rule an item of its own, as in cordon.allow[0]=GET,HEAD example.com/docs, and"
+            + " quote it in YAML.";
+    String[] rules = keys.list("allow");
+    for (String rule : rules) {
+      Require.that(
+          !EgressRule.isMethod(rule), Text.quote(rule) + " is a method with no host." + cure);
+    }
+    Require.that(
+        !keys.text("allow").orElse("").replace("://", "").matches("(?s).*/.*,.*"),
+        "A comma after a path may be part of it." + cure);
+    return rules;
+  }
+
+  private static Limits readLimits(Keys keys, Limits.Builder limits) {
+    keys.into("limits.memory", DataSize.class, size -> limits.memory(size.toBytes()));
+    keys.into("limits.cpus", Double.class, limits::cpus);
+    keys.into("limits.disk", DataSize.class, size -> limits.disk(size.toBytes()));
+    keys.into("limits.processes", Integer.class, limits::processes);
+    keys.into("limits.bandwidth", DataSize.class, size -> limits.bandwidth(size.toBytes()));
+    keys.into("limits.connections", Integer.class, limits::connections);
+    keys.into("limits.dns-questions", Integer.class, limits::dnsQuestions);
+    keys.into("limits.output", DataSize.class, size -> limits.output(size.toBytes()));
+    keys.into("limits.audit", DataSize.class, size -> limits.audit(size.toBytes()));
+    keys.into("limits.command-timeout", Duration.class, limits::commandTimeout);
+    keys.into("limits.lifetime", Duration.class, limits::lifetime);
+    // The tools' own idle setting would yield to a longer one in the policy file.
+    keys.into("idle", Duration.class, limits::idle);
+    return limits.build();
+  }
+
+  // Not Boot's conversion to a Path, which prefers a classpath entry of the same name.
+  private static Optional<Path> file(Keys keys, String key) {
+    Optional<String> path = keys.get(key, String.class);
+    Require.that(
+        !path.orElse("").matches("(classpath|file):.*"),
+        Keys.name(key)
+            + " takes a plain path in the file system, with no classpath: or file: prefix.");
+    return path.map(Path::of);
+  }
+}

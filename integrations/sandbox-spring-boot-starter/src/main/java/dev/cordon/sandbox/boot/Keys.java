@@ -1,0 +1,124 @@
+package dev.cordon.sandbox.boot;
+
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.internal.Require;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
+import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
+import org.springframework.core.env.Environment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+
+/**
+ * Reads {@code cordon.*} keys, and refuses those that nothing asked for.
+ *
+ * <p>Boot's own strict binding skips system properties and environment variables, and takes an
+ * empty value for none. Either would let a slip drop a ceiling or a limit.
+ */
+final class Keys {
+  private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("cordon");
+
+  // Cordon's own variables, and those that Kubernetes sets for a service named cordon.
+  private static final Pattern OTHER_VARIABLES =
+      Pattern.compile(
+          "cordon\\.(runsc|state|session\\.id|(.+\\.)?(service\\.(host|port.*)|port(\\[\\d+].*)?))");
+
+  private final Environment environment;
+  private final Binder binder;
+  private final Set<ConfigurationPropertyName> known = new TreeSet<>();
+  private final Set<ConfigurationPropertyName> lists = new TreeSet<>();
+  private final Set<String> given = new TreeSet<>();
+
+  Keys(Environment environment) {
+    this.environment = environment;
+    binder = Binder.get(environment);
+  }
+
+  <T> Optional<T> get(String key, Class<T> type) {
+    known.add(ROOT.append(key));
+    text(key)
+        .ifPresent(
+            text -> {
+              Require.that(
+                  !text.isBlank(), name(key) + " is empty. Give it a value, or leave it out.");
+              given.add(key);
+            });
+    return Optional.ofNullable(binder.bind(name(key), type).orElse(null));
+  }
+
+  /** Hands on the key's value if it has one, and blames the key if that is refused. */
+  <T> void into(String key, Class<T> type, Consumer<T> use) {
+    get(key, type).ifPresent(value -> blame(key, () -> use.accept(value)));
+  }
+
+  String[] list(String key) {
+    known.add(ROOT.append(key));
+    lists.add(ROOT.append(key));
+    String[] items = binder.bind(name(key), String[].class).orElseGet(() -> new String[0]);
+    if (items.length > 0) {
+      given.add(key);
+    }
+    return items;
+  }
+
+  /** Returns the value as it was written, before any splitting at commas. */
+  Optional<String> text(String key) {
+    return Optional.ofNullable(binder.bind(name(key), String.class).orElse(null));
+  }
+
+  /** Returns the keys that were read and had a value, without their prefix. */
+  Set<String> given() {
+    return given;
+  }
+
+  void refuseUnknown() {
+    for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
+      if (source instanceof IterableConfigurationPropertySource names) {
+        boolean variables = source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource;
+        for (ConfigurationPropertyName name : names.filter(ROOT::isAncestorOf)) {
+          if (!isKnown(name) && !(variables && isKnownVariable(name, source))) {
+            // Never the value, which may be a secret.
+            throw Require.invalid(
+                "The property %s%s is unknown. The properties are %s."
+                    .formatted(name, variables ? ", from an environment variable," : "", known));
+          }
+        }
+      }
+    }
+  }
+
+  private boolean isKnown(ConfigurationPropertyName name) {
+    return known.contains(name)
+        || (name.isNumericIndex(name.getNumberOfElements() - 1)
+            && lists.contains(name.getParent()));
+  }
+
+  private boolean isKnownVariable(
+      ConfigurationPropertyName name, ConfigurationPropertySource source) {
+    // Boot lists CORDON_TOKEN_BUDGET as cordon.token.budget, and binds it to cordon.token-budget.
+    return OTHER_VARIABLES.matcher(name.toString()).matches()
+        || known.stream()
+            .anyMatch(
+                key ->
+                    key.toString().replace('-', '.').equals(name.toString())
+                        && source.getConfigurationProperty(key) != null);
+  }
+
+  static void blame(String key, Runnable step) {
+    try {
+      step.run();
+    } catch (SandboxException e) {
+      throw Require.invalid(name(key) + ": " + e.getMessage());
+    }
+  }
+
+  static String name(String key) {
+    return ROOT + "." + key;
+  }
+}

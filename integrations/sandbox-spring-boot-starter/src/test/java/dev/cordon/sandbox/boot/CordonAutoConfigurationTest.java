@@ -1,0 +1,252 @@
+package dev.cordon.sandbox.boot;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxProvider;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.conformance.internal.Availability;
+import dev.cordon.sandbox.core.Backend;
+import dev.cordon.sandbox.core.Quota;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.tools.Conversation;
+import dev.cordon.sandbox.tools.SandboxTools;
+import dev.cordon.sandbox.tools.ToolResult;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.springframework.ai.tool.ToolCallback;
+import org.springframework.ai.tool.ToolCallbackProvider;
+import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
+import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+
+class CordonAutoConfigurationTest {
+  private static final Conversation CHAT = Conversation.of("chat-1");
+  private static final SandboxSpec ONLINE =
+      SandboxSpec.builder().agent("analyst").allow("example.com").build();
+
+  private static final class Trail implements AuditSink, AutoCloseable {
+    final List<String> entries = new CopyOnWriteArrayList<>();
+
+    @Override
+    public void record(AuditEvent event) {
+      entries.add(event.type().name());
+    }
+
+    @Override
+    public void close() {
+      entries.add("closed");
+    }
+  }
+
+  private final ApplicationContextRunner runner =
+      new ApplicationContextRunner()
+          .withConfiguration(AutoConfigurations.of(CordonAutoConfiguration.class));
+  private final RefusingProvider own = new RefusingProvider();
+  @TempDir private Path folder;
+
+  @Test
+  void suppliesAProviderAndToolsButNothingThatSpringAiWouldPublish() {
+    runner.run(
+        context ->
+            assertThat(context)
+                .hasSingleBean(Sandboxes.class)
+                .hasSingleBean(SandboxTools.class)
+                .doesNotHaveBean(ToolCallback.class)
+                .doesNotHaveBean(ToolCallbackProvider.class)
+                .doesNotHaveBean(List.class));
+  }
+
+  @Test
+  void hooksAndSinksJoinInAndTheContextEndsSessionsBeforeItClosesASink() {
+    Availability.require(Sandboxes.builder(Gvisor.local()).build());
+    Trail trail = new Trail();
+    List<SandboxSession> opened = new ArrayList<>();
+    List<ToolResult> results = new ArrayList<>();
+
+    runner
+        .withPropertyValues("cordon.backend=gvisor", "cordon.token-budget=200")
+        .withBean(Trail.class, () -> trail)
+        .withBean(Quota.class, () -> Quota.concurrentSessions(Selector.all(), 1))
+        .withBean(
+            "open",
+            SandboxToolsCustomizer.class,
+            () -> tools -> tools.onOpen((chat, session) -> opened.add(session)))
+        .withBean(
+            "result",
+            SandboxToolsCustomizer.class,
+            () -> tools -> tools.onResult((chat, result) -> results.add(result)))
+        .run(
+            context -> {
+              SandboxTools tools = context.getBean(SandboxTools.class);
+              tools.call(CHAT, "run_command", Map.of("command", "seq 1000"));
+              assertRefused(
+                  () -> tools.session(Conversation.of("chat-2")),
+                  SandboxException.Code.QUOTA_EXCEEDED);
+            });
+
+    assertThat(results).hasSize(1);
+    assertThat(results.get(0).fullText()).contains("\n500\n");
+    assertThat(results.get(0).text()).hasSizeLessThan(700);
+    assertThat(opened)
+        .extracting(SandboxSession::state)
+        .containsExactly(SandboxSession.State.ENDED);
+    assertThat(trail.entries.stream().distinct())
+        .startsWith("SESSION_OPENED")
+        .endsWith("SESSION_ENDED", "closed");
+  }
+
+  @Test
+  void theApplicationsProviderTakesOver() {
+    runner
+        .withBean(SandboxProvider.class, () -> own)
+        .withPropertyValues("cordon.allow=example.com")
+        .run(
+            context -> {
+              assertThat(context).doesNotHaveBean(Sandboxes.class);
+              assertThatThrownBy(() -> context.getBean(SandboxTools.class).session(CHAT))
+                  .isSameAs(own.refusal);
+              assertThat(own.asked.get(0).allowlist()).containsExactly("example.com");
+            });
+  }
+
+  @Test
+  void theApplicationsBackendTakesOverFromTheProperties() {
+    ApplicationContextRunner configured =
+        runner.withPropertyValues("cordon.gvisor.runsc=" + folder.resolve("from-property"));
+
+    configured.run(
+        context ->
+            assertThatThrownBy(context.getBean(Sandboxes.class)::capabilities)
+                .hasMessageContaining("from-property"));
+    configured
+        .withBean(Backend.class, () -> Gvisor.builder().runsc(folder.resolve("from-bean")).build())
+        .run(
+            context ->
+                assertThatThrownBy(context.getBean(Sandboxes.class)::capabilities)
+                    .hasMessageContaining("from-bean"));
+  }
+
+  @Test
+  void aResolverStartsFromThePropertiesAndMayRefuse() {
+    SandboxSpecResolver resolver =
+        (conversation, configured) ->
+            conversation
+                .tenant()
+                .map(tenant -> configured.toBuilder().allow(tenant + ".example.com").build())
+                .orElse(null);
+
+    runner
+        .withBean(SandboxProvider.class, () -> own)
+        .withBean(SandboxSpecResolver.class, () -> resolver)
+        .withPropertyValues("cordon.allow=example.com", "cordon.idle=1m")
+        .run(
+            context -> {
+              SandboxTools tools = context.getBean(SandboxTools.class);
+              assertThatThrownBy(() -> tools.session(CHAT)).hasMessageContaining("has no spec");
+              assertThatThrownBy(() -> tools.session(CHAT.withTenant("acme")))
+                  .isSameAs(own.refusal);
+            });
+
+    assertThat(own.asked).hasSize(1);
+    assertThat(own.asked.get(0).allowlist()).containsExactly("example.com", "acme.example.com");
+    assertThat(own.asked.get(0).limits().idle()).contains(Duration.ofMinutes(1));
+  }
+
+  @Test
+  void twoResolversFailStartUp() {
+    runner
+        .withBean("first", SandboxSpecResolver.class, () -> (conversation, configured) -> null)
+        .withBean("second", SandboxSpecResolver.class, () -> (conversation, configured) -> null)
+        .run(context -> assertThat(context).getFailure().hasMessageContaining("first,second"));
+  }
+
+  @Test
+  void aCeilingFromAFileOrABeanIsEnforced() throws IOException {
+    for (ApplicationContextRunner capped :
+        List.of(withCeilingFile(), runner.withBean(Ceiling.class, Ceiling.builder()::build))) {
+      capped.run(
+          context ->
+              assertRefused(
+                  () -> context.getBean(Sandboxes.class).open(ONLINE),
+                  SandboxException.Code.EXCEEDS_CEILING));
+    }
+  }
+
+  @Test
+  void propertiesAboveTheCeilingFailStartUp() throws IOException {
+    withCeilingFile()
+        .withPropertyValues("cordon.allow=evil.test")
+        .run(context -> assertThat(context).getFailure().hasMessageContaining("evil.test"));
+    withCeilingFile()
+        .withPropertyValues("cordon.allow=packages.example.com")
+        .run(context -> assertThat(context).hasNotFailed());
+  }
+
+  @Test
+  void aCeilingThatABeanWouldLeaveUnenforcedFailsStartUp() throws IOException {
+    for (ApplicationContextRunner ignoring :
+        List.of(
+            withCeilingFile().withBean(SandboxProvider.class, () -> own),
+            withCeilingFile().withBean(Ceiling.class, Ceiling.builder()::build))) {
+      ignoring.run(
+          context ->
+              assertThat(context)
+                  .getFailure()
+                  .hasMessageContaining("cordon.ceiling would have no effect"));
+    }
+  }
+
+  @Test
+  void theApplicationsToolsTakeOverUnlessThatWouldDropAPolicy() {
+    SandboxTools tools = SandboxTools.builder(own, ONLINE).build();
+    ApplicationContextRunner withTools = runner.withBean(SandboxTools.class, () -> tools);
+
+    withTools.run(context -> assertThat(context).getBean(SandboxTools.class).isSameAs(tools));
+    withTools
+        .withPropertyValues("cordon.limits.memory=64MB")
+        .run(
+            context ->
+                assertThat(context)
+                    .getFailure()
+                    .hasMessageContaining("cordon.limits.memory would have no effect"));
+  }
+
+  @Test
+  void aSlipFailsStartUpEvenWhereBeansAreLazy() {
+    runner
+        .withInitializer(
+            context ->
+                context.addBeanFactoryPostProcessor(
+                    new LazyInitializationBeanFactoryPostProcessor()))
+        .withBean(SandboxProvider.class, () -> own)
+        .withPropertyValues("cordon.backend=docker")
+        .run(context -> assertThat(context).getFailure().hasMessageContaining("cordon.backend"));
+  }
+
+  private ApplicationContextRunner withCeilingFile() throws IOException {
+    Path ceiling =
+        Files.writeString(folder.resolve("ceiling.yaml"), "allow: [packages.example.com]");
+    return runner.withPropertyValues("cordon.ceiling=" + ceiling);
+  }
+
+  private static void assertRefused(Runnable call, SandboxException.Code code) {
+    assertThatThrownBy(call::run)
+        .isInstanceOfSatisfying(SandboxException.class, e -> assertThat(e.code()).isEqualTo(code));
+  }
+}
