@@ -15,6 +15,8 @@ import dev.langchain4j.model.openai.OpenAiChatModel;
 import dev.langchain4j.service.AiServices;
 import dev.langchain4j.service.MemoryId;
 import dev.langchain4j.service.UserMessage;
+import dev.langchain4j.service.tool.ToolArgumentsErrorHandler;
+import dev.langchain4j.service.tool.ToolExecutionErrorHandler;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -67,6 +69,8 @@ public final class Analyst {
               .chatModel(model)
               .chatMemoryProvider(id -> MessageWindowChatMemory.withMaxMessages(40))
               .toolProvider(SandboxToolProvider.byMemoryId(tools))
+              .toolExecutionErrorHandler(ToolExecutionErrorHandler.failInvocation())
+              .toolArgumentsErrorHandler(ToolArgumentsErrorHandler.sendExceptionMessageToLlm())
               .build();
 
       tools.session(Conversation.of("chat-1")).files().write("sales.csv", csv);
