@@ -23,6 +23,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-tools</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-local-gvisor</artifactId>
     </dependency>
     <dependency>

@@ -15,6 +15,7 @@
 
   <properties>
     <module.name>dev.cordon.sandbox.gvisor</module.name>
+    <junixsocket.version>2.10.1</junixsocket.version>
   </properties>
 
   <dependencies>
@@ -24,9 +25,14 @@
     </dependency>
     <dependency>
       <groupId>com.kohlschutter.junixsocket</groupId>
-      <artifactId>junixsocket-core</artifactId>
-      <version>2.10.1</version>
-      <type>pom</type>
+      <artifactId>junixsocket-common</artifactId>
+      <version>${junixsocket.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-native-common</artifactId>
+      <version>${junixsocket.version}</version>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <!-- Only CodedInputStream is used, which is the same in versions 3 and 4. -->

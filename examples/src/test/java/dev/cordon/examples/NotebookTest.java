@@ -1,0 +1,26 @@
+package dev.cordon.examples;
+
+import dev.cordon.sandbox.conformance.internal.Availability;
+import java.io.ByteArrayOutputStream;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.PrintStream;
+import dev.cordon.sandbox.core.Sandboxes;
+import org.junit.jupiter.api.Test;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class NotebookTest {
+  @Test
+  void printsWhatItsCommentsSay() {
+    Availability.require(Sandboxes.builder(Gvisor.local()).build());
+    PrintStream console = System.out;
+    ByteArrayOutputStream printed = new ByteArrayOutputStream();
+    System.setOut(new PrintStream(printed, true, UTF_8));
+    try {
+      Notebook.main(new String[0]);
+    } finally {
+      System.setOut(console);
+    }
+    assertThat(printed.toString(UTF_8)).startsWith("8\n").containsPattern("chart has \\d{4,} bytes").endsWith("\n42\n");
+  }
+}
