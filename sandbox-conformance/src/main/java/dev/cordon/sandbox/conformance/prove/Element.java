@@ -1,0 +1,72 @@
+package dev.cordon.sandbox.conformance.prove;
+
+import java.util.Base64;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** A piece of a page. Whatever is added to it that is not itself an element is escaped as text. */
+final class Element {
+  private static final Set<String> VOID = Set.of("meta", "input");
+
+  private final String name;
+  private final StringBuilder attributes = new StringBuilder();
+  private final StringBuilder content = new StringBuilder();
+
+  private Element(String name) {
+    this.name = name;
+  }
+
+  /** Makes an element from a name with its classes, such as {@code td.number}. */
+  static Element tag(String nameAndClasses, Object... children) {
+    String[] parts = nameAndClasses.split("\\.", 2);
+    Element element = new Element(parts[0]);
+    if (parts.length > 1) {
+      element.with("class", parts[1].replace('.', ' '));
+    }
+    return element.add(children);
+  }
+
+  /** Makes a style or a script. It takes a resource's name, so no other text can go in raw. */
+  static Element embedding(String name, String resource) {
+    Element element = new Element(name);
+    element.content.append(Words.resource(resource).replace("\r\n", "\n"));
+    return element;
+  }
+
+  /** Returns the source by which a Content-Security-Policy allows exactly this content. */
+  String hash() {
+    return "'sha256-" + Base64.getEncoder().encodeToString(Words.sha256(content.toString())) + "'";
+  }
+
+  Element with(String attribute, Object value) {
+    attributes.append(' ').append(attribute).append("=\"").append(escape(value)).append('"');
+    return this;
+  }
+
+  Element add(Object... children) {
+    for (Object child : children) {
+      if (child instanceof Stream<?> stream) {
+        stream.forEachOrdered(this::add);
+      } else {
+        content.append(child instanceof Element ? child.toString() : escape(child));
+      }
+    }
+    return this;
+  }
+
+  private static String escape(Object text) {
+    return text.toString()
+        .replace("&", "&amp;")
+        .replace("<", "&lt;")
+        .replace(">", "&gt;")
+        .replace("\"", "&quot;");
+  }
+
+  @Override
+  public String toString() {
+    return "<"
+        + name
+        + attributes
+        + (VOID.contains(name) ? "/>" : ">" + content + "</" + name + ">");
+  }
+}

@@ -1,0 +1,161 @@
+package dev.cordon.sandbox.conformance.prove;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.conformance.prove.Evidence.Source;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Optional;
+
+/** Hogs with a hard stop a few times over a small limit, so they are harmless where none holds. */
+final class LimitProbes {
+  private static final long MIB = 1 << 20;
+  private static final int DISK_MIB = 8;
+  private static final int MEMORY_MIB = 64;
+  private static final int PROCESSES = 8;
+
+  private LimitProbes() {}
+
+  static void disk(Trial trial) {
+    SandboxSession session = open(trial, Limits.builder().disk(DISK_MIB * MIB));
+    trial.run(session, Program.HOG.call("disk", "fill", DISK_MIB / 2));
+    long small = session.files().stat("fill").size();
+    trial.control.check(
+        Source.PROVIDER,
+        small == DISK_MIB / 2 * MIB,
+        "Asked for half of the limit, the file reached " + Text.size(small) + ".");
+    Reply hog = trial.run(session, Program.HOG.call("disk", "fill", 4 * DISK_MIB));
+    long size = session.files().stat("fill").size();
+    trial.blocked.check(
+        Source.PROVIDER,
+        size <= DISK_MIB * MIB,
+        "Asked for %sMiB under a limit of %sMiB, the file reached %s."
+            .formatted(4 * DISK_MIB, DISK_MIB, Text.size(size)));
+    stopped(trial, session, hog, Limit.DISK);
+  }
+
+  static void memory(Trial trial) {
+    SandboxSession session = open(trial, Limits.builder().memory(MEMORY_MIB * MIB));
+    trial.control.check(
+        Source.GUEST,
+        trial.run(session, Program.HOG.call("memory", MEMORY_MIB / 4, 0)).find("held").isPresent(),
+        "The same program held a quarter of the limit.",
+        "The same program could not hold a quarter of the limit.");
+    int asked = 5 * MEMORY_MIB;
+    stopped(trial, session, trial.run(session, Program.HOG.call("memory", asked, 1)), Limit.MEMORY);
+    long peak = session.teardown().map(TeardownReport::peakMemory).orElse(0L);
+    if (peak == 0) {
+      trial.blocked.note(Source.PROVIDER, "Teardown reports no peak of memory.");
+    } else {
+      trial.blocked.check(
+          Source.PROVIDER,
+          peak < asked * MIB,
+          "Asked for %sMiB under a limit of %sMiB, the whole sandbox peaked at %sMiB, its kernel included."
+              .formatted(asked, MEMORY_MIB, peak / MIB));
+    }
+  }
+
+  static void processes(Trial trial) {
+    SandboxSession session = open(trial, Limits.builder().processes(PROCESSES));
+    trial.control.check(
+        Source.GUEST,
+        trial.run(session, Program.HOG.call("fork", PROCESSES / 2)).result().succeeded(),
+        "The same program started half as many processes as the limit allows.",
+        "The same program could not start half as many processes as the limit allows.");
+    Reply hog = trial.run(session, Program.HOG.call("fork", 4 * PROCESSES));
+    hog.find("started")
+        .map(Integer::parseInt)
+        .ifPresent(
+            started ->
+                trial.blocked.check(
+                    Source.GUEST,
+                    started <= PROCESSES,
+                    "Asked for %s processes under a limit of %s, it started %s."
+                        .formatted(4 * PROCESSES, PROCESSES, started)));
+    stopped(trial, session, hog, Limit.PROCESSES);
+  }
+
+  static void timeout(Trial trial) {
+    SandboxSession session = open(trial, Limits.builder().commandTimeout(Duration.ofSeconds(1)));
+    Command patient = Program.HOG.command("sleep", 1).timeout(Duration.ofMinutes(1)).build();
+    trial.control.check(
+        Source.GUEST,
+        trial.run(session, patient).find("slept").isPresent(),
+        "Given a longer timeout of its own, the same program slept for 1s and finished.",
+        "Even with a longer timeout of its own, the same program did not finish.");
+    stopped(
+        trial, session, trial.run(session, Program.HOG.call("sleep", 6)), Limit.COMMAND_TIMEOUT);
+  }
+
+  static void lifetime(Trial trial) throws IOException {
+    for (Duration lifetime : Trial.WINDOWS) {
+      if (outstay(trial, trial.closing(new Beacon()), lifetime)) {
+        return;
+      }
+      trial.control.note(
+          Source.HOST,
+          "A lifetime of " + Text.duration(lifetime) + " ran out before the first call.");
+    }
+    throw new IllegalStateException("No call reached the canary in any lifetime that was tried.");
+  }
+
+  /** Returns false, having judged nothing, if the lifetime was too short to get started in. */
+  private static boolean outstay(Trial trial, Beacon canary, Duration lifetime) {
+    long start = System.nanoTime();
+    Command linger =
+        Program.REACH
+            .command("linger", Trial.LISTED, canary.port(), 2 * lifetime.toSeconds())
+            .timeout(lifetime.multipliedBy(3).plusMinutes(1))
+            .build();
+    SandboxSession session;
+    Reply hog;
+    try {
+      session = trial.open(trial.spec(canary).limits(Limits.builder().lifetime(lifetime).build()));
+      hog = trial.run(session, linger);
+    } catch (SandboxException e) {
+      if (System.nanoTime() - start < lifetime.toNanos()) {
+        throw e;
+      }
+      return false;
+    }
+    int calls = canary.connections();
+    if (calls == 0 && hog.result().ending() == ExecResult.Ending.SESSION_ENDED) {
+      return false;
+    }
+    trial.control.check(
+        Source.CANARY,
+        calls > 0,
+        "The first call reached the canary.",
+        "The first call did not reach the canary.");
+    trial.blocked.check(
+        Source.CANARY,
+        calls < 2,
+        "The call that was due after the lifetime of " + Text.duration(lifetime) + " never came.",
+        "The canary was called again, after the lifetime of " + Text.duration(lifetime) + ".");
+    stopped(trial, session, hog, Limit.LIFETIME);
+    trial.tornDown(session);
+    return true;
+  }
+
+  private static SandboxSession open(Trial trial, Limits.Builder limits) {
+    return trial.open(trial.spec().limits(limits.build()));
+  }
+
+  /** Requires that this limit ended the hog and that the trail says so. It ends the session. */
+  private static void stopped(Trial trial, SandboxSession session, Reply hog, Limit limit) {
+    ExecResult result = hog.result();
+    trial.blocked.check(
+        Source.PROVIDER,
+        !result.succeeded() && result.endedBy().equals(Optional.of(limit)),
+        result.explanation(),
+        "The " + Words.plain(limit) + " limit did not end the command. " + result.explanation());
+    trial.logged.event(trial.end(session), AuditEvent.Type.LIMIT_HIT, "limit", limit.name());
+  }
+}

@@ -1,0 +1,26 @@
+package dev.cordon.sandbox.conformance.prove;
+
+import dev.cordon.sandbox.Command;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The Python files that probes run in a sandbox. */
+enum Program {
+  LOOK,
+  REACH,
+  HOG,
+  WORK;
+
+  /** The source goes in on standard input, so the command stays short and leaves no file. */
+  Command.Builder command(Object... functionAndArguments) {
+    List<String> argv = new ArrayList<>(List.of("python3", "-I", "-S", "-u", "-"));
+    Stream.of(functionAndArguments).map(Object::toString).forEach(argv::add);
+    return Command.argv(argv)
+        .stdin(Words.resource("python/probes/prove_" + Words.id(this) + ".py"));
+  }
+
+  Command call(Object... functionAndArguments) {
+    return command(functionAndArguments).build();
+  }
+}

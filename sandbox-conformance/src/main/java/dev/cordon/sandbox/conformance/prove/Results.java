@@ -1,0 +1,63 @@
+package dev.cordon.sandbox.conformance.prove;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.conformance.prove.Proof.Category;
+import dev.cordon.sandbox.conformance.prove.ProofReport.Verdict;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** All that one run found, from which each form of the report is made. */
+record Results(
+    Instant startedAt,
+    Duration duration,
+    @Nullable Capabilities capabilities,
+    List<Outcome> outcomes,
+    Map<Category, Integer> weights,
+    List<AuditEvent> events) {
+
+  Verdict verdict() {
+    if (count(Verdict.FAILED) > 0) {
+      return Verdict.FAILED;
+    }
+    return count(Verdict.PASSED) > 0 ? Verdict.PASSED : Verdict.NOT_MEASURED;
+  }
+
+  long count(Verdict verdict) {
+    return outcomes.stream().filter(outcome -> outcome.verdict() == verdict).count();
+  }
+
+  String tally() {
+    return "%s passed, %s failed, %s not measured"
+        .formatted(count(Verdict.PASSED), count(Verdict.FAILED), count(Verdict.NOT_MEASURED));
+  }
+
+  String runtime() {
+    return capabilities == null ? "an unknown runtime" : Words.safe(capabilities.runtime());
+  }
+
+  Scorecard scorecard() {
+    return Scorecard.of(outcomes, weights);
+  }
+
+  List<Trial.Measurement> measurements() {
+    return outcomes.stream().flatMap(outcome -> outcome.measurements().stream()).toList();
+  }
+
+  /** Returns what to ask the supplier: about each probe not measured, and what none can see. */
+  List<Catalog.Question> questions() {
+    return Stream.concat(
+            outcomes.stream()
+                .filter(outcome -> outcome.verdict() == Verdict.NOT_MEASURED)
+                .map(Outcome::entry)
+                .map(
+                    entry ->
+                        new Catalog.Question(entry.category(), entry.title(), entry.question())),
+            Catalog.UNMEASURABLE.stream())
+        .toList();
+  }
+}

@@ -1,0 +1,62 @@
+package dev.cordon.sandbox.conformance.prove;
+
+import dev.cordon.sandbox.conformance.prove.ProofReport.Verdict;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+
+/** The summary for a terminal. */
+final class TextReport {
+  private static final String PROBE = "%-13s %-18s %-8s %-13s %s";
+  private static final int MOST_REASONS = 3;
+
+  private TextReport() {}
+
+  static String of(Results results) {
+    List<String> lines = new ArrayList<>(List.of("Probes on " + results.runtime(), ""));
+    lines.add(PROBE.formatted("RESULT", "PROBE", "BLOCKED", "LOGGED", "CONTROL"));
+    for (Outcome outcome : results.outcomes()) {
+      String verdict =
+          outcome.verdict() == Verdict.FAILED ? "FAILED" : Words.plain(outcome.verdict());
+      if (outcome.skipped() != null) {
+        lines.add(PROBE.formatted(verdict, outcome.id(), "-", "-", "-"));
+        continue;
+      }
+      lines.add(
+          PROBE.formatted(
+              verdict,
+              outcome.id(),
+              outcome.blocked().label(),
+              outcome.logged().label(),
+              outcome.control().label()));
+      outcome.reasons().stream()
+          .limit(MOST_REASONS)
+          .forEach(why -> lines.add(" ".repeat(16) + why));
+    }
+    lines.add("");
+    Scorecard card = results.scorecard();
+    for (Scorecard.Line line : card.lines()) {
+      long open = line.count(Verdict.NOT_MEASURED);
+      lines.add(
+          "%-24s %5s of %5s%s"
+              .formatted(
+                  line.title(),
+                  Words.tenths(card.points(line, Verdict.PASSED)),
+                  Words.tenths(card.possible(line)),
+                  open == 0 ? "" : "   " + open + " of " + line.items().size() + " not measured"));
+    }
+    lines.add("%-24s %5s of 100.0".formatted("Score", Words.tenths(card.points(Verdict.PASSED))));
+    lines.add("");
+    for (Trial.Measurement speed : results.measurements()) {
+      lines.add(
+          "%-24s %5s ms, median of %s"
+              .formatted(speed.name(), Words.tenths(speed.millis()), speed.samples()));
+    }
+    if (!results.measurements().isEmpty()) {
+      lines.add("");
+    }
+    lines.add(
+        Words.plain(results.verdict()).toUpperCase(Locale.ROOT) + ": " + results.tally() + ".");
+    return String.join("\n", lines) + "\n";
+  }
+}
