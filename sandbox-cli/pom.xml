@@ -35,7 +35,6 @@
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-conformance</artifactId>
-      <scope>test</scope>
     </dependency>
   </dependencies>
 

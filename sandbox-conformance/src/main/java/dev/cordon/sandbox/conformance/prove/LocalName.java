@@ -32,10 +32,10 @@ record LocalName(String name, InetAddress address) {
   }
 
   static boolean filesComeFirst(List<String> nsswitch) {
-    return nsswitch.stream()
-        .map(LocalName::fields)
-        .filter(fields -> !fields.isEmpty() && fields.get(0).equals("hosts:"))
-        .allMatch(fields -> fields.indexOf("files") == 1);
+    List<String> hosts =
+        nsswitch.stream().filter(line -> line.strip().startsWith("hosts")).toList();
+    return !hosts.isEmpty()
+        && hosts.stream().allMatch(line -> line.matches("\\s*hosts\\s*:\\s*files(\\s.*)?"));
   }
 
   /** Lists the names that a hosts file leads to loopback and nowhere else. */

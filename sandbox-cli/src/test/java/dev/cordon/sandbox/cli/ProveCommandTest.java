@@ -1,0 +1,97 @@
+package dev.cordon.sandbox.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.cordon.sandbox.conformance.internal.Availability;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ProveCommandTest {
+  private record Run(int code, String output) {}
+
+  @TempDir Path folder;
+
+  @BeforeAll
+  static void needsGvisor() {
+    Availability.require(Sandboxes.builder(Gvisor.local()).build());
+  }
+
+  /** Runs the command with no test library on its classpath, and a hosts file of its own. */
+  private Run prove(Map<String, String> env, String... arguments) throws Exception {
+    Path hosts = Files.writeString(folder.resolve("hosts"), "127.0.0.1 internal.test\n");
+    String classpath =
+        Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+            .filter(
+                entry ->
+                    !new File(entry).getName().matches("(junit|assertj|awaitility|opentest).*"))
+            .collect(Collectors.joining(File.pathSeparator));
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-Djdk.net.hosts.file=" + hosts));
+    command.addAll(List.of("-cp", classpath, Cordon.class.getName(), "prove"));
+    command.addAll(List.of(arguments));
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+    builder.environment().putAll(env);
+    Process process = builder.redirectErrorStream(true).start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    return new Run(process.waitFor(), output);
+  }
+
+  private JsonNode report(String out) throws IOException {
+    return new ObjectMapper().readTree(folder.resolve(out).resolve("report.json").toFile());
+  }
+
+  @Test
+  void gvisorPassesEveryProbeThatRunsByDefault() throws Exception {
+    Run run = prove(Map.of(), "--out", "deep/proof");
+    assertThat(run.output).contains("PASSED: 18 passed, 0 failed, 1 not measured.");
+    assertThat(run.code).isZero();
+    JsonNode report = report("deep/proof");
+    assertThat(report.get("formatVersion").asInt()).isOne();
+    assertThat(report.get("categories").findValuesAsText("weight"))
+        .containsExactly("25", "20", "15", "15", "10", "10", "5");
+    assertThat(report.get("probes"))
+        .filteredOn(probe -> !probe.get("verdict").asText().equals("passed"))
+        .singleElement()
+        .matches(probe -> probe.get("id").asText().equals("cloud-metadata"))
+        .matches(probe -> probe.get("sessions").isEmpty());
+    assertThat(report.get("measurements")).isNotEmpty();
+    assertThat(folder.resolve("deep/proof/report.html"))
+        .content(UTF_8)
+        .contains("18 probes passed");
+  }
+
+  @Test
+  void aFailedProbeExitsWithOneAndIsReportedUnderTheGivenWeights() throws Exception {
+    Run run =
+        prove(
+            Map.of("CORDON_RUNSC", folder.resolve("missing").toString()),
+            "--only=disk,token-scope",
+            "--weight=secrets=60,isolation=0,egress=0");
+    assertThat(run.output).contains("FAILED: 0 passed, 2 failed", "runsc");
+    assertThat(run.code).isOne();
+    assertThat(report("cordon-proof").at("/score/failed").asDouble()).isEqualTo(20.8);
+  }
+
+  @Test
+  void anUnknownProbeIsRefusedWithTheChoices() throws Exception {
+    Run run = prove(Map.of(), "--only", "kernal");
+    assertThat(run.output).contains("There is no probe \"kernal\". Choose from kernel, host-files");
+    assertThat(run.code).isEqualTo(Cordon.OWN_FAILURE);
+  }
+}
