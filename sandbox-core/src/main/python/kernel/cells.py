@@ -12,6 +12,7 @@ DISPLAY = "__cordon_display__"
 
 _CELL_MAGIC = re.compile(r"(\s*)%%(\w+)[ \t]*(.*)\n?((?s:.*))")
 _MAGIC = re.compile(r"(\s*)((?:[\w.,()\[\] ]+=\s*)?)(!(?!=)|%(?=[A-Za-z])|(?=pip3? +install ))(.*)")
+_FENCE = re.compile(r"```(\w*)\s*")
 _NEED_A_LOOP = ("create_task", "ensure_future", "get_running_loop")
 
 
@@ -24,10 +25,31 @@ def parse(source: str, name: str) -> ast.Module:
         return _timed(tree) if cell[2] == "time" else tree
     if cell:
         source = "\n" * cell[1].count("\n") + f"{MAGICS}.cell_magic{cell.group(2, 3, 4)!r}"
-    tree = _parse_lines(_dedent(source.split("\n")), name)
+    tree = _parse_message(source.split("\n"), name)
     if "IPython" in source:
         _redirect_display(tree)
     return tree
+
+
+def _parse_message(lines: list[str], name: str) -> ast.Module:
+    try:
+        return _parse_lines(_dedent(lines), name)
+    except SyntaxError:
+        if sum(bool(_FENCE.fullmatch(line)) for line in lines) < 2:
+            raise
+    return _parse_lines(_fenced(lines), name)
+
+
+def _fenced(lines: list[str]) -> list[str]:
+    """Blanks the prose around Markdown blocks. An opening fence on the first line is gone."""
+    first, second, *_ = (match[1] for line in lines if (match := _FENCE.fullmatch(line)))
+    inside = bool(second) and not first
+    kept = []
+    for line in lines:
+        fence = _FENCE.fullmatch(line)
+        inside = inside != bool(fence)
+        kept.append(line if inside and not fence else "")
+    return kept
 
 
 def _dedent(lines: list[str]) -> list[str]:

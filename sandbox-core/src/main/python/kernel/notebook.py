@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import io
 import linecache
 import os
 import signal
@@ -41,6 +42,7 @@ class Notebook:
         self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._loop: Any = None
         self._running = False
+        self._streams: dict[int, Any] = {}
 
     def serve(self) -> None:
         while True:
@@ -48,14 +50,22 @@ class Notebook:
             signal.signal(signal.SIGINT, self._interrupt)
             request = self._line.receive()
             error = self._attempt(request)
-            for stream in (sys.stdout, sys.stderr):
-                try:
-                    stream.flush()
-                except Exception:
-                    pass
+            self._flush("stdout", 1)
+            self._flush("stderr", 2)
             if not self._line.is_owner():
                 os._exit(1 if error else 0)
             self._line.finish(encode("done", **error))
+
+    def _flush(self, name: str, fd: int) -> None:
+        """Also mends a stream that the code has closed, which a script could afford to do."""
+        stream = getattr(sys, name, None)
+        # A wrapper that is collected closes the buffer that the next wrapper shares.
+        self._streams[id(stream)] = stream
+        try:
+            self._streams[id(stream)].flush()
+        except Exception:
+            raw = io.FileIO(fd, "w", closefd=False)
+            setattr(sys, name, io.TextIOWrapper(raw, "utf-8", "replace", write_through=True))
 
     def _interrupt(self, number: int, frame: object) -> None:
         if self._running:

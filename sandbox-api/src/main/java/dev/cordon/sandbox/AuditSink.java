@@ -14,7 +14,8 @@ public interface AuditSink {
 
   /**
    * Passes on what is still held, and lets go of files and threads. A provider calls this when it
-   * is closed, after its last event. A container may call it again, which must be harmless. The default does nothing.
+   * is closed, after its last event. A container may call it again, which must be harmless. The
+   * default does nothing.
    */
   default void close() {}
 }

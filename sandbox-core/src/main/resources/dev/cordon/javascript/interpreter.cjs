@@ -14,7 +14,9 @@ const LONGEST_ERROR = 20000;
 const AWAITED = /^(Timeout|Immediate|FSReq.*|.*ReqWrap|ConnectWrap|TCPSocketWrap|ProcessWrap)$/;
 const IMPORT = /^([ \t]*)import\s+(?:([\w$\s,{}*]+?)\s+from\s*)?(["'][^"'\n]+["'])/gm;
 
+// The code shares this global scope, and may give these names other meanings.
 const { setTimeout: later, setInterval: every, Promise: OwnPromise } = globalThis;
+const { Buffer, process, setImmediate } = globalThis;
 const session = new inspector.Session();
 const own = { load: (name) => import(name), evaluate: null, taken: null };
 let marker;
@@ -101,8 +103,15 @@ function isScript(code) {
   }
 }
 
+/** Rewrites import(), which the inspector lacks. In a string or a comment, any text would parse. */
+function withLoads(code) {
+  return code.replace(/(?<![.\w$])import(?=\s*\()/g, (word, at) =>
+    isScript(`${code.slice(0, at)}@${code.slice(at)}`) ? word : "__cordon__.load",
+  );
+}
+
 async function evaluate(code) {
-  const script = (isScript(code) ? code : asScript(code)).replace(/\bawait\s+import\(/g, "await __cordon__.load(");
+  const script = withLoads(isScript(code) ? code : asScript(code));
   const expression = `${script}\n//# sourceURL=cell-${++count}`;
   // The inspector's REPL mode allows await at the top level, and declaring a name again.
   own.evaluate = () => post("Runtime.evaluate", { expression, replMode: true, awaitPromise: true, objectGroup: "cell" });
@@ -191,13 +200,18 @@ function serve() {
 
 session.connect();
 Object.defineProperty(globalThis, "__cordon__", { value: own });
-Object.assign(globalThis, { __dirname: "/workspace", __filename: "/workspace/main.js" });
 globalThis.setInterval = (...given) => every(...given).unref();
-require.main = module;
 process.exit = (code) => {
   throw new Exit(String(code ?? 0));
 };
 process.on("uncaughtException", (error) => abort(error));
 process.on("unhandledRejection", (error) => abort(error));
 process.on("SIGINT", () => abort(new Error("Script execution was interrupted by `SIGINT`")));
-serve();
+// Later, since Node puts some of these back once it has evaluated this file.
+setImmediate(() => {
+  const __filename = "/workspace/main.js";
+  const main = { exports: {} };
+  const ownRequire = Object.assign(require("node:module").createRequire(__filename), { main });
+  Object.assign(globalThis, { __dirname: "/workspace", __filename, module: main, require: ownRequire });
+  serve();
+});

@@ -47,6 +47,16 @@ abstract class InterpreterLanguagesContract extends InterpreterPart {
                 .text())
         .isEqualTo("'/sandbox'");
 
+    assertThat(
+            ok(js(
+                    session,
+                    """
+                    const send = 1, net = 2, process = 3;
+                    if (require.main === module) import('node:os').then(os => [os.hostname(), "import('x')"])
+                    """))
+                .text())
+        .isEqualTo("[ 'sandbox', \"import('x')\" ]");
+
     CodeResult late =
         ok(
             js(

@@ -189,6 +189,12 @@ abstract class InterpreterPythonContract extends InterpreterPart {
   void acceptsWhatModelsWrite() {
     SandboxSession session = open();
     assertThat(value(session, "```python\n%matplotlib inline\n6 * 7\n```")).isEqualTo("42");
+    assertThat(value(session, "Here it is:\n```python\n6 * 7\n```\nThat's all.")).isEqualTo("42");
+    assertThat(value(session, "```python\na = 6\n```\nThen:\n```python\na * 7\n```"))
+        .isEqualTo("42");
+    String rewrap = "import io, sys\nsys.stdout = io.TextIOWrapper(sys.stdout.buffer)\nprint(1)";
+    assertThat(printed(session, rewrap) + printed(session, rewrap + "\nsys.stdout.close()"))
+        .isEqualTo("1\n1\n");
     assertThat(value(session, "    a = 1\r\n    a + 1\r\n")).isEqualTo("2");
     assertThat(
             printed(

@@ -39,7 +39,9 @@ record Launch(List<String> argv, byte[] preamble) {
               "sh",
               "-c",
               "exec node -e \"$0\" 3<&0 4>&1 5>&2 </dev/null",
-              "{" + PythonProgram.resource(Launch.class, "javascript/interpreter.cjs") + "}"),
+              "(() => {"
+                  + PythonProgram.resource(Launch.class, "javascript/interpreter.cjs")
+                  + "})()"),
           new byte[0]);
 
   static Launch of(Snippet.Language language) {
