@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.egress;
 
+import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Denial.Reason;
 import dev.cordon.sandbox.core.internal.credentials.Broker;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
@@ -8,9 +9,10 @@ import dev.cordon.sandbox.internal.EgressRequest;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.EgressRule.Scheme;
 import dev.cordon.sandbox.internal.Host;
-import dev.cordon.sandbox.internal.RequestPath;
+import dev.cordon.sandbox.internal.Ruling;
+import dev.cordon.sandbox.internal.Standing;
 import java.util.List;
-import java.util.function.Predicate;
+import java.util.Optional;
 
 /**
  * Decides by the policy of this moment. The same questions are asked before a connection or a
@@ -54,10 +56,7 @@ final class Judge {
     if (isRaw(policy, to)) {
       return false;
     }
-    if (policy.rules().noneMatch(rule -> rule.port() == to.port() && rule.names(to.host()))) {
-      Scheme guess = to.port() == 443 ? Scheme.HTTPS : to.port() == 80 ? Scheme.HTTP : Scheme.TCP;
-      throw unlisted(to, guess);
-    }
+    refuse(ruling(policy).onPort(to.host(), to.port()));
     return true;
   }
 
@@ -67,10 +66,7 @@ final class Judge {
 
   void check(Destination to, Mode mode) throws Refusal {
     EgressPolicy policy = policy();
-    if (!policy.reaches(mode.scheme, to.host(), to.port())
-        && !policy.reaches(Scheme.TCP, to.host(), to.port())) {
-      throw unlisted(to, mode.scheme);
-    }
+    refuse(ruling(policy).onConnection(mode.scheme, to.host(), to.port()));
     if ((mode == Mode.RAW && !isRaw(policy, to))
         || (mode == Mode.TLS_PASSED && inspects(policy, to.host()))) {
       throw mustReconnect(to.host());
@@ -80,32 +76,10 @@ final class Judge {
   void check(Exchange exchange) throws Refusal {
     EgressRequest request = exchange.request();
     for (Grant grant : exchange.grants()) {
-      if (!grant.isLive()) {
-        throw ended(grant, request.host());
-      }
-      if (!grant.covers(request)) {
-        throw new Refusal(
-            Reason.OUT_OF_SCOPE,
-            request.host(),
-            grant.name()
-                + " cannot be used for "
-                + request
-                + ". Its scope is "
-                + grant.scope()
-                + ".");
-      }
+      refuse(standing(grant).objection(request));
     }
     EgressPolicy policy = policy();
-    if (!policy.allows(request)) {
-      throw RequestPath.segments(request.path()).isPresent()
-          ? unlisted(request.host(), request.toString(), request.rule(), r -> r.allows(request))
-          : new Refusal(
-              Reason.MALFORMED,
-              request.host(),
-              request
-                  + " has a path that servers read in different ways. Write it without \"..\","
-                  + " \"//\" or escaped slashes.");
-    }
+    refuse(ruling(policy).onRequest(request));
     boolean limited =
         !policy.allowsAnythingAt(request)
             || exchange.grants().stream().anyMatch(grant -> !grant.coversAnythingAt(request));
@@ -128,37 +102,22 @@ final class Judge {
     return policy.inspects(host) || broker.guards(host);
   }
 
-  private Refusal unlisted(Destination to, Scheme scheme) {
-    return unlisted(
-        to.host(),
-        (scheme == Scheme.HTTP ? "Plain HTTP to " : "") + to,
-        scheme.origin(to.host().inUrl(), to.port()),
-        rule -> rule.reaches(scheme, to.host(), to.port()));
-  }
-
   Refusal unlisted(Host name) {
-    return unlisted(name, name.toString(), name.toString(), rule -> rule.names(name));
+    return new Refusal(ruling(policy()).unlisted(name));
   }
 
-  /** Blames a grant that has ended if its scope was what allowed this, and else the allowlist. */
-  private Refusal unlisted(Host host, String what, String rule, Predicate<EgressRule> wouldAllow) {
-    return broker.grants().stream()
-        .filter(grant -> !grant.isLive() && grant.scope().stream().anyMatch(wouldAllow))
-        .reduce((earlier, later) -> later)
-        .map(grant -> ended(grant, host))
-        .orElseGet(() -> Refusal.notAllowed(host, what, rule));
+  private Ruling ruling(EgressPolicy policy) {
+    return new Ruling(policy, () -> broker.grants().stream().map(Judge::standing).toList());
   }
 
-  private static Refusal ended(Grant grant, Host host) {
-    return new Refusal(
-        Reason.GRANT_ENDED,
-        host,
-        "The grant of "
-            + grant.name()
-            + " for "
-            + host
-            + (grant.isRevoked() ? " was revoked" : " has expired")
-            + ", so trying again will not help.");
+  private static Standing standing(Grant grant) {
+    return new Standing(grant.name(), grant.scope(), grant.isLive(), grant.isRevoked());
+  }
+
+  private static void refuse(Optional<Denial> objection) throws Refusal {
+    if (objection.isPresent()) {
+      throw new Refusal(objection.get());
+    }
   }
 
   private static Refusal mustReconnect(Host host) {
