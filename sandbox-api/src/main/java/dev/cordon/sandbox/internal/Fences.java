@@ -27,6 +27,10 @@ public final class Fences {
                 .lines()
                 .limit(1)
                 .allMatch(String::isBlank);
+    // A closing fence may be longer than the opening one.
+    while (closes && code.charAt(closing - 1) == code.charAt(closing)) {
+      closing--;
+    }
     return code.substring(opening.end(), closes ? closing : code.length());
   }
 }
