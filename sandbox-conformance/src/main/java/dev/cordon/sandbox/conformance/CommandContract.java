@@ -140,17 +140,6 @@ abstract class CommandContract extends ContractPart {
   }
 
   @Test
-  void aMissingWorkingDirectoryIsAnErrorThatNamesIt() {
-    SandboxSession session = open();
-    Command command = Command.shell("touch /workspace/ran").cwd("nowhere").build();
-    assertThat(refused(Code.NOT_FOUND, () -> session.exec(command)))
-        .hasMessageContaining("nowhere");
-    assertThat(refused(Code.NOT_FOUND, () -> session.start(command)))
-        .hasMessageContaining("nowhere");
-    assertThat(session.files().exists("ran")).isFalse();
-  }
-
-  @Test
   void returnsWhenTheShellExitsAlthoughAChildHoldsThePipe() {
     SandboxSession session = open();
     assertThat(output(session.exec("sleep 300 & echo started"))).isEqualTo("started\n");

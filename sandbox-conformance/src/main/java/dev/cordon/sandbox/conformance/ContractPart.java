@@ -56,11 +56,16 @@ abstract class ContractPart {
   static final SSLContext TLS = AUTHORITY.server(NAMES);
 
   final SandboxProvider provider;
+
+  /** Lets a test that every provider runs check the workload's view too, in the same sandbox. */
+  final boolean runsProcesses;
+
   private final Queue<AuditEvent> events = new ConcurrentLinkedQueue<>();
   private final List<AutoCloseable> servers = new ArrayList<>();
   private final Queue<SandboxSession> sessions = new ConcurrentLinkedQueue<>();
 
-  ContractPart(SandboxContract suite) {
+  ContractPart(ProviderContract suite) {
+    runsProcesses = suite instanceof SandboxContract;
     provider = suite.newProvider(events::add);
   }
 
@@ -180,6 +185,12 @@ abstract class ContractPart {
 
   List<AuditEvent> events(AuditEvent.Type type) {
     return events.stream().filter(event -> event.type() == type).toList();
+  }
+
+  List<AuditEvent> endsOf(SandboxSession session) {
+    return events(AuditEvent.Type.SESSION_ENDED).stream()
+        .filter(e -> e.sessionId().equals(session.id()))
+        .toList();
   }
 
   static void await(Callable<Boolean> condition) {

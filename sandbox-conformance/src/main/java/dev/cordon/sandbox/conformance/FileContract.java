@@ -2,7 +2,6 @@ package dev.cordon.sandbox.conformance;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatIOException;
 
 import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.Limits;
@@ -11,13 +10,9 @@ import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.conformance.internal.Probes;
 import java.io.IOException;
-import java.io.InputStream;
-import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Instant;
 import java.util.List;
-import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -25,69 +20,6 @@ import org.junit.jupiter.api.io.TempDir;
 abstract class FileContract extends ContractPart {
   FileContract(SandboxContract suite) {
     super(suite);
-  }
-
-  @Test
-  void writesReadsDescribesMovesAndDeletes() {
-    SandboxSession session = open();
-    SandboxFiles files = session.files();
-    files.write("a/b/note.txt", "héllo");
-    files.write("a/empty", new byte[0]);
-    assertThat(output(session.exec("cat a/b/note.txt; echo ! >>a/b/note.txt"))).isEqualTo("héllo");
-    assertThat(files.readString("/workspace/a/./b//note.txt")).isEqualTo("héllo!\n");
-    assertThat(files.read("a/empty")).isEmpty();
-
-    FileInfo note = files.stat("a/b/note.txt");
-    assertThat(List.of(note.path(), note.name(), note.type(), note.size(), note.mode()))
-        .containsExactly("/workspace/a/b/note.txt", "note.txt", FileInfo.Type.FILE, 8L, 0644);
-    assertThat(note.modified()).isAfter(Instant.now().minusSeconds(3600));
-    assertThat(files.list("a")).extracting(FileInfo::name).containsExactly("b", "empty");
-
-    files.move("a/b", "c/d");
-    files.move("c", "/tmp/elsewhere");
-    assertThat(files.readString("/tmp/elsewhere/d/note.txt")).isEqualTo("héllo!\n");
-    files.delete("a");
-    assertThat(files.list(".")).isEmpty();
-  }
-
-  @Test
-  void streamsInBothDirectionsBesideOtherCalls() throws IOException {
-    SandboxFiles files = open().files();
-    byte[] data = new byte[5_000_003];
-    new Random(2).nextBytes(data);
-    try (OutputStream out = files.openWrite("data")) {
-      out.write(data, 0, 1_000_000);
-      assertThat(files.exists("data")).isFalse();
-      out.write(data, 1_000_000, data.length - 1_000_000);
-    }
-    try (InputStream abandoned = files.openRead("data");
-        InputStream whole = files.openRead("data")) {
-      assertThat(abandoned.read()).isEqualTo(data[0] & 0xff);
-      assertThat(whole.readAllBytes()).isEqualTo(data);
-    }
-    assertThat(files.list(".")).extracting(FileInfo::size).containsExactly(5_000_003L);
-  }
-
-  @Test
-  void namesAreDataAndNeverShell() {
-    SandboxSession session = open();
-    SandboxFiles files = session.files();
-    List<String> names =
-        List.of(
-            "a b", "it's \"so\"", "line\nbreak", "$(touch ran)", "-rf", "*", "数据 📈", "~", "\\");
-    names.forEach(name -> files.write(name, name));
-    assertThat(files.list("."))
-        .extracting(FileInfo::name)
-        .containsExactlyInAnyOrderElementsOf(names);
-    for (String name : names) {
-      files.move(name, name + "2");
-      assertThat(files.readString(name + "2")).isEqualTo(name);
-      files.delete(name + "2");
-    }
-    output(session.exec("printf stray >$'caf\\xe9'"));
-    assertThat(files.list("."))
-        .singleElement()
-        .matches(f -> files.readString(f.path()).equals("stray"));
   }
 
   @Test
@@ -99,20 +31,6 @@ abstract class FileContract extends ContractPart {
           .hasMessageContainingAll(path, "not a regular file");
       refused(Code.IO_FAILED, () -> session.files().write(path, "x"));
     }
-  }
-
-  @Test
-  void errorsNameThePathAndTheCause() {
-    SandboxFiles files = open().files();
-    assertThat(refused(Code.NOT_FOUND, () -> files.read("missing.csv")))
-        .hasMessageContaining("/workspace/missing.csv");
-    refused(Code.NOT_FOUND, () -> files.list("missing"));
-    refused(Code.NOT_FOUND, () -> files.delete("missing"));
-    refused(Code.NOT_FOUND, () -> files.move("missing", "to/there"));
-    assertThat(refused(Code.IO_FAILED, () -> files.read("/tmp"))).hasMessageContaining("folder");
-    refused(Code.INVALID_ARGUMENT, () -> files.read("a\0b"));
-    refused(Code.INVALID_ARGUMENT, () -> files.delete("."));
-    assertThat(files.list(".")).isEmpty();
   }
 
   @Test
@@ -141,25 +59,6 @@ abstract class FileContract extends ContractPart {
   }
 
   @Test
-  void aWriteThatDoesNotFitLeavesTheOldFile() throws IOException {
-    SandboxFiles files = open(Limits.builder().disk(4 * MIB)).files();
-    files.write("report", "old");
-    assertThat(refused(Code.LIMIT_EXCEEDED, () -> files.write("report", new byte[9 << 20])))
-        .hasMessageContaining("disk: 4MiB");
-    OutputStream out = files.openWrite("report");
-    assertThatIOException()
-        .isThrownBy(
-            () -> {
-              try (out) {
-                out.write(new byte[9 << 20]);
-              }
-            })
-        .withMessageContaining("No space");
-    assertThat(files.readString("report")).isEqualTo("old");
-    assertThat(files.list(".")).hasSize(1);
-  }
-
-  @Test
   void aHugeFileIsNotReadIntoMemoryOrOntoTheHostsDisk(@TempDir Path host) {
     SandboxSession session = open(Limits.builder().disk(4 * MIB));
     output(session.exec("truncate -s 100G sparse"));
@@ -173,33 +72,6 @@ abstract class FileContract extends ContractPart {
     SandboxSession session = open();
     output(session.exec(Probes.machine("links", 5000).build()));
     refused(Code.LIMIT_EXCEEDED, () -> session.files().download("/tmp", host));
-  }
-
-  @Test
-  void foldersGoUpAndComeDown(@TempDir Path host) throws IOException {
-    Path source = host.resolve("project");
-    Files.createDirectories(source.resolve("src/empty"));
-    Files.writeString(source.resolve("src/a b.txt"), "text");
-    assertThat(Files.writeString(source.resolve("run"), "echo ran").toFile().setExecutable(true))
-        .isTrue();
-    Files.createSymbolicLink(
-        source.resolve("link"), Files.writeString(host.resolve("private"), SECRET));
-    SandboxSession session = open();
-
-    session.files().upload(source, "project");
-    assertThat(
-            output(session.exec("project/run; cat project/link 2>/dev/null || echo no host file")))
-        .isEqualTo("ran\nno host file\n");
-
-    Path copy = host.resolve("new/copy");
-    assertThat(session.files().download("project", copy))
-        .extracting(FileInfo::name)
-        .containsExactly("link");
-    assertThat(copy.resolve("src/a b.txt")).hasContent("text");
-    assertThat(copy.resolve("src/empty")).isEmptyDirectory();
-    assertThat(copy.resolve("run")).isExecutable();
-    session.files().download("project/run", host.resolve("single"));
-    assertThat(host.resolve("single")).hasContent("echo ran");
   }
 
   @Test

@@ -8,9 +8,6 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxSession;
-import dev.cordon.sandbox.SandboxSession.State;
-import dev.cordon.sandbox.Selector;
-import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import java.time.Duration;
@@ -21,65 +18,12 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 abstract class LifecycleContract extends ContractPart {
   LifecycleContract(SandboxContract suite) {
     super(suite);
-  }
-
-  private List<AuditEvent> endsOf(SandboxSession session) {
-    return events(AuditEvent.Type.SESSION_ENDED).stream()
-        .filter(e -> e.sessionId().equals(session.id()))
-        .toList();
-  }
-
-  @Test
-  void closingReportsItsChecksAndWhatWasUsed() {
-    SandboxSession session = open(token("api.example.com"));
-    output(session.exec("true"));
-    assertThat(session.state()).isEqualTo(State.RUNNING);
-    assertThat(session.teardown()).isEmpty();
-    session.close();
-
-    TeardownReport report = session.teardown().orElseThrow();
-    assertThat(session.state()).isEqualTo(State.ENDED);
-    assertThat(report.reason()).isEqualTo(Reason.CLOSED);
-    assertThat(report.cpuTime()).isPositive();
-    assertThat(report.peakMemory()).isGreaterThan(MIB);
-    assertThat(events())
-        .extracting(AuditEvent::type)
-        .containsExactly(
-            AuditEvent.Type.SESSION_OPENED,
-            AuditEvent.Type.CREDENTIAL_GRANTED,
-            AuditEvent.Type.COMMAND_STARTED,
-            AuditEvent.Type.COMMAND_ENDED,
-            AuditEvent.Type.CREDENTIAL_REVOKED,
-            AuditEvent.Type.SESSION_ENDED);
-    assertThat(events())
-        .extracting(AuditEvent::sequence)
-        .isEqualTo(LongStream.rangeClosed(1, 6).boxed().toList());
-    assertThat(endsOf(session).get(0).details())
-        .containsEntry("clean", "true")
-        .containsKey("cpuMillis");
-  }
-
-  @Test
-  void aClosedSessionRefusesEveryCallWithTheReason() {
-    SandboxSession session = open();
-    session.close();
-    Stream.<Runnable>of(
-            () -> session.exec("true"),
-            () -> session.files().write("a", "b"),
-            () -> session.extend(Duration.ofMinutes(1)),
-            () -> session.setAllowlist(List.of("example.com")),
-            () -> session.grant(token("example.com").build()))
-        .forEach(
-            call ->
-                assertThat(refused(Code.SESSION_ENDED, call::run))
-                    .hasMessageContaining("closed it"));
   }
 
   @Test
@@ -124,15 +68,6 @@ abstract class LifecycleContract extends ContractPart {
   }
 
   @Test
-  void closeFinishesOnAnInterruptedThread() {
-    SandboxSession session = open();
-    Thread.currentThread().interrupt();
-    session.close();
-    assertThat(Thread.interrupted()).isTrue();
-    assertThat(session.state()).isEqualTo(State.ENDED);
-  }
-
-  @Test
   void anExtendedSessionOutlivesItsFirstDeadline() {
     SandboxSession session = open(Limits.builder().lifetime(Duration.ofSeconds(5)));
     Instant first = session.expiresAt();
@@ -164,26 +99,5 @@ abstract class LifecycleContract extends ContractPart {
         .singleElement()
         .extracting(AuditEvent::time)
         .matches(promised::isBefore);
-  }
-
-  @Test
-  void listsAndDestroysByIdentity() {
-    SandboxSession first = open(spec().tenant("t1").user("u1").label("job", "a"));
-    SandboxSession second = open(spec().tenant("t1").user("u2"));
-    SandboxSession third = open(spec().agent("other").tenant("t2"));
-    assertThat(provider.list(Selector.tenant("t1")))
-        .extracting(SessionInfo::id)
-        .containsExactly(first.id(), second.id());
-    assertThat(provider.list(Selector.agent("other")))
-        .extracting(SessionInfo::id)
-        .containsExactly(third.id());
-    assertThat(provider.list(Selector.label("job", "a").and(Selector.user("u2")))).isEmpty();
-
-    assertThat(provider.destroy(Selector.user("u1")))
-        .extracting(TeardownReport::sessionId)
-        .containsExactly(first.id());
-    assertThat(first.teardown().orElseThrow().reason()).isEqualTo(Reason.DESTROYED);
-    assertThat(provider.list(Selector.all())).hasSize(2);
-    assertThat(output(second.exec("echo spared"))).isEqualTo("spared\n");
   }
 }

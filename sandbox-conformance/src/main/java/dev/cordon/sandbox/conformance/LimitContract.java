@@ -51,19 +51,6 @@ abstract class LimitContract extends ContractPart {
   }
 
   @Test
-  void theDefaultsAreOnAndReported() {
-    assertThat(open().limits())
-        .asString()
-        .contains(
-            "memory: 1GiB",
-            "cpus: 1",
-            "disk: 1GiB",
-            "processes: 256",
-            "lifetime: 30m",
-            "idle: off");
-  }
-
-  @Test
   void aMemoryHogDiesAndItsSessionLivesOn() {
     SandboxSession session = open(Limits.builder().memory(128 * MIB));
     SandboxProcess bystander = session.start(Command.argv("sleep", "300").build());

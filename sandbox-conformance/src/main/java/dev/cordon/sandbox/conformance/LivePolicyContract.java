@@ -67,14 +67,6 @@ abstract class LivePolicyContract extends ContractPart {
   }
 
   @Test
-  void aBadRuleChangesNothing() {
-    SandboxSession session = open(spec().allow("api.example.com"));
-    refused(
-        Code.INVALID_ARGUMENT, () -> session.setAllowlist(List.of("other.example.com", "*.com")));
-    assertThat(session.allowlist()).containsExactly("api.example.com");
-  }
-
-  @Test
   void onlyTheConnectionsThatAreNoLongerAllowedAreCut() throws IOException {
     SocketCanary dropped = endless();
     SocketCanary kept = endless();

@@ -1,11 +1,9 @@
 package dev.cordon.sandbox.conformance;
 
-import dev.cordon.sandbox.AuditSink;
-import dev.cordon.sandbox.SandboxProvider;
 import org.junit.jupiter.api.Nested;
 
 /**
- * What every provider must do.
+ * What every backend must do: the {@link ProviderContract}, and all that takes a real process.
  *
  * <pre>{@code
  * class GvisorContractTest extends SandboxContract {
@@ -19,12 +17,9 @@ import org.junit.jupiter.api.Nested;
  * image needs Bash, Python with requests, curl, git, openssl, Node and a JDK. Later releases add
  * tests.
  */
-public abstract class SandboxContract {
+public abstract class SandboxContract extends ProviderContract {
   /** Creates the suite. */
   protected SandboxContract() {}
-
-  /** Returns a new provider that records to this sink. The suite closes it. */
-  protected abstract SandboxProvider newProvider(AuditSink audit);
 
   @Nested
   final class Commands extends CommandContract {
