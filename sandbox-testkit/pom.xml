@@ -9,15 +9,74 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>sandbox-testkit</artifactId>
-  <name>Cordon sandbox-testkit</name>
-  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <name>Cordon testkit</name>
+  <description>An in-memory sandbox provider and a JUnit extension, for unit tests on any OS.</description>
   <properties>
     <module.name>dev.cordon.sandbox.testkit</module.name>
+    <junit6.version>6.1.3</junit6.version>
   </properties>
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-api</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter-api</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-launcher</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-conformance</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+  <profiles>
+    <!-- Runs the same classes again, with JUnit 6 in place of JUnit 5. -->
+    <profile>
+      <id>check</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>junit-6</id>
+                <goals>
+                  <goal>test</goal>
+                </goals>
+                <configuration>
+                  <reportNameSuffix>junit-6</reportNameSuffix>
+                  <systemPropertyVariables>
+                    <expected.junit>${junit6.version}</expected.junit>
+                  </systemPropertyVariables>
+                  <classpathDependencyExcludes>
+                    <exclude>org.junit.jupiter:*</exclude>
+                    <exclude>org.junit.platform:*</exclude>
+                  </classpathDependencyExcludes>
+                  <additionalClasspathDependencies>
+                    <dependency>
+                      <groupId>org.junit.jupiter</groupId>
+                      <artifactId>junit-jupiter</artifactId>
+                      <version>${junit6.version}</version>
+                    </dependency>
+                    <dependency>
+                      <groupId>org.junit.platform</groupId>
+                      <artifactId>junit-platform-launcher</artifactId>
+                      <version>${junit6.version}</version>
+                    </dependency>
+                  </additionalClasspathDependencies>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

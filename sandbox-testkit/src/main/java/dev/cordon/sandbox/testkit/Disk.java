@@ -1,0 +1,316 @@
+package dev.cordon.sandbox.testkit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException.Code;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * A sandbox's file system, as a map from absolute paths. It follows Linux whatever the host is, and
+ * its faults are in Linux's words. Content is never changed in place, so it can be handed out.
+ */
+final class Disk {
+  /** A failed system call. */
+  static final class Fault extends Exception {
+    private static final long serialVersionUID = 1L;
+
+    final Code code;
+
+    Fault(Code code, String why) {
+      super(why);
+      this.code = code;
+    }
+  }
+
+  /** A link's content is its target. */
+  private static final class Node {
+    final FileInfo.Type type;
+    final byte[] content;
+    final int mode;
+    final Instant modified;
+    long version;
+
+    Node(FileInfo.Type type, byte[] content, int mode, Instant modified) {
+      this.type = type;
+      this.content = content;
+      this.mode = mode;
+      this.modified = modified;
+    }
+
+    FileInfo describe(String path) {
+      return FileInfo.of(path, type, content.length, mode, modified);
+    }
+  }
+
+  private static final List<String> WRITABLE =
+      List.of("/workspace", "/home/sandbox", "/tmp", "/var/tmp", "/dev/shm");
+  private static final List<String> READ_ONLY =
+      List.of("/", "/dev", "/etc", "/home", "/usr", "/var");
+  private static final String NOISY = "(?s).*/(\\.[^/]*|node_modules|__pycache__|site-packages)/.*";
+  private static final String MISSING = "No such file or directory";
+  private static final int MOST_LINKS = 40;
+  private static final int LONGEST_NAME = 255;
+  private static final int MOST_CHANGES = 1000;
+
+  private final Limits limits;
+  private final Timeline time;
+  private final NavigableMap<String, Node> nodes = new TreeMap<>();
+  private long used;
+  private long version;
+
+  Disk(Limits limits, Timeline time) {
+    this.limits = limits;
+    this.time = time;
+    Stream.concat(READ_ONLY.stream(), WRITABLE.stream()).forEach(path -> nodes.put(path, folder()));
+  }
+
+  byte[] read(String path) throws Fault {
+    return regular(node(resolve(path, true))).content;
+  }
+
+  FileInfo stat(String path) throws Fault {
+    return node(resolve(path, false)).describe(path);
+  }
+
+  List<FileInfo> list(String path) throws Fault {
+    String folder = requireFolder(path);
+    int start = child(folder, "").length();
+    return below(folder).entrySet().stream()
+        .filter(entry -> entry.getKey().indexOf('/', start) < 0)
+        .map(entry -> entry.getValue().describe(child(path, entry.getKey().substring(start))))
+        .toList();
+  }
+
+  /** Returns where the folder really is. */
+  String requireFolder(String path) throws Fault {
+    String real = resolve(path, true);
+    if (node(real).type != FileInfo.Type.FOLDER) {
+      throw notAFolder();
+    }
+    return real;
+  }
+
+  /** Checks that a file can be written and makes its folders. Returns where it really is. */
+  String prepare(String path) throws Fault {
+    String real = place(path);
+    Node old = nodes.get(real);
+    if (old != null) {
+      regular(old);
+    }
+    requireWritable(real);
+    return real;
+  }
+
+  void write(String path, byte[] content, boolean executable) throws Fault {
+    String real = prepare(path);
+    Node old = nodes.get(real);
+    // The old content keeps its room until the new has replaced it.
+    reserve(content.length);
+    int mode = (old == null ? 0644 : old.mode) | (executable ? 0111 : 0);
+    put(real, new Node(FileInfo.Type.FILE, content, mode, time.now()));
+  }
+
+  void reserve(long bytes) throws Fault {
+    if (used + bytes > limits.disk()) {
+      throw new Fault(
+          Code.LIMIT_EXCEEDED,
+          "No space left on device ("
+              + limits.describe(Limit.DISK)
+              + "). Delete files, or raise the limit");
+    }
+    used += bytes;
+  }
+
+  void free(long bytes) {
+    used -= bytes;
+  }
+
+  void createFolder(String path) throws Fault {
+    String real = place(path);
+    Node old = nodes.get(real);
+    if (old == null) {
+      requireWritable(real);
+      put(real, folder());
+    } else if (old.type != FileInfo.Type.FOLDER) {
+      throw new Fault(Code.IO_FAILED, "File exists");
+    }
+  }
+
+  void createLink(String path, String target) throws Fault {
+    String real = resolve(path, false);
+    requireWritable(real);
+    if (isFolder(real)) {
+      throw new Fault(Code.IO_FAILED, "Is a directory");
+    }
+    put(real, new Node(FileInfo.Type.LINK, target.getBytes(UTF_8), 0777, time.now()));
+  }
+
+  void move(String from, String to) throws Fault {
+    String source = resolve(from, false);
+    Node moved = node(source);
+    createFolder(parent(to));
+    String target = resolve(to, false);
+    requireWritable(source);
+    requireWritable(target);
+    if (source.equals(target)) {
+      return;
+    }
+    if (target.startsWith(source + "/")) {
+      throw new Fault(Code.IO_FAILED, "Invalid argument");
+    }
+    if (nodes.containsKey(target) && isFolder(source) != isFolder(target)) {
+      throw isFolder(source) ? notAFolder() : new Fault(Code.IO_FAILED, "Is a directory");
+    }
+    if (!below(target).isEmpty()) {
+      throw new Fault(Code.IO_FAILED, "Directory not empty");
+    }
+    Map<String, Node> inside = new TreeMap<>(below(source));
+    below(source).clear();
+    nodes.remove(source);
+    put(target, moved);
+    inside.forEach((path, node) -> nodes.put(target + path.substring(source.length()), node));
+  }
+
+  void delete(String path) throws Fault {
+    String real = resolve(path, false);
+    Node node = node(real);
+    requireWritable(real);
+    below(real).values().forEach(this::forget);
+    below(real).clear();
+    nodes.remove(real);
+    forget(node);
+  }
+
+  /** Counts changes, since the clock may stand still between them. */
+  long version() {
+    return version;
+  }
+
+  List<FileInfo> changedSince(long earlier) {
+    return below("/workspace").entrySet().stream()
+        .filter(entry -> entry.getValue().type == FileInfo.Type.FILE)
+        .filter(entry -> entry.getValue().version > earlier && !entry.getKey().matches(NOISY))
+        .limit(MOST_CHANGES)
+        .map(entry -> entry.getValue().describe(entry.getKey()))
+        .toList();
+  }
+
+  /** Resolves the path of something to be made, and makes its folders if they are missing. */
+  private String place(String path) throws Fault {
+    try {
+      return resolve(path, true);
+    } catch (Fault fault) {
+      if (!MISSING.equals(fault.getMessage())) {
+        throw fault;
+      }
+      createFolder(parent(path));
+      return resolve(path, true);
+    }
+  }
+
+  /** Follows links and "..". Every part but the last has to exist. */
+  private String resolve(String path, boolean followLast) throws Fault {
+    Deque<String> parts = new ArrayDeque<>(parts(path));
+    String at = "/";
+    int links = 0;
+    while (!parts.isEmpty()) {
+      if (node(at).type != FileInfo.Type.FOLDER) {
+        throw notAFolder();
+      }
+      String part = parts.remove();
+      if (part.getBytes(UTF_8).length > LONGEST_NAME) {
+        throw new Fault(Code.IO_FAILED, "File name too long");
+      }
+      String next = part.equals("..") ? parent(at) : child(at, part);
+      Node node = nodes.get(next);
+      if (node == null || node.type != FileInfo.Type.LINK || (parts.isEmpty() && !followLast)) {
+        at = next;
+      } else if (++links > MOST_LINKS) {
+        throw new Fault(Code.IO_FAILED, "Too many levels of symbolic links");
+      } else {
+        String target = new String(node.content, UTF_8);
+        Deque<String> rest = parts;
+        parts = new ArrayDeque<>(parts(target));
+        parts.addAll(rest);
+        at = target.startsWith("/") ? "/" : at;
+      }
+    }
+    return at;
+  }
+
+  private static List<String> parts(String path) {
+    return Stream.of(path.split("/")).filter(part -> !part.isEmpty() && !part.equals(".")).toList();
+  }
+
+  private static String parent(String path) {
+    return path.substring(0, Math.max(1, path.lastIndexOf('/')));
+  }
+
+  private static String child(String folder, String name) {
+    return (folder.equals("/") ? "" : folder) + "/" + name;
+  }
+
+  private NavigableMap<String, Node> below(String folder) {
+    String prefix = child(folder, "");
+    // '0' is the character after '/'.
+    return nodes.subMap(prefix, false, prefix.substring(0, prefix.length() - 1) + "0", false);
+  }
+
+  private Node node(String real) throws Fault {
+    Node node = nodes.get(real);
+    if (node == null) {
+      throw missing();
+    }
+    return node;
+  }
+
+  private boolean isFolder(String real) {
+    Node node = nodes.get(real);
+    return node != null && node.type == FileInfo.Type.FOLDER;
+  }
+
+  private Node folder() {
+    return new Node(FileInfo.Type.FOLDER, new byte[0], 0755, time.now());
+  }
+
+  private void put(String real, Node node) {
+    node.version = ++version;
+    Optional.ofNullable(nodes.put(real, node)).ifPresent(this::forget);
+  }
+
+  private void forget(Node node) {
+    free(node.type == FileInfo.Type.FILE ? node.content.length : 0);
+  }
+
+  private static Node regular(Node node) throws Fault {
+    if (node.type != FileInfo.Type.FILE) {
+      throw new Fault(Code.IO_FAILED, "It is a folder");
+    }
+    return node;
+  }
+
+  private static void requireWritable(String real) throws Fault {
+    if (WRITABLE.stream().noneMatch(folder -> real.startsWith(folder + "/"))) {
+      throw new Fault(Code.PERMISSION_DENIED, "Read-only file system");
+    }
+  }
+
+  private static Fault missing() {
+    return new Fault(Code.NOT_FOUND, MISSING);
+  }
+
+  private static Fault notAFolder() {
+    return new Fault(Code.NOT_FOUND, "Not a directory");
+  }
+}

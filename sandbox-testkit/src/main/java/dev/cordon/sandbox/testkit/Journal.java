@@ -1,0 +1,86 @@
+package dev.cordon.sandbox.testkit;
+
+import dev.cordon.sandbox.AuditEvent;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** What a test scripted and what came of it. */
+final class Journal {
+  /** How long each list was when a test began. */
+  record Mark(int cues, int sessions, int calls, int events, int failures) {
+    static final Mark START = new Mark(0, 0, 0, 0, 0);
+  }
+
+  /** A list that takes no other lock, so it can be used under any. */
+  static final class Entries<T> {
+    private final List<T> entries = new ArrayList<>();
+
+    synchronized void add(T entry) {
+      entries.add(entry);
+    }
+
+    List<T> all() {
+      return since(0);
+    }
+
+    synchronized List<T> since(int mark) {
+      return List.copyOf(tail(mark));
+    }
+
+    private synchronized int size() {
+      return entries.size();
+    }
+
+    private synchronized void rewindTo(int mark) {
+      tail(mark).clear();
+    }
+
+    private List<T> tail(int mark) {
+      return entries.subList(Math.min(mark, entries.size()), entries.size());
+    }
+  }
+
+  final Entries<Cue> cues = new Entries<>();
+  final Entries<FakeSession> sessions = new Entries<>();
+  final Entries<Call> calls = new Entries<>();
+  final Entries<AuditEvent> events = new Entries<>();
+  final Entries<AssertionError> failures = new Entries<>();
+
+  /** Keeps a failure of the test itself, since the code under test may swallow it. */
+  AssertionError fail(Throwable cause) {
+    AssertionError failure =
+        cause instanceof AssertionError given
+            ? given
+            : new AssertionError("A script threw " + cause, cause);
+    failures.add(failure);
+    return failure;
+  }
+
+  Mark mark() {
+    return new Mark(cues.size(), sessions.size(), calls.size(), events.size(), failures.size());
+  }
+
+  void rewindTo(Mark mark) {
+    cues.rewindTo(mark.cues);
+    sessions.rewindTo(mark.sessions);
+    calls.rewindTo(mark.calls);
+    events.rewindTo(mark.events);
+    failures.rewindTo(mark.failures);
+  }
+
+  void verifySince(Mark mark) {
+    List<Throwable> problems = new ArrayList<>(failures.since(mark.failures));
+    sessions.since(mark.sessions).stream()
+        .filter(session -> session.teardown().isEmpty())
+        .forEach(session -> problems.add(session.leak()));
+    if (!problems.isEmpty()) {
+      throw new AssertionError(
+          problems.stream()
+              .map(Throwable::getMessage)
+              .distinct()
+              .collect(Collectors.joining("\n\n")),
+          problems.get(0));
+    }
+  }
+}

@@ -1,0 +1,244 @@
+package dev.cordon.sandbox.testkit;
+
+import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxFiles;
+import dev.cordon.sandbox.internal.GuestPath;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
+
+/** The files API over a session's disk. */
+final class MemoryFiles implements SandboxFiles {
+  /** A call on the disk, at an absolute path. */
+  interface Query<T> {
+    T at(String path) throws Disk.Fault;
+  }
+
+  /** Like {@link Query}, with nothing to return. */
+  interface Change {
+    void at(String path) throws Disk.Fault;
+  }
+
+  private static final int LARGEST_IN_MEMORY = 64 << 20;
+
+  private final Machine machine;
+  private final Disk disk;
+
+  MemoryFiles(Machine machine) {
+    this.machine = machine;
+    disk = machine.disk;
+  }
+
+  static <T> T attempt(String verb, String path, Query<T> query) {
+    String absolute = GuestPath.absolute(path);
+    try {
+      return query.at(absolute);
+    } catch (Disk.Fault fault) {
+      throw new SandboxException(
+          fault.code,
+          "Cannot " + verb + " " + Text.quote(absolute) + ": " + fault.getMessage() + ".");
+    }
+  }
+
+  <T> T query(String verb, String path, Query<T> query) {
+    synchronized (machine.lock) {
+      machine.use();
+      return attempt(verb, path, query);
+    }
+  }
+
+  void change(String verb, String path, Change change) {
+    query(
+        verb,
+        path,
+        absolute -> {
+          change.at(absolute);
+          return true;
+        });
+  }
+
+  /** Makes a call for a stream, which has to fail as streams do. */
+  private void stream(String verb, String path, Change change) throws IOException {
+    try {
+      change(verb, path, change);
+    } catch (SandboxException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  private static void requireOpen(boolean closed) throws Disk.Fault {
+    if (closed) {
+      throw new Disk.Fault(Code.IO_FAILED, "The stream is closed");
+    }
+  }
+
+  @Override
+  public InputStream openRead(String path) {
+    InputStream content = new ByteArrayInputStream(query("read", path, disk::read));
+    return new InputStream() {
+      private boolean closed;
+
+      @Override
+      public int read() throws IOException {
+        stream("read", path, at -> requireOpen(closed));
+        return content.read();
+      }
+
+      @Override
+      public int read(byte[] buffer, int offset, int length) throws IOException {
+        stream("read", path, at -> requireOpen(closed));
+        return length == 0 ? 0 : content.read(buffer, offset, length);
+      }
+
+      @Override
+      public void close() {
+        closed = true;
+      }
+    };
+  }
+
+  @Override
+  public OutputStream openWrite(String path) {
+    query("write", path, disk::prepare);
+    return new OutputStream() {
+      private final ByteArrayOutputStream draft = new ByteArrayOutputStream();
+      private boolean failed;
+      private boolean closed;
+
+      @Override
+      public void write(int value) throws IOException {
+        write(new byte[] {(byte) value}, 0, 1);
+      }
+
+      @Override
+      public void write(byte[] bytes, int offset, int length) throws IOException {
+        Objects.checkFromIndexSize(offset, length, bytes.length);
+        stream(
+            "write",
+            path,
+            at -> {
+              requireOpen(closed || failed);
+              try {
+                disk.reserve(length);
+              } catch (Disk.Fault full) {
+                failed = true;
+                disk.free(draft.size());
+                throw full;
+              }
+              draft.write(bytes, offset, length);
+            });
+      }
+
+      @Override
+      public void close() throws IOException {
+        if (!closed) {
+          closed = true;
+          stream(
+              "write",
+              path,
+              at -> {
+                requireOpen(failed);
+                disk.free(draft.size());
+                disk.write(at, draft.toByteArray(), false);
+              });
+        }
+      }
+    };
+  }
+
+  @Override
+  public byte[] read(String path) {
+    return query(
+        "read",
+        path,
+        at -> {
+          byte[] content = disk.read(at);
+          if (content.length > LARGEST_IN_MEMORY) {
+            throw new Disk.Fault(
+                Code.LIMIT_EXCEEDED, "It is over 64 MiB. Use openRead or download");
+          }
+          return content.clone();
+        });
+  }
+
+  @Override
+  public void write(String path, byte[] content) {
+    change("write", path, at -> disk.write(at, content.clone(), false));
+  }
+
+  @Override
+  public FileInfo stat(String path) {
+    return query("look at", path, disk::stat);
+  }
+
+  @Override
+  public boolean exists(String path) {
+    try {
+      stat(path);
+      return true;
+    } catch (SandboxException e) {
+      if (e.code() != Code.NOT_FOUND) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  @Override
+  public List<FileInfo> list(String folder) {
+    return query("list", folder, disk::list);
+  }
+
+  @Override
+  public void createFolder(String path) {
+    change("create", path, disk::createFolder);
+  }
+
+  @Override
+  public void move(String from, String to) {
+    change("move", from, at -> disk.move(at, GuestPath.absolute(to)));
+  }
+
+  @Override
+  public void delete(String path) {
+    Require.that(
+        !GuestPath.absolute(path).matches("(?s)/|/workspace|.*/\\.\\."),
+        "Cannot delete " + Text.quote(path) + " itself. Delete what it holds by name.");
+    change("delete", path, disk::delete);
+  }
+
+  @Override
+  public void upload(Path source, String path) {
+    try {
+      new Transfer(this, disk).upload(source, GuestPath.absolute(path));
+    } catch (IOException e) {
+      throw onHost("upload", source, e);
+    }
+  }
+
+  @Override
+  public List<FileInfo> download(String path, Path target) {
+    try {
+      return new Transfer(this, disk).download(GuestPath.absolute(path), target);
+    } catch (IOException e) {
+      throw onHost("download to", target, e);
+    }
+  }
+
+  private static SandboxException onHost(String verb, Path path, IOException e) {
+    return new SandboxException(
+        e instanceof NoSuchFileException ? Code.NOT_FOUND : Code.IO_FAILED,
+        "Cannot " + verb + " " + Text.quote(path.toString()) + ": " + Text.printable(e.toString()),
+        e);
+  }
+}

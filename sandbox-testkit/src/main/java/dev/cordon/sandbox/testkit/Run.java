@@ -1,0 +1,365 @@
+package dev.cordon.sandbox.testkit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.CodeError;
+import dev.cordon.sandbox.CodeOutput;
+import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.internal.EgressRequest;
+import dev.cordon.sandbox.internal.GuestPath;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Plays a script for one call.
+ *
+ * <p>It has no thread. Its caller plays it up to the first pause, and whoever moves the clock past
+ * a pause plays it on. It counts its own time, so a clock that other threads move cannot make it
+ * time out by chance.
+ */
+abstract class Run {
+  /** One step of a script. It is called without the lock. */
+  interface Step {
+    /** Returns false if it paused the run, which another thread may then be playing already. */
+    boolean play(Run run);
+  }
+
+  private static final int MOST_DENIALS = 100;
+
+  final Machine machine;
+  final Call call;
+  final Printed stdout;
+  final Printed stderr;
+  final Set<Denial> denials = new LinkedHashSet<>();
+  final Set<Limit> limitsHit = EnumSet.noneOf(Limit.class);
+  final List<CodeOutput> outputs = new ArrayList<>();
+  String value = "";
+
+  private final @Nullable Duration timeout;
+  private final String cwd;
+  private final Timeline time;
+  private final Timeline.Alarm alarm;
+  private final Deque<Step> steps = new ArrayDeque<>();
+  private final Instant startedAt;
+  private Map<String, Grants.Grant> standIns = Map.of();
+  private Duration elapsed = Duration.ZERO;
+  private @Nullable Instant skipTo;
+  private boolean inputOpen;
+  private boolean awaitingInput;
+  private boolean over;
+  private @Nullable Throwable failure;
+
+  Run(
+      Machine machine,
+      Call call,
+      String cwd,
+      @Nullable Duration timeout,
+      Printed stdout,
+      Printed stderr) {
+    this.machine = machine;
+    this.call = call;
+    this.cwd = cwd;
+    this.timeout = timeout;
+    this.stdout = stdout;
+    this.stderr = stderr;
+    time = machine.setting.time();
+    alarm = time.newAlarm();
+    startedAt = time.now();
+  }
+
+  /** Makes and records the result. Called once, under the lock. */
+  abstract void ended(Fate fate, Duration duration);
+
+  /** Fails as a program does on an error that it does not catch. */
+  abstract void stumble(CodeError error, @Nullable Limit limit);
+
+  /** Stops a run whose caller has gone. */
+  abstract void abandon();
+
+  /** Finds the script and plays it up to its first pause. */
+  final void launch(boolean withOpenInput) {
+    Journal journal = machine.setting.journal();
+    synchronized (machine.lock) {
+      machine.use();
+      inputOpen = withOpenInput;
+      standIns = machine.grants.standIns();
+      machine.runs.add(this);
+      journal.calls.add(call);
+    }
+    try {
+      insert(Cue.find(journal.cues.all(), call).take());
+    } catch (RuntimeException | AssertionError e) {
+      fail(journal.fail(e));
+    }
+    play();
+    throwIfFailed();
+  }
+
+  final void insert(List<Step> first) {
+    synchronized (machine.lock) {
+      for (int i = first.size() - 1; i >= 0; i--) {
+        steps.addFirst(first.get(i));
+      }
+    }
+  }
+
+  private void play() {
+    try {
+      while (true) {
+        Step step;
+        synchronized (machine.lock) {
+          if (over) {
+            return;
+          }
+          step = steps.poll();
+        }
+        if (step == null) {
+          conclude(Fate.exited(0));
+        } else if (!step.play(this)) {
+          return;
+        }
+      }
+    } catch (RuntimeException | AssertionError e) {
+      fail(machine.setting.journal().fail(e));
+    }
+  }
+
+  final void print(Printed stream, byte[] bytes) {
+    synchronized (machine.lock) {
+      if (over) {
+        return;
+      }
+      stream.keep(bytes);
+      machine.lock.notifyAll();
+    }
+    passOn(stream, bytes, false);
+  }
+
+  private void passOn(Printed stream, byte[] bytes, boolean last) {
+    try {
+      stream.passOn(bytes, last);
+    } catch (IOException | RuntimeException e) {
+      fail(
+          new SandboxException(
+              Code.IO_FAILED, "Failed passing on the output of the " + call + ": " + e, e));
+    }
+  }
+
+  final void write(String path, byte[] content) {
+    try {
+      synchronized (machine.lock) {
+        if (!over) {
+          machine.disk.write(
+              GuestPath.absolute(path.startsWith("/") ? path : cwd + "/" + path), content, false);
+        }
+      }
+    } catch (Disk.Fault fault) {
+      stumble(
+          CodeError.of("OSError", fault.getMessage() + ": " + Text.quote(path), ""),
+          fault.code == Code.LIMIT_EXCEEDED ? Limit.DISK : null);
+    }
+  }
+
+  final void request(EgressRequest request, @Nullable String credential, boolean goOn) {
+    Optional<Denial> denial;
+    synchronized (machine.lock) {
+      if (over) {
+        return;
+      }
+      denial =
+          machine.network.attempt(request, credential == null ? null : standIns.get(credential));
+      denial.ifPresent(found -> machine.runs.forEach(run -> run.denied(found)));
+    }
+    if (denial.isPresent() && !goOn) {
+      stumble(CodeError.of("ConnectionError", "Could not reach " + request.host(), ""), null);
+    }
+  }
+
+  private void denied(Denial denial) {
+    if (denials.size() < MOST_DENIALS) {
+      denials.add(denial);
+    }
+  }
+
+  final void value(String text) {
+    synchronized (machine.lock) {
+      byte[] kept = cut(text.getBytes(UTF_8));
+      value = new String(kept, UTF_8);
+      display(CodeOutput.of(Map.of("text/plain", kept)));
+    }
+  }
+
+  final void display(CodeOutput output) {
+    synchronized (machine.lock) {
+      outputs.add(output);
+    }
+  }
+
+  /** Returns what a result keeps of these bytes. */
+  final byte[] cut(byte[] bytes) {
+    long limit = machine.limits().output();
+    if (bytes.length <= limit) {
+      return bytes;
+    }
+    limitsHit.add(Limit.OUTPUT);
+    return Printed.headAndTail(bytes, (int) limit);
+  }
+
+  /**
+   * Pauses for a length of time, or with none for good, unless the timeout comes first.
+   *
+   * @param skippable whether a caller that waits may move the clock to the pause's end
+   */
+  final boolean pause(@Nullable Duration length, boolean skippable) {
+    synchronized (machine.lock) {
+      Duration limit = timeout;
+      if (over) {
+        return false;
+      }
+      if (limit != null && (length == null || elapsed.plus(length).compareTo(limit) >= 0)) {
+        wakeAfter(limit, skippable, () -> conclude(Fate.timedOut(limit)));
+      } else if (length != null) {
+        wakeAfter(elapsed.plus(length), skippable, this::play);
+      }
+      return false;
+    }
+  }
+
+  private void wakeAfter(Duration total, boolean skippable, Runnable action) {
+    skipTo = skippable ? startedAt.plus(total) : null;
+    alarm.set(
+        startedAt.plus(total),
+        () -> {
+          synchronized (machine.lock) {
+            skipTo = null;
+            awaitingInput = false;
+            elapsed = total;
+          }
+          action.run();
+        });
+    machine.lock.notifyAll();
+  }
+
+  final boolean awaitInput() {
+    synchronized (machine.lock) {
+      awaitingInput = inputOpen;
+      return !inputOpen || pause(null, false);
+    }
+  }
+
+  final boolean takesInput() {
+    return inputOpen && !over;
+  }
+
+  final void closeInput() {
+    synchronized (machine.lock) {
+      inputOpen = false;
+      if (!awaitingInput) {
+        return;
+      }
+      awaitingInput = false;
+      alarm.clear();
+      elapsed = age();
+    }
+    play();
+  }
+
+  /** Ends the run as its script says, once the listeners have had the last of its output. */
+  final void conclude(Fate fate) {
+    if (!isOver()) {
+      passOn(stdout, new byte[0], true);
+      passOn(stderr, new byte[0], true);
+      finish(fate);
+    }
+  }
+
+  final void finish(Fate fate) {
+    synchronized (machine.lock) {
+      if (over) {
+        return;
+      }
+      over = true;
+      alarm.clear();
+      machine.runs.remove(this);
+      machine.touch();
+      ended(fate, age());
+      machine.lock.notifyAll();
+    }
+  }
+
+  private Duration age() {
+    return Duration.between(startedAt, time.now());
+  }
+
+  private void fail(Throwable cause) {
+    synchronized (machine.lock) {
+      if (!over) {
+        failure = cause;
+        abandon();
+      }
+    }
+  }
+
+  final void throwIfFailed() {
+    synchronized (machine.lock) {
+      if (failure instanceof AssertionError error) {
+        throw error;
+      }
+      if (failure instanceof SandboxException exception) {
+        throw exception;
+      }
+    }
+  }
+
+  final boolean isOver() {
+    synchronized (machine.lock) {
+      return over;
+    }
+  }
+
+  /** Waits for a condition or the end, and moves the clock wherever the script lets it. */
+  final void await(BooleanSupplier ready) throws InterruptedException {
+    while (true) {
+      Instant target;
+      synchronized (machine.lock) {
+        while (!over && !ready.getAsBoolean() && skipTo == null) {
+          machine.lock.wait();
+        }
+        target = skipTo;
+        if (over || ready.getAsBoolean() || target == null) {
+          return;
+        }
+      }
+      if (Thread.interrupted()) {
+        throw new InterruptedException();
+      }
+      time.stepTowards(target);
+    }
+  }
+
+  final void awaitEnd() {
+    try {
+      await(() -> false);
+    } catch (InterruptedException e) {
+      abandon();
+      throw Machine.interrupted("waiting for the " + call + ", which is being stopped");
+    }
+    throwIfFailed();
+  }
+}

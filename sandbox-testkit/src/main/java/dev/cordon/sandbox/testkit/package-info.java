@@ -1,0 +1,9 @@
+/**
+ * Sandboxes for unit tests: start at {@link dev.cordon.sandbox.testkit.FakeSandboxes}. Nothing here
+ * starts a process or a thread or opens a socket, and only uploads and downloads touch the host's
+ * files.
+ */
+@NullMarked
+package dev.cordon.sandbox.testkit;
+
+import org.jspecify.annotations.NullMarked;
