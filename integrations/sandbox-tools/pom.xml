@@ -20,5 +20,10 @@
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-api</artifactId>
     </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -9,6 +9,7 @@ import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.internal.Fences;
+import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -41,13 +42,13 @@ final class Actions {
         };
       }
       case READ_FILE -> {
-        String path = arguments.required("path");
+        String path = Require.path(arguments.required("path"));
         int start = arguments.count("start_line").orElse(1);
         int count = arguments.count("line_count").orElse(Integer.MAX_VALUE);
         yield session -> read(session.files(), path, start, count);
       }
       case WRITE_FILE -> {
-        String path = arguments.required("path");
+        String path = Require.path(arguments.required("path"));
         byte[] content = arguments.required("content").getBytes(UTF_8);
         yield session -> {
           session.files().write(path, content);
@@ -55,7 +56,7 @@ final class Actions {
         };
       }
       case LIST_FILES -> {
-        String folder = arguments.optional("path").orElse(".");
+        String folder = Require.path(arguments.optional("path").orElse("."));
         yield session -> {
           List<FileInfo> entries = session.files().list(folder);
           return Report.plain(

@@ -18,6 +18,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A result in words for a model, as sections that share the token budget. */
 final class Report {
+  // In place of the session's own words, which may name other tenants' quotas or the kill switch.
+  static final String ENDED =
+      "The sandbox ended before this call was done. The next call gets a new, empty one.";
+
   private static final byte[] PNG = {(byte) 0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
   private static final Pattern COLOURS = Pattern.compile("\\e\\[[0-9;?]{0,32}[A-Za-z]");
 
@@ -54,7 +58,11 @@ final class Report {
         .add("", result.stdout())
         .add("[stderr]\n", result.stderr())
         .denials(result.denials())
-        .add("[status] ", result.explanation());
+        .add(
+            "[status] ",
+            result.ending() == ExecResult.Ending.SESSION_ENDED && result.endedBy().isEmpty()
+                ? ENDED
+                : result.explanation());
   }
 
   static Report of(CodeResult result) {
@@ -80,7 +88,11 @@ final class Report {
         .add("[files written]\n", listing(result.files(), FileInfo::path))
         .denials(result.denials());
     if (!result.succeeded() || result.stateLost()) {
-      report.add("[status] ", result.explanation());
+      report.add(
+          "[status] ",
+          result.ending() == CodeResult.Ending.SESSION_ENDED && result.endedBy().isEmpty()
+              ? ENDED
+              : result.explanation());
     }
     return report.sections.isEmpty() ? report.add("", "The code ran, and showed nothing.") : report;
   }

@@ -29,6 +29,8 @@ import org.jspecify.annotations.Nullable;
  * the application and share it: it is thread-safe.
  */
 public final class SandboxTools implements AutoCloseable {
+  private static final int MOST_REMEMBERED = 50_000;
+
   private final Sessions sessions;
   private final @Nullable SandboxSpec sharedSpec;
   private final List<BiConsumer<Conversation, ToolResult>> onResult;
@@ -36,7 +38,12 @@ public final class SandboxTools implements AutoCloseable {
 
   private SandboxTools(Builder builder) {
     sessions =
-        new Sessions(builder.provider, builder.resolver, builder.idle, List.copyOf(builder.onOpen));
+        new Sessions(
+            builder.provider,
+            builder.resolver,
+            builder.idle,
+            List.copyOf(builder.onOpen),
+            MOST_REMEMBERED);
     sharedSpec = builder.sharedSpec;
     onResult = List.copyOf(builder.onResult);
     tokenBudget = builder.tokenBudget;
@@ -100,10 +107,7 @@ public final class SandboxTools implements AutoCloseable {
       }
       report =
           Report.refusal(
-              e.code() == SandboxException.Code.SESSION_ENDED
-                  ? "The sandbox ended before this call was done. The next call gets a new, empty"
-                      + " one."
-                  : e.getMessage());
+              e.code() == SandboxException.Code.SESSION_ENDED ? Report.ENDED : e.getMessage());
     }
     sessions.takeNotice(conversation, session).ifPresent(report::notice);
     return report;

@@ -30,7 +30,6 @@ import org.jspecify.annotations.Nullable;
  * empty slots are kept.
  */
 final class Sessions {
-  private static final int MOST_REMEMBERED = 50_000;
 
   private static final class Slot {
     final ReentrantLock opening = new ReentrantLock();
@@ -44,6 +43,7 @@ final class Sessions {
   private final SandboxProvider provider;
   private final Function<Conversation, @Nullable SandboxSpec> resolver;
   private final Duration idle;
+  private final int mostRemembered;
   private final List<BiConsumer<Conversation, SandboxSession>> onOpen;
   private final Map<Conversation, Slot> slots = new HashMap<>();
   private final Set<Conversation> empty = new LinkedHashSet<>();
@@ -53,7 +53,9 @@ final class Sessions {
       SandboxProvider provider,
       Function<Conversation, @Nullable SandboxSpec> resolver,
       Duration idle,
-      List<BiConsumer<Conversation, SandboxSession>> onOpen) {
+      List<BiConsumer<Conversation, SandboxSession>> onOpen,
+      int mostRemembered) {
+    this.mostRemembered = mostRemembered;
     this.provider = provider;
     this.resolver = resolver;
     this.idle = idle;
@@ -212,11 +214,18 @@ final class Sessions {
     retire(conversation, slot);
   }
 
+  synchronized int slotCount() {
+    return slots.size();
+  }
+
   private void retire(Conversation conversation, Slot slot) {
-    if (slot.users == 0
-        && slot.session == null
-        && empty.add(conversation)
-        && empty.size() > MOST_REMEMBERED) {
+    if (slot.users > 0 || slot.session != null) {
+      return;
+    }
+    if (slot.lastEnd == null) {
+      // It has nothing to remember, and a flood of failed opens would push out those that do.
+      slots.remove(conversation);
+    } else if (empty.add(conversation) && empty.size() > mostRemembered) {
       Conversation oldest = empty.iterator().next();
       empty.remove(oldest);
       slots.remove(oldest);

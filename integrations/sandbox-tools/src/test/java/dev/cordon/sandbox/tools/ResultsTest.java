@@ -1,0 +1,148 @@
+package dev.cordon.sandbox.tools;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.SandboxFiles;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ResultsTest extends Fixture {
+  @Test
+  void codeIsReportedWithItsOutputsAndFiles() {
+    sandboxes
+        .onCode("plot")
+        .stdout("\033[31mred\033[0m\n")
+        .stderr("warned")
+        .chart()
+        .value("42")
+        .writeFile("out.csv", "ab");
+    ToolResult result = call("run_code", "code", "plot");
+    assertThat(result.text())
+        .isEqualTo(
+            "red\n"
+                + "[stderr]\n"
+                + "warned\n"
+                + "[output]\n"
+                + "(image 1 was captured)\n"
+                + "42\n"
+                + "[files written]\n"
+                + "/workspace/out.csv (2 bytes)");
+    assertThat(result.isError()).isFalse();
+  }
+
+  @Test
+  void silenceIsPutIntoWords() {
+    sandboxes.onCode("x = 1");
+    sandboxes.onCommand("false").exit(1);
+    assertThat(call("run_code", "code", "x = 1").text())
+        .isEqualTo("The code ran, and showed nothing.");
+    assertThat(call("run_command", "command", "false"))
+        .returns("[status] Exited with code 1.", ToolResult::text)
+        .returns(true, ToolResult::isError);
+  }
+
+  @Test
+  void theModelHearsThatAnInterpreterLostItsState() {
+    sandboxes.onCode("go").crash().then().value("1");
+    assertThat(call("run_code", "code", "go").text()).contains("died", "State was lost");
+    assertThat(call("run_code", "code", "go").text()).contains("State was lost");
+    assertThat(call("run_code", "code", "go").text()).isEqualTo("[output]\n1");
+  }
+
+  @Test
+  void theApplicationGetsEveryResultUncut() {
+    Map<Conversation, List<ToolResult>> heard = new HashMap<>();
+    use(
+        builder()
+            .tokenBudget(200)
+            .onResult(
+                (conversation, result) ->
+                    heard.computeIfAbsent(conversation, key -> new ArrayList<>()).add(result)));
+    String flood = "x".repeat(50_000);
+    sandboxes.onCode("go").stdout(flood).chart();
+    ToolResult result = call("run_code", "code", "go");
+    ToolResult refusal = call("nothing");
+    assertThat(heard).isEqualTo(Map.of(CHAT, List.of(result, refusal)));
+    assertThat(result.text()).hasSizeLessThanOrEqualTo(600);
+    assertThat(result.fullText()).startsWith(flood);
+    assertThat(result.codeResult().orElseThrow().stdout()).isEqualTo(flood);
+    assertThat(result.images()).hasSize(1);
+  }
+
+  @Test
+  void anErrorADenialAndANoticeSurviveAFlood() {
+    use(builder().tokenBudget(400));
+    tools.session(CHAT).close();
+    sandboxes
+        .onCode("go")
+        .stdout("first" + "o".repeat(90_000) + "last")
+        .stderr("e".repeat(90_000))
+        .ignoreDenials()
+        .request("files.example.com")
+        .raise("KeyError", "'region'");
+    ToolResult result = call("run_code", "code", "go");
+    assertThat(result.text())
+        .hasSizeLessThanOrEqualTo(1200)
+        .contains(
+            "first",
+            "last",
+            "bytes cut",
+            "KeyError: 'region'",
+            "processes are gone.",
+            result.codeResult().orElseThrow().denials().get(0).message());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"é", "数", "📈"})
+  void aCutFallsBetweenCharactersAndCountsBytes(String character) {
+    sandboxes.onCommand("go").stdout("a" + character.repeat(5000));
+    for (int tokens = 200; tokens < 204; tokens++) {
+      use(builder().tokenBudget(tokens));
+      String text = call("run_command", "command", "go").text();
+      assertThat(text)
+          .contains(character + "\n[... ", " ...]\n" + character)
+          .doesNotContain("\ufffd");
+      assertThat(text.getBytes(UTF_8).length).isBetween(3 * tokens - 40, 3 * tokens);
+    }
+  }
+
+  @Test
+  void filesAreWrittenListedAndReadByLine() {
+    assertThat(call("write_file", "path", "a/é.txt", "content", "1\n2\n3").text())
+        .isEqualTo("Wrote 5 bytes to \"a/é.txt\".");
+    assertThat(call("list_files").text()).isEqualTo("a/");
+    assertThat(call("list_files", "path", "a").text()).isEqualTo("é.txt (5 bytes)");
+    assertThat(call("read_file", "path", "a/é.txt").text()).isEqualTo("1\n2\n3");
+    assertThat(call("read_file", "path", "a/é.txt", "start_line", 2, "line_count", 1).text())
+        .isEqualTo("2\n");
+    assertThat(call("read_file", "path", "a/é.txt", "start_line", 4).text())
+        .contains("fewer than 4");
+  }
+
+  @Test
+  void aPngIsReadAsAnImageAndOtherBinariesAreRefused() {
+    sandboxes.onCode("plot").chart();
+    byte[] png = call("run_code", "code", "plot").images().get(0);
+    SandboxFiles files = tools.session(CHAT).files();
+    files.write("chart", png);
+    files.write("binary", new byte[9]);
+    files.write("huge", new byte[(16 << 20) + 1]);
+    assertThat(call("read_file", "path", "chart").images()).containsExactly(png);
+    assertThat(call("read_file", "path", "binary").text()).contains("not text");
+    assertThat(call("read_file", "path", "huge").text()).contains("over 16 MiB");
+  }
+
+  @Test
+  void aFileErrorIsAResultThatNamesThePath() {
+    assertThat(call("read_file", "path", "absent").text())
+        .startsWith("Error: ")
+        .contains("/workspace/absent");
+    assertThat(call("write_file", "path", "/usr/a", "content", "").isError()).isTrue();
+  }
+}
