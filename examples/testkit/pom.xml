@@ -10,15 +10,23 @@
     <relativePath>../../pom.xml</relativePath>
   </parent>
   <artifactId>example-testkit</artifactId>
-  <name>Cordon example-testkit</name>
-  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <name>Cordon example: unit tests</name>
+  <description>A class that uses a sandbox, and its unit test on the testkit.</description>
   <properties>
     <module.name>dev.cordon.examples.testkit</module.name>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
   </properties>
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-testkit</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>
