@@ -1,6 +1,7 @@
 package dev.cordon.sandbox;
 
 import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.internal.ocsf.OcsfLine;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -46,6 +47,7 @@ public final class AuditEvent {
   private final long sequence;
   private final Instant time;
   private final Map<String, String> details;
+  private final OcsfLine line;
 
   private AuditEvent(
       Type type,
@@ -53,16 +55,19 @@ public final class AuditEvent {
       Identity identity,
       long sequence,
       Instant time,
-      Map<String, String> details) {
+      Map<String, String> details,
+      String previousHash) {
     this.type = type;
     this.sessionId = sessionId;
     this.identity = identity;
     this.sequence = sequence;
     this.time = time;
     this.details = Collections.unmodifiableMap(new LinkedHashMap<>(details));
+    // Last, since it reads the other fields.
+    this.line = OcsfLine.of(this, previousHash);
   }
 
-  /** Describes an event. For providers and tests. */
+  /** Describes an event that has no predecessor in a hash chain. For providers and tests. */
   public static AuditEvent of(
       Type type,
       String sessionId,
@@ -70,7 +75,12 @@ public final class AuditEvent {
       long sequence,
       Instant time,
       Map<String, String> details) {
-    return new AuditEvent(type, sessionId, identity, sequence, time, details);
+    return new AuditEvent(type, sessionId, identity, sequence, time, details, OcsfLine.NO_HASH);
+  }
+
+  /** Describes the same session's next event, chained to this one. For providers and tests. */
+  public AuditEvent followedBy(Type type, Instant time, Map<String, String> details) {
+    return new AuditEvent(type, sessionId, identity, sequence + 1, time, details, line.hash());
   }
 
   /** Returns what happened. */
@@ -101,6 +111,14 @@ public final class AuditEvent {
   /** Returns the particulars. Their values may hold text that the workload chose. */
   public Map<String, String> details() {
     return details;
+  }
+
+  /**
+   * Returns the event as one OCSF 1.8 object, in printable ASCII with no line break. It holds its
+   * own hash and its predecessor's, which {@code cordon audit verify} checks.
+   */
+  public String toJson() {
+    return line.json();
   }
 
   /** Returns one line, with no control character in it. */

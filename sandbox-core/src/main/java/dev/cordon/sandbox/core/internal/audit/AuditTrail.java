@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.audit;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.internal.AuditChain;
 import dev.cordon.sandbox.internal.Recorder;
 import java.time.Instant;
 import java.util.LinkedHashMap;
@@ -18,18 +19,15 @@ import org.slf4j.LoggerFactory;
 public final class AuditTrail implements Recorder {
   private static final Logger LOG = LoggerFactory.getLogger(AuditTrail.class);
 
-  private final String sessionId;
-  private final Identity identity;
+  private final AuditChain chain;
   private final List<AuditSink> sinks;
   private final Runnable onFailure;
-  private long sequence;
   private boolean sealed;
 
   /** {@code onFailure} must stop the session before it returns, since the action would go ahead. */
   public AuditTrail(
       String sessionId, Identity identity, List<AuditSink> sinks, Runnable onFailure) {
-    this.sessionId = sessionId;
-    this.identity = identity;
+    this.chain = new AuditChain(sessionId, identity);
     this.sinks = sinks;
     this.onFailure = onFailure;
   }
@@ -44,7 +42,7 @@ public final class AuditTrail implements Recorder {
     for (int i = 0; i < keysAndValues.length; i += 2) {
       details.put(keysAndValues[i].toString(), keysAndValues[i + 1].toString());
     }
-    AuditEvent event = AuditEvent.of(type, sessionId, identity, ++sequence, Instant.now(), details);
+    AuditEvent event = chain.next(type, Instant.now(), details);
     LOG.debug("{}", event);
     boolean failed = false;
     for (AuditSink sink : sinks) {

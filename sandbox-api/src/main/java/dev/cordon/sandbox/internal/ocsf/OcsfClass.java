@@ -1,0 +1,49 @@
+package dev.cordon.sandbox.internal.ocsf;
+
+import dev.cordon.sandbox.AuditEvent;
+
+/** The OCSF 1.8 classes that Cordon's events fall in. */
+enum OcsfClass {
+  FILE(1001, "File System Activity", "System Activity"),
+  PROCESS(1007, "Process Activity", "System Activity"),
+  EVENT_LOG(1008, "Event Log Activity", "System Activity"),
+  SCRIPT(1009, "Script Activity", "System Activity"),
+  FINDING(2004, "Detection Finding", "Findings"),
+  ENTITY(3004, "Entity Management", "Identity & Access Management"),
+  NETWORK(4001, "Network Activity", "Network Activity"),
+  HTTP(4002, "HTTP Activity", "Network Activity"),
+  DNS(4003, "DNS Activity", "Network Activity"),
+  LIFECYCLE(6002, "Application Lifecycle", "Application Activity");
+
+  final int uid;
+  final String caption;
+  final String category;
+
+  OcsfClass(int uid, String caption, String category) {
+    this.uid = uid;
+    this.caption = caption;
+    this.category = category;
+  }
+
+  static OcsfClass of(AuditEvent.Type type) {
+    return switch (type) {
+      case SESSION_OPENED, SESSION_EXTENDED, SESSION_ENDED, OPEN_REFUSED -> LIFECYCLE;
+      case COMMAND_STARTED, COMMAND_ENDED, PROCESS_STARTED -> PROCESS;
+      case CODE_STARTED, CODE_ENDED -> SCRIPT;
+      case FILE_CALL, FILE_OPENED -> FILE;
+      case CONNECTION, CONNECTION_ATTEMPTED -> NETWORK;
+      case DNS_QUESTION -> DNS;
+      case REQUEST -> HTTP;
+      case POLICY_CHANGED,
+          CHANGE_REFUSED,
+          CREDENTIAL_GRANTED,
+          CREDENTIAL_USED,
+          CREDENTIAL_RENEWED,
+          CREDENTIAL_EXPIRED,
+          CREDENTIAL_REVOKED ->
+          ENTITY;
+      case LIMIT_HIT, QUOTA_WARNING -> FINDING;
+      case EVENTS_DROPPED -> EVENT_LOG;
+    };
+  }
+}

@@ -1,0 +1,83 @@
+package dev.cordon.sandbox;
+
+import dev.cordon.sandbox.AuditEvent.Type;
+import dev.cordon.sandbox.internal.AuditChain;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Events of every type, with the details that providers give them. */
+final class SampleEvents {
+  static final Instant TIME = Instant.parse("2026-03-04T05:06:07.123456789Z");
+  static final Identity IDENTITY = new Identity("analyst", "acme", "ada", Map.of("team", "risk"));
+
+  private static final String SESSION =
+      """
+      SESSION_OPENED|backend=gvisor|allow=[api.example.com]|limits=memory 1GiB
+      SESSION_EXTENDED|expiresAt=2026-03-04T06:00:00Z
+      CREDENTIAL_GRANTED|credential=TOKEN|scope=[GET api.example.com/v1]|ttl=5m|renewing=true
+      FILE_CALL|operation=write|path=/workspace/caf\u00e9 \ud83d\ude00.csv
+      FILE_CALL|operation=read|path=/workspace/a
+      FILE_CALL|operation=stat|path=/workspace/a
+      FILE_CALL|operation=createFolder|path=/workspace/out
+      FILE_CALL|operation=move|path=/workspace/a|to=/workspace/b
+      FILE_CALL|operation=delete|path=/workspace/b
+      COMMAND_STARTED|call=1|command=sh run.sh|length=9|cwd=/workspace
+      PROCESS_STARTED|how=fork|pid=8|uid=1000|parentPid=7
+      PROCESS_STARTED|how=exec|pid=8|uid=1000|parentPid=7|executable=/bin/curl|command=curl|cwd=/
+      PROCESS_STARTED|how=exec|pid=9|uid=1000|unreadable=true
+      FILE_OPENED|pid=8|uid=1000|path=/etc/passwd|flags=O_WRONLY|error=EROFS
+      FILE_OPENED|pid=8|uid=1000|path=/tmp/\033[2J\ud800\ufffd|flags=O_WRONLY
+      DNS_QUESTION|decision=allowed|host=api.example.com|type=A
+      DNS_QUESTION|decision=denied|host=leak.test|reason=NOT_ALLOWED|message=Not listed.|type=TXT
+      CONNECTION_ATTEMPTED|pid=8|uid=1000|address=192.0.2.7|port=22|decision=denied|reason=NOT_ALLOWED
+      CONNECTION_ATTEMPTED|pid=8|address=::1|port=80|decision=local|error=ECONNREFUSED
+      CONNECTION_ATTEMPTED|pid=8|address=127.1.0.1|port=443|host=api.example.com|decision=relayed|error=EINPROGRESS
+      CONNECTION|decision=allowed|host=api.example.com|port=443
+      REQUEST|decision=allowed|host=api.example.com|port=443|method=GET|path=/v1
+      CREDENTIAL_USED|credential=TOKEN|request=GET api.example.com/v1
+      REQUEST|decision=closed|host=api.example.com|port=443|method=GET|path=/v1|status=200|bytesSent=70|bytesReceived=900
+      REQUEST|decision=denied|host=api.example.com|port=443|method=PROPFIND|path=/|reason=NOT_ALLOWED
+      CONNECTION|decision=closed|host=api.example.com|port=443|bytesSent=70|bytesReceived=900
+      CONNECTION|decision=denied|host=192.0.2.9|port=443|cut=true
+      COMMAND_ENDED|call=1|ending=EXITED|exitCode=3|durationMillis=40
+      CODE_STARTED|call=2|language=PYTHON|context=default|code=print(1)|length=8
+      CODE_ENDED|call=2|ending=COMPLETED|stateLost=false|durationMillis=5
+      EVENTS_DROPPED|count=3
+      POLICY_CHANGED|allow=[]
+      CHANGE_REFUSED|code=EXCEEDS_CEILING|message=Too much.
+      CREDENTIAL_RENEWED|credential=TOKEN
+      CREDENTIAL_EXPIRED|credential=TOKEN
+      CREDENTIAL_REVOKED|credential=TOKEN
+      QUOTA_WARNING|quota=10 sessions|used=0.8
+      LIMIT_HIT|limit=MEMORY
+      SESSION_ENDED|reason=LIMIT|explanation=Out of memory.|clean=true
+      OPEN_REFUSED|code=HALTED|message=The kill switch is on.
+      """;
+
+  private SampleEvents() {}
+
+  static List<AuditEvent> all() {
+    AuditChain session = new AuditChain("sbx-1", IDENTITY);
+    AuditChain refused = new AuditChain("sbx-2", IDENTITY);
+    return SESSION
+        .lines()
+        .map(row -> next(row.startsWith("OPEN_") ? refused : session, row))
+        .toList();
+  }
+
+  /** Takes a type and its details, as in {@code LIMIT_HIT|limit=MEMORY}. */
+  static AuditEvent event(String row) {
+    return next(new AuditChain("sbx-1", IDENTITY), row);
+  }
+
+  private static AuditEvent next(AuditChain chain, String row) {
+    List<String> cells = List.of(row.split("\\|"));
+    Map<String, String> details = new LinkedHashMap<>();
+    for (String cell : cells.subList(1, cells.size())) {
+      details.put(cell.substring(0, cell.indexOf('=')), cell.substring(cell.indexOf('=') + 1));
+    }
+    return chain.next(Type.valueOf(cells.get(0)), TIME, details);
+  }
+}
