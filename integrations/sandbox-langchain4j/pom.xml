@@ -28,5 +28,10 @@
       <artifactId>langchain4j</artifactId>
       <version>1.24.0</version>
     </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

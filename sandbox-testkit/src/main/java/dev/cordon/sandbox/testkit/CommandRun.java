@@ -39,6 +39,7 @@ final class CommandRun extends Run implements SandboxProcess {
         new Printed(command.onStderr(), command.stderrTo()));
     this.command = command;
     machine.use();
+    machine.trail.redactor.hideForNow(command.env());
     number = machine.log.commandStarted(command);
   }
 

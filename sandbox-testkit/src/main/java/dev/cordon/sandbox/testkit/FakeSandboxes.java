@@ -172,8 +172,7 @@ public final class FakeSandboxes implements SandboxProvider {
     try {
       session = enlist(id, spec);
     } catch (SandboxException refusal) {
-      new Trail(id, spec.identity(), setting, () -> {})
-          .refused(AuditEvent.Type.OPEN_REFUSED, refusal);
+      new Trail(id, spec, setting, () -> {}).refused(AuditEvent.Type.OPEN_REFUSED, refusal);
       throw refusal;
     }
     session.begin(capabilities);
@@ -219,10 +218,15 @@ public final class FakeSandboxes implements SandboxProvider {
 
   @Override
   public void close() {
+    boolean first;
     synchronized (this) {
+      first = !closed;
       closed = true;
     }
     live(Selector.all()).forEach(session -> session.end(End.PROVIDER_CLOSED));
+    if (first) {
+      setting.sinks().forEach(AuditSink::close);
+    }
   }
 
   private void requireOpen() {

@@ -8,7 +8,6 @@ import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.GrantTerm;
-import dev.cordon.sandbox.internal.Recorder;
 import dev.cordon.sandbox.internal.Standing;
 import dev.cordon.sandbox.internal.Text;
 import java.time.Instant;
@@ -111,13 +110,13 @@ final class Grants {
   }
 
   private final Identity identity;
-  private final Recorder trail;
+  private final Trail trail;
   private final Timeline time;
   private final Object lock;
   private final List<Grant> grants = new CopyOnWriteArrayList<>();
   private final Set<String> unreturned = new TreeSet<>();
 
-  Grants(Identity identity, Recorder trail, Timeline time, Object lock) {
+  Grants(Identity identity, Trail trail, Timeline time, Object lock) {
     this.identity = identity;
     this.trail = trail;
     this.time = time;
@@ -128,6 +127,9 @@ final class Grants {
     Optional.ofNullable(standIns().get(credential.name())).ifPresent(Grant::revoke);
     Grant grant = new Grant(credential);
     grants.add(grant);
+    if (credential.source() instanceof Secret secret) {
+      trail.redactor.hideSecrets(() -> List.of(secret.reveal()));
+    }
     grant.restart();
     trail.record(
         AuditEvent.Type.CREDENTIAL_GRANTED,

@@ -54,7 +54,7 @@ final class Machine {
     lastUse = openedAt;
     lifetime = setting.time().newAlarm();
     idleness = setting.time().newAlarm();
-    trail = new Trail(id, spec.identity(), setting, () -> end(End.UNAUDITED));
+    trail = new Trail(id, spec, setting, () -> end(End.UNAUDITED));
     log = new CallLog(trail);
     disk = new Disk(limits, setting.time());
     grants = new Grants(spec.identity(), trail, setting.time(), lock);

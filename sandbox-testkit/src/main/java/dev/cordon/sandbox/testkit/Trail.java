@@ -2,35 +2,33 @@ package dev.cordon.sandbox.testkit;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
-import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.internal.AuditChain;
 import dev.cordon.sandbox.internal.Recorder;
-import java.util.LinkedHashMap;
+import dev.cordon.sandbox.internal.Redactor;
 import java.util.Map;
 
 /** One session's audit events, in order. */
 final class Trail implements Recorder {
-  private final String sessionId;
-  private final Identity identity;
+  final Redactor redactor = new Redactor(false);
+
+  private final AuditChain chain;
   private final Setting setting;
   private final Runnable onFailure;
-  private long sequence;
+
   private boolean sealed;
 
-  Trail(String sessionId, Identity identity, Setting setting, Runnable onFailure) {
-    this.sessionId = sessionId;
-    this.identity = identity;
+  Trail(String sessionId, SandboxSpec spec, Setting setting, Runnable onFailure) {
+    chain = new AuditChain(sessionId, spec.identity());
+    redactor.hideForGood(spec.env());
     this.setting = setting;
     this.onFailure = onFailure;
   }
 
   @Override
   public void record(AuditEvent.Type type, Object... keysAndValues) {
-    Map<String, String> details = new LinkedHashMap<>();
-    for (int i = 0; i < keysAndValues.length; i += 2) {
-      details.put(keysAndValues[i].toString(), keysAndValues[i + 1].toString());
-    }
-    if (!deliver(type, details)) {
+    if (!deliver(type, redactor.details(type, keysAndValues))) {
       onFailure.run();
     }
   }
@@ -44,8 +42,7 @@ final class Trail implements Recorder {
       return true;
     }
     sealed = type == AuditEvent.Type.SESSION_ENDED;
-    AuditEvent event =
-        AuditEvent.of(type, sessionId, identity, ++sequence, setting.time().now(), details);
+    AuditEvent event = chain.next(type, setting.time().now(), details);
     setting.journal().events.add(event);
     boolean delivered = true;
     for (AuditSink sink : setting.sinks()) {

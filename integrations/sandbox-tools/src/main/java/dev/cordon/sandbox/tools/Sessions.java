@@ -8,6 +8,7 @@ import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -92,7 +93,7 @@ final class Sessions {
       previous.close();
       ended(conversation, slot, previous);
     }
-    SandboxSession session = provider.open(spec(conversation));
+    SandboxSession session = open(spec(conversation));
     String lastEnd = slot.lastEnd;
 
     // Set before the hooks, which may ask for it. Other threads wait for the lock.
@@ -108,6 +109,23 @@ final class Sessions {
     slot.notice.set(lastEnd);
     session.onEnd(report -> ended(conversation, slot, session));
     return session;
+  }
+
+  private SandboxSession open(SandboxSpec spec) {
+    try {
+      return provider.open(spec);
+    } catch (SandboxException e) {
+      if (e.code() == SandboxException.Code.EXCEEDS_CEILING
+          && e.getMessage().contains("idle: " + Text.duration(idle) + " is above")) {
+        throw new SandboxException(
+            e.code(),
+            e.getMessage()
+                + " The tools ask for that idle limit where a spec has none: lower it with"
+                + " SandboxTools.Builder.idle.",
+            e);
+      }
+      throw e;
+    }
   }
 
   private SandboxSpec spec(Conversation conversation) {

@@ -4,12 +4,15 @@ import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.cordon.sandbox.Ceiling;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSession.State;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.testkit.FakeSandboxes;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -196,5 +199,17 @@ class ConversationsTest extends Fixture {
     Conversation latest = Conversation.of("ended-19");
     assertThat(sessions.takeNotice(latest, sessions.get(latest))).isPresent();
     sessions.close();
+  }
+
+  @Test
+  void aCeilingBelowTheDefaultIdleLimitNamesTheCure() {
+    Limits most = Limits.builder().idle(Duration.ofMinutes(5)).build();
+    try (FakeSandboxes strict =
+        FakeSandboxes.builder().ceiling(Ceiling.builder().limits(most).build()).build()) {
+      use(SandboxTools.builder(strict, SPEC));
+      assertThat(refused(Code.EXCEEDS_CEILING, () -> listing(CHAT))).contains("Builder.idle");
+      use(SandboxTools.builder(strict, SPEC).idle(Duration.ofMinutes(5)));
+      assertThat(listing(CHAT)).contains("empty");
+    }
   }
 }

@@ -1,14 +1,15 @@
 package dev.cordon.sandbox.core.internal.audit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
-import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.internal.AuditChain;
 import dev.cordon.sandbox.internal.Recorder;
 import dev.cordon.sandbox.internal.Redactor;
 import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -19,14 +20,13 @@ import org.slf4j.LoggerFactory;
 public final class AuditTrail implements Recorder {
   private static final Logger LOG = LoggerFactory.getLogger(AuditTrail.class);
 
-  private final String sessionId;
-  private final Identity identity;
+  private final AuditChain chain;
   private final List<AuditSink> sinks;
   private final Runnable onFailure;
   private final Runnable onFlood;
   private final Redactor redactor;
   private long budget;
-  private long sequence;
+
   private boolean sealed;
 
   /** Each of the two actions must stop the session before it returns, since it would go ahead. */
@@ -37,13 +37,12 @@ public final class AuditTrail implements Recorder {
       boolean hashesOnly,
       Runnable onFailure,
       Runnable onFlood) {
-    Identity identity = spec.identity();
+
     this.onFlood = onFlood;
     budget = spec.limits().audit();
     redactor = new Redactor(hashesOnly);
     redactor.hideForGood(spec.env());
-    this.sessionId = sessionId;
-    this.identity = identity;
+    chain = new AuditChain(sessionId, spec.identity());
     this.sinks = sinks;
     this.onFailure = onFailure;
   }
@@ -54,8 +53,7 @@ public final class AuditTrail implements Recorder {
       return;
     }
     sealed = type == AuditEvent.Type.SESSION_ENDED;
-    Map<String, String> details = redactor.details(type, keysAndValues);
-    AuditEvent event = AuditEvent.of(type, sessionId, identity, ++sequence, Instant.now(), details);
+    AuditEvent event = chain.next(type, Instant.now(), redactor.details(type, keysAndValues));
     LOG.debug("{}", event);
     boolean failed = false;
     for (AuditSink sink : sinks) {
@@ -66,7 +64,7 @@ public final class AuditTrail implements Recorder {
         failed = true;
       }
     }
-    budget -= event.toString().length();
+    budget -= event.toJson().getBytes(UTF_8).length;
     if (failed) {
       onFailure.run();
     } else if (budget < 0) {
