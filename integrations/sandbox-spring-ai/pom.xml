@@ -28,5 +28,10 @@
       <artifactId>spring-ai-model</artifactId>
       <version>2.0.2</version>
     </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

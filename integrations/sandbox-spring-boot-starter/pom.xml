@@ -55,5 +55,10 @@
       <artifactId>sandbox-conformance</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

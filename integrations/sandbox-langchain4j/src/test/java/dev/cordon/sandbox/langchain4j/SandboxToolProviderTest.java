@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.testkit.FakeSandboxes;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import dev.langchain4j.agent.tool.Tool;
@@ -28,6 +29,7 @@ import dev.langchain4j.service.tool.ToolProviderRequest;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -56,7 +58,7 @@ class SandboxToolProviderTest {
     }
   }
 
-  private final RefusingProvider sandboxes = new RefusingProvider();
+  private final FakeSandboxes sandboxes = FakeSandboxes.create();
   private final SandboxTools tools =
       SandboxTools.builder(
               sandboxes,
@@ -69,6 +71,11 @@ class SandboxToolProviderTest {
   private final ToolProvider byMemoryId = SandboxToolProvider.byMemoryId(tools);
   private final ToolProvider single = SandboxToolProvider.of(tools, request -> CHAT);
 
+  @BeforeEach
+  void refuseToOpen() {
+    sandboxes.refuseNextOpen(SandboxException.Code.QUOTA_EXCEEDED);
+  }
+
   static Stream<Object> plainIds() {
     return Stream.of("chat-1", new UUID(1, 2), 7L, 7);
   }
@@ -79,8 +86,8 @@ class SandboxToolProviderTest {
     AiServiceTool tool = firstTool(byMemoryId, id);
 
     assertThatThrownBy(() -> tool.toolExecutor().execute(runCode(CODE), "another"))
-        .hasRootCause(sandboxes.refusal);
-    assertThat(sandboxes.asked.get(0).identity().labels())
+        .hasRootCauseInstanceOf(SandboxException.class);
+    assertThat(sandboxes.events().get(0).identity().labels())
         .containsEntry("conversation", id.toString());
   }
 
@@ -131,7 +138,7 @@ class SandboxToolProviderTest {
     assertThat(tool.parameters().properties().get("language")).isInstanceOf(JsonEnumSchema.class);
     assertThat(tool.parameters().properties().get("timeout_seconds"))
         .isInstanceOf(JsonIntegerSchema.class);
-    assertThat(sandboxes.asked).isEmpty();
+    assertThat(sandboxes.events()).isEmpty();
   }
 
   @ParameterizedTest
@@ -150,7 +157,7 @@ class SandboxToolProviderTest {
 
     assertThat(result.isError()).isTrue();
     assertThat(result.resultText()).contains("not one valid JSON object");
-    assertThat(sandboxes.asked).isEmpty();
+    assertThat(sandboxes.events()).isEmpty();
   }
 
   @ParameterizedTest
@@ -166,14 +173,14 @@ class SandboxToolProviderTest {
 
     assertThat(result.isError()).isTrue();
     assertThat(result.resultText()).contains("has no argument");
-    assertThat(sandboxes.asked).isEmpty();
+    assertThat(sandboxes.events()).isEmpty();
   }
 
   @Test
   void theDefaultErrorHandlerTellsTheModelNothingOfTheException() {
     assertThat(service().toolProvider(single).build().chat("Go"))
         .contains("could not complete")
-        .doesNotContain("globex");
+        .doesNotContain(refusal());
   }
 
   @Test
@@ -184,7 +191,9 @@ class SandboxToolProviderTest {
             .toolExecutionErrorHandler(ToolExecutionErrorHandler.failInvocation())
             .build();
 
-    assertThatThrownBy(() -> assistant.chat("Go")).cause().isSameAs(sandboxes.refusal);
+    assertThatThrownBy(() -> assistant.chat("Go"))
+        .cause()
+        .hasFieldOrPropertyWithValue("code", SandboxException.Code.QUOTA_EXCEEDED);
   }
 
   @Test
@@ -199,12 +208,16 @@ class SandboxToolProviderTest {
 
     assertThat(service().tools(calculator).build().chat("Go"))
         .contains("could not complete")
-        .doesNotContain("globex");
+        .doesNotContain(refusal());
   }
 
   @Test
   void anEngineGivenNoCodeSaysSo() {
     assertThat(SandboxCodeEngine.of(tools, CHAT).execute(null)).contains("code is missing");
+  }
+
+  private String refusal() {
+    return sandboxes.events().get(0).details().get("message");
   }
 
   private static AiServices<Assistant> service() {

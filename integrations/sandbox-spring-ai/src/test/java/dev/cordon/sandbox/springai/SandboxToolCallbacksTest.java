@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.testkit.FakeSandboxes;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import java.util.Map;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -21,7 +23,7 @@ class SandboxToolCallbacksTest {
   private static final Conversation ACME =
       Conversation.of("chat-1").withTenant("acme").withUser("u-17");
 
-  private final RefusingProvider sandboxes = new RefusingProvider();
+  private final FakeSandboxes sandboxes = FakeSandboxes.create();
   private final SandboxTools tools =
       SandboxTools.builder(
               sandboxes,
@@ -33,11 +35,17 @@ class SandboxToolCallbacksTest {
           .build();
   private final ToolCallback shared = SandboxToolCallbacks.from(tools).get(0);
 
+  @BeforeEach
+  void refuseToOpen() {
+    sandboxes.refuseNextOpen(SandboxException.Code.QUOTA_EXCEEDED);
+  }
+
   @Test
   void theToolContextSaysWhoseSandboxOpens() {
-    assertThatThrownBy(() -> shared.call(CODE, context(ACME))).isSameAs(sandboxes.refusal);
+    assertThatThrownBy(() -> shared.call(CODE, context(ACME)))
+        .hasFieldOrPropertyWithValue("code", SandboxException.Code.QUOTA_EXCEEDED);
 
-    Identity identity = sandboxes.asked.get(0).identity();
+    Identity identity = sandboxes.events().get(0).identity();
     assertThat(identity.tenant()).contains("acme");
     assertThat(identity.user()).contains("u-17");
     assertThat(identity.labels()).containsEntry("conversation", "chat-1");
@@ -51,7 +59,7 @@ class SandboxToolCallbacksTest {
     assertThatThrownBy(
             () -> shared.call(CODE, new ToolContext(Map.of(SandboxCallback.KEY, "chat-1"))))
         .hasMessageContaining("names no conversation");
-    assertThat(sandboxes.asked).isEmpty();
+    assertThat(sandboxes.events()).isEmpty();
   }
 
   @Test
@@ -59,7 +67,7 @@ class SandboxToolCallbacksTest {
     assertThat(SandboxToolCallbacks.from(tools, ACME).get(0).getToolDefinition().description())
         .contains("acme.example.com");
     assertThat(shared.getToolDefinition().description()).doesNotContain("example.com");
-    assertThat(sandboxes.asked).isEmpty();
+    assertThat(sandboxes.events()).isEmpty();
   }
 
   @Test
@@ -69,8 +77,9 @@ class SandboxToolCallbacksTest {
     assertThatThrownBy(() -> own.call(CODE, context(ACME.withTenant("globex"))))
         .hasMessageContaining("another conversation");
     assertThatThrownBy(() -> own.call(CODE)).hasMessageContaining("names no conversation");
-    assertThat(sandboxes.asked).isEmpty();
-    assertThatThrownBy(() -> own.call(CODE, context(ACME))).isSameAs(sandboxes.refusal);
+    assertThat(sandboxes.events()).isEmpty();
+    assertThatThrownBy(() -> own.call(CODE, context(ACME)))
+        .hasFieldOrPropertyWithValue("code", SandboxException.Code.QUOTA_EXCEEDED);
   }
 
   @Test
@@ -92,7 +101,7 @@ class SandboxToolCallbacksTest {
       })
   void malformedArgumentsComeBackAsAnErrorToMend(String arguments) {
     assertThat(text(arguments)).contains("not one valid JSON object");
-    assertThat(sandboxes.asked).isEmpty();
+    assertThat(sandboxes.events()).isEmpty();
   }
 
   @Test
@@ -104,7 +113,7 @@ class SandboxToolCallbacksTest {
   void theModelCannotNameAConversation() {
     assertThat(text("{\"code\": \"1\", \"cordon.conversation\": \"chat-2\"}"))
         .contains("has no argument");
-    assertThat(sandboxes.asked).isEmpty();
+    assertThat(sandboxes.events()).isEmpty();
   }
 
   private String text(String arguments) {

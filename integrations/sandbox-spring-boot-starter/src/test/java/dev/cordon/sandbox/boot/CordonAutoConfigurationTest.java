@@ -16,6 +16,7 @@ import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.Quota;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.testkit.FakeSandboxes;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import dev.cordon.sandbox.tools.ToolResult;
@@ -57,7 +58,7 @@ class CordonAutoConfigurationTest {
   private final ApplicationContextRunner runner =
       new ApplicationContextRunner()
           .withConfiguration(AutoConfigurations.of(CordonAutoConfiguration.class));
-  private final RefusingProvider own = new RefusingProvider();
+  private final FakeSandboxes own = FakeSandboxes.create();
   @TempDir private Path folder;
 
   @Test
@@ -119,9 +120,8 @@ class CordonAutoConfigurationTest {
         .run(
             context -> {
               assertThat(context).doesNotHaveBean(Sandboxes.class);
-              assertThatThrownBy(() -> context.getBean(SandboxTools.class).session(CHAT))
-                  .isSameAs(own.refusal);
-              assertThat(own.asked.get(0).allowlist()).containsExactly("example.com");
+              context.getBean(SandboxTools.class).session(CHAT);
+              assertThat(own.sessions().get(0).spec().allowlist()).containsExactly("example.com");
             });
   }
 
@@ -159,13 +159,13 @@ class CordonAutoConfigurationTest {
             context -> {
               SandboxTools tools = context.getBean(SandboxTools.class);
               assertThatThrownBy(() -> tools.session(CHAT)).hasMessageContaining("has no spec");
-              assertThatThrownBy(() -> tools.session(CHAT.withTenant("acme")))
-                  .isSameAs(own.refusal);
+              tools.session(CHAT.withTenant("acme"));
             });
 
-    assertThat(own.asked).hasSize(1);
-    assertThat(own.asked.get(0).allowlist()).containsExactly("example.com", "acme.example.com");
-    assertThat(own.asked.get(0).limits().idle()).contains(Duration.ofMinutes(1));
+    assertThat(own.sessions()).hasSize(1);
+    assertThat(own.sessions().get(0).spec().allowlist())
+        .containsExactly("example.com", "acme.example.com");
+    assertThat(own.sessions().get(0).spec().limits().idle()).contains(Duration.ofMinutes(1));
   }
 
   @Test

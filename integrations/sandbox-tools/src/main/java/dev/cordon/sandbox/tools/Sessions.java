@@ -8,6 +8,7 @@ import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
@@ -30,7 +31,6 @@ import org.jspecify.annotations.Nullable;
  * empty slots are kept.
  */
 final class Sessions {
-  private static final int MOST_REMEMBERED = 50_000;
 
   private static final class Slot {
     final ReentrantLock opening = new ReentrantLock();
@@ -44,6 +44,7 @@ final class Sessions {
   private final SandboxProvider provider;
   private final Function<Conversation, @Nullable SandboxSpec> resolver;
   private final Duration idle;
+  private final int mostRemembered;
   private final List<BiConsumer<Conversation, SandboxSession>> onOpen;
   private final Map<Conversation, Slot> slots = new HashMap<>();
   private final Set<Conversation> empty = new LinkedHashSet<>();
@@ -53,7 +54,9 @@ final class Sessions {
       SandboxProvider provider,
       Function<Conversation, @Nullable SandboxSpec> resolver,
       Duration idle,
-      List<BiConsumer<Conversation, SandboxSession>> onOpen) {
+      List<BiConsumer<Conversation, SandboxSession>> onOpen,
+      int mostRemembered) {
+    this.mostRemembered = mostRemembered;
     this.provider = provider;
     this.resolver = resolver;
     this.idle = idle;
@@ -90,7 +93,7 @@ final class Sessions {
       previous.close();
       ended(conversation, slot, previous);
     }
-    SandboxSession session = provider.open(spec(conversation));
+    SandboxSession session = open(spec(conversation));
     String lastEnd = slot.lastEnd;
 
     // Set before the hooks, which may ask for it. Other threads wait for the lock.
@@ -106,6 +109,23 @@ final class Sessions {
     slot.notice.set(lastEnd);
     session.onEnd(report -> ended(conversation, slot, session));
     return session;
+  }
+
+  private SandboxSession open(SandboxSpec spec) {
+    try {
+      return provider.open(spec);
+    } catch (SandboxException e) {
+      if (e.code() == SandboxException.Code.EXCEEDS_CEILING
+          && e.getMessage().contains("idle: " + Text.duration(idle) + " is above")) {
+        throw new SandboxException(
+            e.code(),
+            e.getMessage()
+                + " The tools ask for that idle limit where a spec has none: lower it with"
+                + " SandboxTools.Builder.idle.",
+            e);
+      }
+      throw e;
+    }
   }
 
   private SandboxSpec spec(Conversation conversation) {
@@ -212,11 +232,18 @@ final class Sessions {
     retire(conversation, slot);
   }
 
+  synchronized int slotCount() {
+    return slots.size();
+  }
+
   private void retire(Conversation conversation, Slot slot) {
-    if (slot.users == 0
-        && slot.session == null
-        && empty.add(conversation)
-        && empty.size() > MOST_REMEMBERED) {
+    if (slot.users > 0 || slot.session != null) {
+      return;
+    }
+    if (slot.lastEnd == null) {
+      // It has nothing to remember, and a flood of failed opens would push out those that do.
+      slots.remove(conversation);
+    } else if (empty.add(conversation) && empty.size() > mostRemembered) {
       Conversation oldest = empty.iterator().next();
       empty.remove(oldest);
       slots.remove(oldest);
