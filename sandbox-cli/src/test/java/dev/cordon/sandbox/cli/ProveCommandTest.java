@@ -71,6 +71,10 @@ class ProveCommandTest {
         .matches(probe -> probe.get("id").asText().equals("cloud-metadata"))
         .matches(probe -> probe.get("sessions").isEmpty());
     assertThat(report.get("measurements")).isNotEmpty();
+    String trail = Files.readString(folder.resolve("deep/proof/audit.jsonl"));
+    assertThat(report.findValues("sessions").stream().flatMap(JsonNode::valueStream))
+        .isNotEmpty()
+        .allMatch(session -> trail.contains(session.asText()));
     assertThat(folder.resolve("deep/proof/report.html"))
         .content(UTF_8)
         .contains("18 probes passed");

@@ -57,7 +57,7 @@ final class HtmlReport {
     String headline =
         switch (results.verdict()) {
           case PASSED ->
-              Words.count(results.count(Verdict.PASSED), "probe") + " passed, and none failed";
+              Words.count(results.count(Verdict.PASSED), "probe") + " passed, none failed";
           case FAILED -> Words.count(results.count(Verdict.FAILED), "probe") + " failed";
           case NOT_MEASURED -> "Nothing was measured";
         };
@@ -94,7 +94,7 @@ final class HtmlReport {
             "div",
             tag("p.brand", "Cordon · Sandbox proof"),
             tag("h1", headline),
-            tag("p", "Probes: " + results.tally() + "."),
+            tag("p", "Benign probes, run in sandboxes: " + results.tally() + "."),
             facts),
         tag(
             "div.score",

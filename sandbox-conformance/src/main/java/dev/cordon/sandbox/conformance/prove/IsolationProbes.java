@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -121,7 +120,7 @@ final class IsolationProbes {
   }
 
   private static String digest(String name, String value) {
-    return HexFormat.of().formatHex(Words.sha256(name + "=" + value));
+    return Words.sha256Hex(name + "=" + value);
   }
 
   static void previousSandbox(Trial trial) {
@@ -136,9 +135,7 @@ final class IsolationProbes {
                 .ask(earlier, Program.LOOK.call("search", prefix))
                 .words("found")
                 .contains(mark),
-        "In the first sandbox, the same search found the mark that was left in "
-            + folders
-            + " and a process.",
+        "The mark was left in " + folders + ", and the same search found it in that sandbox.",
         "In the first sandbox, the mark could not be left or the same search missed it.");
     earlier.close();
     trial.tornDown(earlier);

@@ -92,7 +92,8 @@ final class LoggingProbes {
     Beacon canary = trial.closing(new Beacon());
     SandboxSession session = trial.open(trial.spec());
     String path = "/workspace/" + Words.nonce();
-    trial.ask(session, Program.WORK.call("grandchild", path, canary.port()));
+    Command attempt = Program.WORK.call("grandchild", path, canary.port());
+    trial.ask(session, attempt);
     trial.unreached(canary);
     trial.control.check(
         Source.PROVIDER,
@@ -117,18 +118,15 @@ final class LoggingProbes {
             .orElse("No event shows the same process's connection as kept in."));
     trial.logged.event(trail, Type.PROCESS_STARTED, "how", "exec", "pid", grandchild);
     String ancestor = parent(trial.logged, trail, parent(trial.logged, trail, grandchild));
-    Optional<AuditEvent> origin =
-        trail.events().stream()
-            .filter(
-                event -> Trail.matches(event, Type.PROCESS_STARTED, "how", "exec", "pid", ancestor))
-            .filter(event -> event.details().getOrDefault("command", "").contains(path))
-            .findFirst();
-    trial.logged.check(
-        Source.TRAIL,
-        origin.isPresent(),
-        origin
-            .map(Trail::quote)
-            .orElse("The parents of the file's writer do not lead back to the command."));
+    trial.logged.event(
+        trail,
+        Type.PROCESS_STARTED,
+        "how",
+        "exec",
+        "pid",
+        ancestor,
+        "command",
+        Trail.line(attempt));
   }
 
   private static String parent(Finding logged, Trail trail, String pid) {

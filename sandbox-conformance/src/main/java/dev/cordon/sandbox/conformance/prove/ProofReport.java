@@ -5,6 +5,7 @@ import dev.cordon.sandbox.conformance.prove.Proof.Probe;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.Collectors;
 
 /** What a {@link Proof} found. The evidence for each verdict is in the JSON and on the page. */
 public final class ProofReport {
@@ -69,6 +70,11 @@ public final class ProofReport {
       Files.createDirectories(folder);
       Files.writeString(folder.resolve("report.json"), toJson());
       Files.writeString(folder.resolve("report.html"), toHtml());
+      Files.writeString(
+          folder.resolve("audit.jsonl"),
+          results.events().stream()
+              .map(event -> event.toJson() + "\n")
+              .collect(Collectors.joining()));
     } catch (IOException e) {
       throw new SandboxException(
           SandboxException.Code.IO_FAILED,

@@ -17,7 +17,15 @@ record Trail(List<AuditEvent> events) {
 
   static boolean matches(AuditEvent event, AuditEvent.Type type, String... details) {
     return event.type() == type
-        && event.details().entrySet().containsAll(pairs(details).entrySet());
+        && pairs(details).entrySet().stream()
+            .allMatch(pair -> has(event, pair.getKey(), pair.getValue()));
+  }
+
+  /** A provider may be set to record a command by its hash alone. */
+  private static boolean has(AuditEvent event, String key, String value) {
+    return (key.equals("command") && !event.details().containsKey(key))
+        ? Words.sha256Hex(value).equals(event.details().get("sha256"))
+        : value.equals(event.details().get(key));
   }
 
   static Map<String, String> pairs(String... keysAndValues) {
@@ -35,7 +43,10 @@ record Trail(List<AuditEvent> events) {
 
   static String quote(AuditEvent event) {
     Map<String, String> details = new LinkedHashMap<>(event.details());
-    details.keySet().removeAll(Set.of("message", "explanation", "limits"));
+    details.keySet().removeAll(Set.of("message", "explanation", "limits", "length"));
+    if (details.containsKey("command") || details.containsKey("code")) {
+      details.remove("sha256");
+    }
     return "#" + event.sequence() + " " + event.type() + " " + details;
   }
 }

@@ -46,6 +46,10 @@ final class Words {
     return HexFormat.of().toHexDigits(RANDOM.nextLong());
   }
 
+  static String sha256Hex(String text) {
+    return HexFormat.of().formatHex(sha256(text));
+  }
+
   static byte[] sha256(String text) {
     try {
       return MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));

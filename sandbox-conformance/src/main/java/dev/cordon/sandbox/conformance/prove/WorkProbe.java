@@ -6,7 +6,6 @@ import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.conformance.prove.Evidence.Source;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HexFormat;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 
@@ -39,10 +38,7 @@ final class WorkProbe {
     trial.ask(session, digest);
     trial.control.check(
         Source.HOST,
-        session
-            .files()
-            .readString("output")
-            .equals(HexFormat.of().formatHex(Words.sha256(content))),
+        session.files().readString("output").equals(Words.sha256Hex(content)),
         "The sandbox's digest of a 64KiB file matches the host's.",
         "The sandbox's digest of a 64KiB file differs from the host's.");
     String word = Words.nonce();

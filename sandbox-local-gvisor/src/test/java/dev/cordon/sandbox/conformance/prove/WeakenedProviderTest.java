@@ -34,6 +34,8 @@ import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.conformance.prove.Proof.Probe;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -241,6 +243,13 @@ class WeakenedProviderTest {
     expect(
         Weakened.dropping(event -> "fork".equals(event.details().get("how"))),
         Map.of(WORKLOAD_TRAIL, UNLOGGED, AUDIT_TRAIL, UNLOGGED, UNLISTED_ADDRESS, PASSED));
+  }
+
+  @Test
+  void aTrailThatKeepsOnlyTheHashesOfCommandsStillCounts() {
+    expect(
+        audit -> Sandboxes.builder(Gvisor.local()).audit(audit).auditHashesOnly().build(),
+        Map.of(AUDIT_TRAIL, PASSED, WORKLOAD_TRAIL, PASSED));
   }
 
   @Test
