@@ -9,16 +9,39 @@
     <version>0.1.0-SNAPSHOT</version>
     <relativePath>../../pom.xml</relativePath>
   </parent>
+
   <artifactId>sandbox-adk</artifactId>
-  <name>Cordon sandbox-adk</name>
-  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <name>Cordon for Google ADK</name>
+  <description>A code executor for Google's Agent Development Kit, with one sandbox a session.</description>
+
   <properties>
     <module.name>dev.cordon.sandbox.adk</module.name>
   </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-api</artifactId>
+      <artifactId>sandbox-tools</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.google.adk</groupId>
+      <artifactId>google-adk</artifactId>
+      <version>1.8.0</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-local-gvisor</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-conformance</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>
