@@ -36,6 +36,7 @@
     <module>integrations/sandbox-adk</module>
     <module>integrations/sandbox-mcp</module>
     <module>sandbox-cli</module>
+    <module>sandbox-bom</module>
     <module>examples</module>
     <module>examples/langchain4j</module>
     <module>examples/spring-ai</module>
