@@ -34,6 +34,13 @@
       <groupId>io.netty</groupId>
       <artifactId>netty-handler</artifactId>
     </dependency>
+    <!-- Not called. Google ADK's 4.2 copy brings netty-codec-base, whose classes hide those of
+         netty-codec 4.1 and break the HTTP codec. Named here, this copy is nearer and wins. -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-handler-proxy</artifactId>
+      <scope>runtime</scope>
+    </dependency>
     <dependency>
       <groupId>org.bouncycastle</groupId>
       <artifactId>bcpkix-jdk18on</artifactId>
