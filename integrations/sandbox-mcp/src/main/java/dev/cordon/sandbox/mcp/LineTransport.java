@@ -1,0 +1,138 @@
+package dev.cordon.sandbox.mcp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.modelcontextprotocol.json.McpJsonMapper;
+import io.modelcontextprotocol.json.TypeRef;
+import io.modelcontextprotocol.spec.McpSchema;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCMessage;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCNotification;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCRequest;
+import io.modelcontextprotocol.spec.McpServerSession;
+import io.modelcontextprotocol.spec.McpServerTransport;
+import io.modelcontextprotocol.spec.McpServerTransportProvider;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.InputStreamReader;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
+import reactor.core.publisher.Mono;
+
+/**
+ * Carries the SDK's messages, one to a line.
+ *
+ * <p>The SDK's {@code StdioServerTransportProvider} does not say when its input has ended, stops
+ * reading at the first line that it cannot parse, gives up on a reply that contends with another
+ * for 100 ms, and ignores cancellation. Each of those would leave a sandbox or a client waiting.
+ */
+final class LineTransport implements McpServerTransportProvider, McpServerTransport {
+  private static final Logger LOG = LoggerFactory.getLogger(LineTransport.class);
+  private static final String PARSE_ERROR =
+      "{\"jsonrpc\":\"2.0\",\"id\":null,\"error\":{\"code\":-32700,"
+          + "\"message\":\"Send one JSON-RPC message to a line.\"}}";
+
+  private final McpJsonMapper json;
+  private final LineWriter writer;
+  private final Map<Object, Disposable> running = new ConcurrentHashMap<>();
+  private @Nullable McpServerSession session;
+
+  LineTransport(McpJsonMapper json, LineWriter writer) {
+    this.json = json;
+    this.writer = writer;
+  }
+
+  /** Hands each message to the SDK, and returns when the input ends. */
+  void read(InputStream in) throws IOException {
+    BufferedReader lines = new BufferedReader(new InputStreamReader(in, UTF_8));
+    for (String line = lines.readLine(); line != null; line = lines.readLine()) {
+      if (!line.isBlank()) {
+        receive(line);
+      }
+    }
+  }
+
+  private void receive(String line) {
+    JSONRPCMessage message;
+    try {
+      message = McpSchema.deserializeJsonRpcMessage(json, line);
+    } catch (IOException | RuntimeException e) {
+      writer.send(PARSE_ERROR);
+      return;
+    }
+    if (message instanceof JSONRPCRequest request) {
+      // Listed before it starts, since it may be done before subscribe returns.
+      Disposable.Swap call = Disposables.swap();
+      running.put(request.id(), call);
+      call.update(
+          handle(request).doFinally(signal -> running.remove(request.id(), call)).subscribe());
+    } else if (message instanceof JSONRPCNotification notification
+        && notification.method().equals("notifications/cancelled")) {
+      cancel(notification.params());
+    } else {
+      handle(message).subscribe();
+    }
+  }
+
+  private Mono<Void> handle(JSONRPCMessage message) {
+    return session()
+        .handle(message)
+        .doOnError(e -> LOG.warn("Cannot handle a message from the MCP client.", e))
+        .onErrorComplete();
+  }
+
+  private void cancel(@Nullable Object params) {
+    Object id = params instanceof Map<?, ?> named ? named.get("requestId") : null;
+    Disposable call = id == null ? null : running.get(id);
+    if (call != null) {
+      // This interrupts the call's thread, which stops its work in the sandbox.
+      call.dispose();
+    }
+  }
+
+  private McpServerSession session() {
+    return Objects.requireNonNull(session, "No server was built on this transport.");
+  }
+
+  @Override
+  public void setSessionFactory(McpServerSession.Factory factory) {
+    session = factory.create(this);
+  }
+
+  @Override
+  public Mono<Void> sendMessage(JSONRPCMessage message) {
+    return Mono.fromCallable(() -> json.writeValueAsString(message)).doOnNext(writer::send).then();
+  }
+
+  @Override
+  public Mono<Void> notifyClients(String method, Object params) {
+    return session().sendNotification(method, params);
+  }
+
+  @Override
+  public <T> T unmarshalFrom(Object data, TypeRef<T> type) {
+    return json.convertValue(data, type);
+  }
+
+  @Override
+  public List<String> protocolVersions() {
+    return McpServerTransportProvider.super.protocolVersions();
+  }
+
+  @Override
+  public Mono<Void> closeGracefully() {
+    return Mono.fromRunnable(this::close);
+  }
+
+  @Override
+  public void close() {
+    running.values().forEach(Disposable::dispose);
+  }
+}
