@@ -23,6 +23,10 @@
       <artifactId>sandbox-local-gvisor</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-mcp</artifactId>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

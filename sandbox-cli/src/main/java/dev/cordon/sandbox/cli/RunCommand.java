@@ -8,20 +8,19 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.TeardownReport;
-import dev.cordon.sandbox.core.PolicyFile;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.policy.Quantities;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.internal.Text;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -39,17 +38,7 @@ final class RunCommand implements Callable<Integer> {
   private static final int TIMED_OUT = 124;
   private static final int BROKEN_PIPE = 141;
 
-  @Option(names = "--policy", paramLabel = "FILE", description = "A policy in YAML or JSON.")
-  private @Nullable Path policy;
-
-  @Option(
-      names = "--allow",
-      paramLabel = "RULE",
-      description = "Adds to the allowlist, such as example.com or \"GET api.example.com/v1\".")
-  private List<String> rules = new ArrayList<>();
-
-  @Option(names = "--agent", paramLabel = "ID", description = "Whom it runs for. Default: cli.")
-  private String agent = "cli";
+  @Mixin private PolicyOptions policy = new PolicyOptions();
 
   @Option(
       names = "--timeout",
@@ -77,15 +66,15 @@ final class RunCommand implements Callable<Integer> {
   }
 
   private SandboxSpec spec() {
-    SandboxSpec.Builder spec = policy == null ? SandboxSpec.builder() : PolicyFile.read(policy);
-    Limits given = spec.agent(agent).allow(rules.toArray(String[]::new)).build().limits();
+    SandboxSpec spec = policy.spec();
+    Limits given = spec.limits();
     Limits.Builder limits = given.toBuilder();
     Duration time = timeout == null ? given.commandTimeout() : duration(timeout);
     limits.commandTimeout(time);
     if (!given.isSet(Limit.LIFETIME) && time.compareTo(given.lifetime()) >= 0) {
       limits.lifetime(time.plusMinutes(1));
     }
-    return spec.limits(limits.build()).build();
+    return spec.toBuilder().limits(limits.build()).build();
   }
 
   private static Duration duration(String text) {

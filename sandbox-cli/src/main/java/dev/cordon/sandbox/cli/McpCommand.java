@@ -1,0 +1,43 @@
+package dev.cordon.sandbox.cli;
+
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.mcp.SandboxMcpServer;
+import dev.cordon.sandbox.tools.Conversation;
+import dev.cordon.sandbox.tools.SandboxTools;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
+import java.util.UUID;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+    name = "mcp",
+    description = {
+      "Serves one sandbox's tools to an MCP client, over stdin and stdout.",
+      "The sandbox is torn down when stdin closes, or on SIGTERM."
+    },
+    sortOptions = false,
+    exitCodeListHeading = "Exit codes:%n",
+    exitCodeList = {"0:stdin closed", "125:Cordon itself failed"})
+final class McpCommand implements Runnable {
+  @Mixin private PolicyOptions policy = new PolicyOptions();
+
+  @Override
+  public void run() {
+    // One stray line from a library would break the protocol.
+    System.setOut(System.err);
+    SandboxSpec spec = policy.spec();
+    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build();
+        SandboxTools tools = SandboxTools.builder(sandboxes, spec).build()) {
+      // A machine without gVisor is for the user to hear of now, not for the model later.
+      sandboxes.capabilities();
+      SandboxMcpServer.serve(
+          tools,
+          Conversation.of("mcp-" + UUID.randomUUID()),
+          System.in,
+          new FileOutputStream(FileDescriptor.out));
+    }
+  }
+}

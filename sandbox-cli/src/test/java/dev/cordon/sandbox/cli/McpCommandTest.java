@@ -1,0 +1,113 @@
+package dev.cordon.sandbox.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.cordon.sandbox.conformance.internal.Availability;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.BufferedReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class McpCommandTest {
+  private static final String REQUESTS =
+      """
+      {"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",\
+      "capabilities":{},"clientInfo":{"name":"test","version":"1"}}}
+      {"jsonrpc":"2.0","method":"notifications/initialized"}
+      {"jsonrpc":"2.0","id":2,"method":"tools/list"}
+      {"jsonrpc":"2.0","id":3,"method":"tools/call","params":{"name":"run_command",\
+      "arguments":{"command":"echo žluťoučký 🐎"}}}
+      """;
+
+  @TempDir Path folder;
+  private Process server;
+
+  @BeforeAll
+  static void needsGvisor() {
+    Availability.require(Sandboxes.builder(Gvisor.local()).build());
+  }
+
+  @AfterEach
+  void stop() {
+    server.destroyForcibly();
+  }
+
+  private void start(Map<String, String> env, String... options) throws Exception {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(
+        List.of("-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=debug"));
+    command.addAll(
+        List.of("-cp", System.getProperty("java.class.path"), Cordon.class.getName(), "mcp"));
+    command.addAll(List.of(options));
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+    builder.environment().putAll(env);
+    server = builder.redirectError(folder.resolve("err").toFile()).start();
+  }
+
+  private String errors() throws Exception {
+    return new String(Files.readAllBytes(folder.resolve("err")), UTF_8);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"end of input", "SIGTERM"})
+  void speaksOnlyUtf8ProtocolAndLeavesNoSandboxAfter(String ending) throws Exception {
+    start(Map.of("LC_ALL", "C"), "--allow", "packages.example.com");
+    server.getOutputStream().write(REQUESTS.getBytes(UTF_8));
+    server.getOutputStream().flush();
+    BufferedReader replies = server.inputReader(UTF_8);
+    ObjectMapper json = new ObjectMapper();
+
+    assertThat(json.readTree(replies.readLine()).at("/result/serverInfo/name").asText())
+        .isEqualTo("cordon");
+    assertThat(json.readTree(replies.readLine()).at("/result/tools/0/description").asText())
+        .contains("packages.example.com");
+    assertThat(json.readTree(replies.readLine()).at("/result/content/0/text").asText())
+        .startsWith("žluťoučký 🐎");
+    List<ProcessHandle> sandbox = server.descendants().toList();
+    assertThat(sandbox).isNotEmpty();
+
+    if (ending.equals("SIGTERM")) {
+      // Process.destroy would close the streams as well.
+      server.toHandle().destroy();
+    } else {
+      server.getOutputStream().close();
+    }
+
+    assertThat(replies.readLine()).isNull();
+    assertThat(server.waitFor()).isEqualTo(ending.equals("SIGTERM") ? 143 : 0);
+    // A zombie counts as alive, but has no command.
+    assertThat(sandbox).allMatch(process -> process.info().command().isEmpty());
+  }
+
+  @Test
+  void aBadPolicyFailsBeforeAnyRequest() throws Exception {
+    Files.writeString(folder.resolve("bad.yaml"), "version: 1\nalow: example.com\n");
+    start(Map.of(), "--policy", "bad.yaml");
+
+    assertThat(server.waitFor()).isEqualTo(125);
+    assertThat(server.getInputStream()).isEmpty();
+    assertThat(errors()).contains("cordon: ", "line 2");
+  }
+
+  @Test
+  void aMachineWithoutRunscFailsBeforeAnyRequest() throws Exception {
+    start(Map.of("CORDON_RUNSC", folder.resolve("missing").toString()));
+
+    assertThat(server.waitFor()).isEqualTo(125);
+    assertThat(server.getInputStream()).isEmpty();
+    assertThat(errors()).contains("cordon: ", "runsc");
+  }
+}
