@@ -33,6 +33,11 @@
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-siem</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
         <artifactId>sandbox-conformance</artifactId>
         <version>${project.version}</version>
       </dependency>
