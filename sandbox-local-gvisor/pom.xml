@@ -15,12 +15,30 @@
 
   <properties>
     <module.name>dev.cordon.sandbox.gvisor</module.name>
+    <junixsocket.version>2.10.1</junixsocket.version>
   </properties>
 
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-common</artifactId>
+      <version>${junixsocket.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-native-common</artifactId>
+      <version>${junixsocket.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <!-- Only CodedInputStream is used, which is the same in versions 3 and 4. -->
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>4.36.2</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
