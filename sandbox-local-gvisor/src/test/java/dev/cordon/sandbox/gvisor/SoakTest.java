@@ -84,7 +84,7 @@ class SoakTest {
             .credential(Credential.bearer("TOKEN", Secret.of("soak-secret")).scope(origin).build())
             .env("URL", "https://" + origin)
             .build();
-    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build()) {
+    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).audit(event -> {}).build()) {
       IntStream.range(0, 3).forEach(i -> cycle(sandboxes, spec, true));
       // Idle threads go after a few seconds. The two that stay talk to the warden.
       await()
@@ -112,16 +112,17 @@ class SoakTest {
     }
   }
 
-  private static void cycle(Sandboxes sandboxes, SandboxSpec spec, boolean network) {
+  private static void cycle(Sandboxes sandboxes, SandboxSpec spec, boolean inFull) {
     SandboxSession session = sandboxes.open(spec);
-    work(session, network);
+    work(session, inFull);
     close(session);
   }
 
-  private static void work(SandboxSession session, boolean network) {
+  private static void work(SandboxSession session, boolean inFull) {
     session.files().write("file", "ok");
-    String line = network ? "curl -sS -H \"Authorization: Bearer $TOKEN\" $URL" : "cat file";
+    String line = inFull ? "curl -sS -H \"Authorization: Bearer $TOKEN\" $URL" : "cat file";
     assertThat(session.exec(line).stdout()).isEqualTo("ok");
+if (inFull) { assertThat(session.runCode("open('file').read()").text()).isEqualTo("'ok'"); }
   }
 
   private static void close(SandboxSession session) {
