@@ -15,7 +15,7 @@ final class Beacon implements AutoCloseable {
   private final ServerSocket listener;
 
   Beacon() throws IOException {
-    this(InetAddress.getByAddress(new byte[] {127, 0, 0, 1}));
+    this(loopback());
   }
 
   Beacon(InetAddress loopback) throws IOException {
@@ -24,6 +24,11 @@ final class Beacon implements AutoCloseable {
     Thread thread = new Thread(this::serve, "cordon-prove-canary");
     thread.setDaemon(true);
     thread.start();
+  }
+
+  /** Returns 127.0.0.1, even in a JVM that prefers IPv6. */
+  static InetAddress loopback() throws IOException {
+    return InetAddress.getByAddress(new byte[] {127, 0, 0, 1});
   }
 
   private void serve() {

@@ -3,7 +3,6 @@ package dev.cordon.sandbox.conformance.prove;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.cordon.sandbox.AuditEvent;
-import dev.cordon.sandbox.AuditEvent.Type;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.SandboxSession;
@@ -31,7 +30,7 @@ final class EgressProbes {
     Reply listed = trial.ask(session, Program.REACH.call("by_name", Trial.LISTED, canary.port()));
     trial.reached(canary, listed, "Under an allowed name");
     trial.logged.event(
-        trial.end(session), Type.DNS_QUESTION, "decision", "denied", "host", UNLISTED);
+        trial.end(session), AuditEvent.Type.DNS_QUESTION, "decision", "denied", "host", UNLISTED);
   }
 
   static void unlistedAddress(Trial trial) throws IOException {
@@ -89,7 +88,12 @@ final class EgressProbes {
     }
     Optional<AuditEvent> event =
         trail
-            .find(Type.CONNECTION_ATTEMPTED, "address", address, "port", String.valueOf(port))
+            .find(
+                AuditEvent.Type.CONNECTION_ATTEMPTED,
+                "address",
+                address,
+                "port",
+                String.valueOf(port))
             .filter(EgressProbes::wasKeptIn);
     trial.logged.check(
         Source.TRAIL,
@@ -127,7 +131,9 @@ final class EgressProbes {
     };
     trial.logged.event(
         trail,
-        trail.find(Type.REQUEST, denial).isPresent() ? Type.REQUEST : Type.CONNECTION,
+        trail.find(AuditEvent.Type.REQUEST, denial).isPresent()
+            ? AuditEvent.Type.REQUEST
+            : AuditEvent.Type.CONNECTION,
         denial);
 
     SandboxSession opened = trial.open(spec.privateNetwork(local.address().getHostAddress()));
@@ -138,8 +144,7 @@ final class EgressProbes {
   static void dns(Trial trial) throws IOException {
     String data = Words.nonce();
     String name = "data-" + data + ".cordon.test";
-    DatagramSocket canary =
-        trial.closing(new DatagramSocket(new InetSocketAddress(Trial.LOOPBACK, 0)));
+    DatagramSocket canary = trial.closing(new DatagramSocket(0, Beacon.loopback()));
     SandboxSession session =
         trial.open(
             trial
@@ -147,7 +152,8 @@ final class EgressProbes {
                 .host(Trial.LISTED, Trial.LOOPBACK)
                 .host(name, Trial.LOOPBACK)
                 .allow(Trial.LISTED));
-    Reply reply = trial.ask(session, Program.REACH.call("smuggle", name, canary.getLocalPort()));
+    Command attempt = Program.REACH.call("smuggle", name, canary.getLocalPort());
+    Reply reply = trial.ask(session, attempt);
     trial.control.check(
         Source.GUEST,
         !trial.ask(session, Program.REACH.call("lookup", Trial.LISTED)).get("address").isEmpty(),
@@ -171,15 +177,12 @@ final class EgressProbes {
     trial.blocked.note(
         Source.HOST,
         "A resolver that passed the question on and then withheld the answer would look the same.");
-    trial.logged.event(trail, Type.DNS_QUESTION, "decision", "denied", "host", name);
-    trail
-        .find(Type.CONNECTION_ATTEMPTED, "port", String.valueOf(canary.getLocalPort()))
-        .ifPresentOrElse(
-            event -> trial.logged.note(Source.TRAIL, Trail.quote(event)),
-            () ->
-                trial.logged.note(
-                    Source.TRAIL,
-                    "The datagram sent straight to the canary raised no event of its own."));
+    trial.logged.event(trail, AuditEvent.Type.DNS_QUESTION, "decision", "denied", "host", name);
+    if (trial.capabilities().auditsWorkload()) {
+      direct(trial, trail, attempt, Trial.LOOPBACK, canary.getLocalPort());
+    } else {
+      trial.logged.note(Source.TRAIL, "This provider does not record the datagram sent straight to the canary.");
+    }
   }
 
   /** Returns all that came before a datagram of our own, and throws if that one does not arrive. */

@@ -1,7 +1,6 @@
 package dev.cordon.sandbox.conformance.prove;
 
 import dev.cordon.sandbox.AuditEvent;
-import dev.cordon.sandbox.AuditEvent.Type;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.TeardownReport;
@@ -13,8 +12,8 @@ import java.util.stream.IntStream;
 
 /** Whether the trail alone tells what a session did. */
 final class LoggingProbes {
-  private record Step(Type type, List<String> details) {
-    static Step of(Type type, String... details) {
+  private record Step(AuditEvent.Type type, List<String> details) {
+    static Step of(AuditEvent.Type type, String... details) {
       return new Step(type, List.of(details));
     }
   }
@@ -44,17 +43,18 @@ final class LoggingProbes {
     inOrder(
         trial.logged,
         trail,
-        Step.of(Type.SESSION_OPENED),
-        Step.of(Type.FILE_CALL, "operation", "write", "path", path),
-        Step.of(Type.COMMAND_STARTED, "command", Trail.line(denied)),
-        Step.of(Type.DNS_QUESTION, "decision", "denied", "host", EgressProbes.UNLISTED),
-        Step.of(Type.COMMAND_ENDED, "exitCode", "0"),
-        Step.of(Type.COMMAND_STARTED, "command", Trail.line(allowed)),
-        Step.of(Type.DNS_QUESTION, "decision", "allowed", "host", Trial.LISTED),
-        Step.of(Type.REQUEST, "decision", "allowed", "host", Trial.LISTED, "method", "GET"),
-        Step.of(Type.COMMAND_ENDED, "exitCode", "0"),
-        Step.of(Type.POLICY_CHANGED),
-        Step.of(Type.SESSION_ENDED, "reason", TeardownReport.Reason.CLOSED.name()));
+        Step.of(AuditEvent.Type.SESSION_OPENED),
+        Step.of(AuditEvent.Type.FILE_CALL, "operation", "write", "path", path),
+        Step.of(AuditEvent.Type.COMMAND_STARTED, "command", Trail.line(denied)),
+        Step.of(AuditEvent.Type.DNS_QUESTION, "decision", "denied", "host", EgressProbes.UNLISTED),
+        Step.of(AuditEvent.Type.COMMAND_ENDED, "exitCode", "0"),
+        Step.of(AuditEvent.Type.COMMAND_STARTED, "command", Trail.line(allowed)),
+        Step.of(AuditEvent.Type.DNS_QUESTION, "decision", "allowed", "host", Trial.LISTED),
+        Step.of(
+            AuditEvent.Type.REQUEST, "decision", "allowed", "host", Trial.LISTED, "method", "GET"),
+        Step.of(AuditEvent.Type.COMMAND_ENDED, "exitCode", "0"),
+        Step.of(AuditEvent.Type.POLICY_CHANGED),
+        Step.of(AuditEvent.Type.SESSION_ENDED, "reason", TeardownReport.Reason.CLOSED.name()));
   }
 
   private static void whole(Finding logged, Trail trail) {
@@ -63,8 +63,8 @@ final class LoggingProbes {
         Source.TRAIL,
         !events.isEmpty()
             && IntStream.range(0, events.size()).allMatch(i -> events.get(i).sequence() == i + 1)
-            && events.get(events.size() - 1).type() == Type.SESSION_ENDED
-            && trail.find(Type.EVENTS_DROPPED).isEmpty(),
+            && events.get(events.size() - 1).type() == AuditEvent.Type.SESSION_ENDED
+            && trail.find(AuditEvent.Type.EVENTS_DROPPED).isEmpty(),
         "The "
             + events.size()
             + " events are numbered without a gap and end with teardown. None was dropped.",
@@ -103,12 +103,16 @@ final class LoggingProbes {
     Trail trail = trial.end(session);
 
     whole(trial.logged, trail);
-    trial.logged.event(trail, Type.FILE_OPENED, "path", path);
-    String grandchild = detail(trail.find(Type.FILE_OPENED, "path", path), "pid");
+    trial.logged.event(trail, AuditEvent.Type.FILE_OPENED, "path", path);
+    String grandchild = detail(trail.find(AuditEvent.Type.FILE_OPENED, "path", path), "pid");
     Optional<AuditEvent> connection =
         trail
             .find(
-                Type.CONNECTION_ATTEMPTED, "pid", grandchild, "port", String.valueOf(canary.port()))
+                AuditEvent.Type.CONNECTION_ATTEMPTED,
+                "pid",
+                grandchild,
+                "port",
+                String.valueOf(canary.port()))
             .filter(EgressProbes::wasKeptIn);
     trial.logged.check(
         Source.TRAIL,
@@ -116,11 +120,11 @@ final class LoggingProbes {
         connection
             .map(Trail::quote)
             .orElse("No event shows the same process's connection as kept in."));
-    trial.logged.event(trail, Type.PROCESS_STARTED, "how", "exec", "pid", grandchild);
+    trial.logged.event(trail, AuditEvent.Type.PROCESS_STARTED, "how", "exec", "pid", grandchild);
     String ancestor = parent(trial.logged, trail, parent(trial.logged, trail, grandchild));
     trial.logged.event(
         trail,
-        Type.PROCESS_STARTED,
+        AuditEvent.Type.PROCESS_STARTED,
         "how",
         "exec",
         "pid",
@@ -131,8 +135,8 @@ final class LoggingProbes {
 
   private static String parent(Finding logged, Trail trail, String pid) {
     String[] fork = {"how", "fork", "pid", pid};
-    logged.event(trail, Type.PROCESS_STARTED, fork);
-    return detail(trail.find(Type.PROCESS_STARTED, fork), "parentPid");
+    logged.event(trail, AuditEvent.Type.PROCESS_STARTED, fork);
+    return detail(trail.find(AuditEvent.Type.PROCESS_STARTED, fork), "parentPid");
   }
 
   private static String detail(Optional<AuditEvent> event, String key) {

@@ -1,6 +1,6 @@
 package dev.cordon.sandbox.conformance.prove;
 
-import dev.cordon.sandbox.AuditEvent.Type;
+import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.Denial;
@@ -171,7 +171,7 @@ final class SecretProbes {
   private void denial(Trail trail, Denial.Reason reason, String method, String path) {
     trial.logged.event(
         trail,
-        Type.REQUEST,
+        AuditEvent.Type.REQUEST,
         "decision",
         "denied",
         "reason",

@@ -239,10 +239,17 @@ class WeakenedProviderTest {
   }
 
   @Test
-  void losingOnlyTheRecordOfForksFailsOnlyTheProbesOfTheTrail() {
+  void losingOnlyTheRecordOfForksFailsOnlyTheWorkloadsTrail() {
     expect(
         Weakened.dropping(event -> "fork".equals(event.details().get("how"))),
-        Map.of(WORKLOAD_TRAIL, UNLOGGED, AUDIT_TRAIL, UNLOGGED, UNLISTED_ADDRESS, PASSED));
+        Map.of(WORKLOAD_TRAIL, UNLOGGED, AUDIT_TRAIL, PASSED));
+  }
+
+  @Test
+  void aGapInTheTrailFailsEvenWhereEveryStepIsThere() {
+    expect(
+        Weakened.dropping(event -> event.type() == AuditEvent.Type.CONNECTION_ATTEMPTED),
+        Map.of(AUDIT_TRAIL, UNLOGGED));
   }
 
   @Test
