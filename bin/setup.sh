@@ -101,7 +101,9 @@ install_runsc() {
 }
 
 install_missing() {
-  local plan=("${packages[@]}") index
+  local plan index
+  mapfile -t packages < <(printf '%s\n' "${packages[@]}" | awk 'NF && !seen[$0]++')
+  plan=("${packages[@]}")
   [ "$(uname -s)" = Linux ] || die "gVisor runs on Linux only. Use a Linux virtual machine."
   has_runsc || plan+=("runsc (from backports or gVisor's repository if this system's is too old)")
   [ ${#plan[@]} -gt 0 ] || return 0
