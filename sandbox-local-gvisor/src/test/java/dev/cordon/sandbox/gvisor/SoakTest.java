@@ -122,7 +122,9 @@ class SoakTest {
     session.files().write("file", "ok");
     String line = inFull ? "curl -sS -H \"Authorization: Bearer $TOKEN\" $URL" : "cat file";
     assertThat(session.exec(line).stdout()).isEqualTo("ok");
-if (inFull) { assertThat(session.runCode("open('file').read()").text()).isEqualTo("'ok'"); }
+    if (inFull) {
+      assertThat(session.runCode("open('file').read()").text()).isEqualTo("'ok'");
+    }
   }
 
   private static void close(SandboxSession session) {
