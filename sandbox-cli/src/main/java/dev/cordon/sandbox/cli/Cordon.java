@@ -13,7 +13,7 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
     versionProvider = Cordon.Version.class,
-    subcommands = {RunCommand.class, DoctorCommand.class})
+    subcommands = {RunCommand.class, DoctorCommand.class, AuditCommand.class})
 public final class Cordon {
   static final int OWN_FAILURE = 125;
 

@@ -1,0 +1,60 @@
+package dev.cordon.sandbox.cli;
+
+import dev.cordon.sandbox.core.internal.audit.AuditVerifier;
+import dev.cordon.sandbox.core.internal.audit.AuditVerifier.Duplicates;
+import dev.cordon.sandbox.core.internal.audit.AuditVerifier.Verdict;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+    name = "verify",
+    preprocessor = AuditCommand.OptionsAnywhere.class,
+    description = {
+      "Checks that every session's hash chain is whole and ends in its teardown.",
+      "Exits with 1 if one is not, or if there is no event."
+    })
+final class AuditVerifyCommand implements Callable<Integer> {
+  @Option(
+      names = "--allow-duplicates",
+      description =
+          "Skip exact copies of earlier events, which a SIEM gets when a batch is resent.")
+  private boolean allowDuplicates;
+
+  @Parameters(paramLabel = "FILE", arity = "1..*", description = "The logs, oldest first.")
+  private List<Path> files = new ArrayList<>();
+
+  @Override
+  public Integer call() {
+    Verdict verdict =
+        AuditVerifier.verify(files, allowDuplicates ? Duplicates.TOLERATED : Duplicates.REFUSED);
+    verdict.faults().forEach(System.out::println);
+    String read =
+        count(verdict.events(), "event")
+            + " of "
+            + count(verdict.sessions(), "session")
+            + (verdict.duplicates() == 0
+                ? ""
+                : ", skipping " + count(verdict.duplicates(), "duplicate"));
+    if (!verdict.passed()) {
+      System.out.println("FAILED: " + count(verdict.faultCount(), "fault") + " in " + read + ".");
+      return 1;
+    }
+    System.out.println("Verified " + read + ".");
+    if (verdict.dropNotices() > 0) {
+      System.out.println(
+          "Some actions went unrecorded: see the "
+              + count(verdict.dropNotices(), "EVENTS_DROPPED event")
+              + ".");
+    }
+    return 0;
+  }
+
+  private static String count(long number, String noun) {
+    return number + " " + noun + (number == 1 ? "" : "s");
+  }
+}
