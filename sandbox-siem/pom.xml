@@ -10,7 +10,7 @@
   </parent>
   <artifactId>sandbox-siem</artifactId>
   <name>Cordon SIEM sinks</name>
-  <description>Code-interpreter tools for any agent framework, with one sandbox a conversation.</description>
+  <description>Sends audit events to Splunk HEC or an OTLP endpoint, through a disk spool.</description>
   <properties>
     <module.name>dev.cordon.sandbox.siem</module.name>
   </properties>
@@ -18,6 +18,34 @@
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>io.github.resilience4j</groupId>
+      <artifactId>resilience4j-retry</artifactId>
+      <version>2.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-core</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-conformance</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <scope>test</scope>
     </dependency>
   </dependencies>
 </project>

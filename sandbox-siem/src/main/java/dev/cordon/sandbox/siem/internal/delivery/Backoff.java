@@ -1,0 +1,51 @@
+package dev.cordon.sandbox.siem.internal.delivery;
+
+import io.github.resilience4j.core.IntervalFunction;
+import io.github.resilience4j.retry.Retry;
+import io.github.resilience4j.retry.RetryConfig;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeParseException;
+
+/** How long to wait before a batch is sent again. The caller does the waiting, so it can stop. */
+final class Backoff {
+  private static final long LONGEST_RETRY_AFTER_SECONDS = 3600;
+  private static final int MOST_DOUBLINGS = 8;
+
+  // The exponent is capped, and not the result, so that long waits keep their jitter.
+  private static final IntervalFunction GROWTH =
+      IntervalFunction.ofExponentialRandomBackoff(Duration.ofMillis(100), 2, 0.5);
+  private static final Retry RETRY =
+      Retry.of(
+          "cordon-siem",
+          RetryConfig.<Reply>custom()
+              .maxAttempts(Integer.MAX_VALUE)
+              .retryOnResult(Reply::isRetried)
+              .intervalBiFunction(
+                  (attempt, outcome) ->
+                      Math.max(
+                          GROWTH.apply(Math.min(attempt, MOST_DOUBLINGS + 1)),
+                          outcome.get().retryAfter().toMillis()))
+              .build());
+
+  private final Retry.AsyncContext<Reply> attempts = RETRY.asyncContext();
+
+  Duration after(Reply reply) {
+    return Duration.ofMillis(attempts.onResult(reply));
+  }
+
+  /** Reads a {@code Retry-After} header, which holds seconds or a date. */
+  static Duration retryAfter(String header, Instant now) {
+    try {
+      long seconds =
+          header.matches("\\d{1,18}")
+              ? Long.parseLong(header)
+              : DateTimeFormatter.RFC_1123_DATE_TIME.parse(header, Instant::from).getEpochSecond()
+                  - now.getEpochSecond();
+      return Duration.ofSeconds(Math.max(0, Math.min(seconds, LONGEST_RETRY_AFTER_SECONDS)));
+    } catch (DateTimeParseException e) {
+      return Duration.ZERO;
+    }
+  }
+}
