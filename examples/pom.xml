@@ -30,6 +30,10 @@
       <artifactId>sandbox-conformance</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-siem</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <scope>runtime</scope>
