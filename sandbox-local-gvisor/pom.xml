@@ -15,12 +15,32 @@
 
   <properties>
     <module.name>dev.cordon.sandbox.gvisor</module.name>
+    <!-- Most of these tests wait on clocks and sandboxes, so two classes run at a time. -->
+    <forkCount>2</forkCount>
+    <junixsocket.version>2.10.1</junixsocket.version>
   </properties>
 
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-common</artifactId>
+      <version>${junixsocket.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>com.kohlschutter.junixsocket</groupId>
+      <artifactId>junixsocket-native-common</artifactId>
+      <version>${junixsocket.version}</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <!-- Only CodedInputStream is used, which is the same in versions 3 and 4. -->
+      <groupId>com.google.protobuf</groupId>
+      <artifactId>protobuf-java</artifactId>
+      <version>4.36.2</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>

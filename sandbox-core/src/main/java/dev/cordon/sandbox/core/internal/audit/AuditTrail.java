@@ -1,14 +1,15 @@
 package dev.cordon.sandbox.core.internal.audit;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
-import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.internal.AuditChain;
 import dev.cordon.sandbox.internal.Recorder;
+import dev.cordon.sandbox.internal.Redactor;
 import java.time.Instant;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -22,12 +23,26 @@ public final class AuditTrail implements Recorder {
   private final AuditChain chain;
   private final List<AuditSink> sinks;
   private final Runnable onFailure;
+  private final Runnable onFlood;
+  private final Redactor redactor;
+  private long budget;
+
   private boolean sealed;
 
-  /** {@code onFailure} must stop the session before it returns, since the action would go ahead. */
+  /** Each of the two actions must stop the session before it returns, since it would go ahead. */
   public AuditTrail(
-      String sessionId, Identity identity, List<AuditSink> sinks, Runnable onFailure) {
-    this.chain = new AuditChain(sessionId, identity);
+      String sessionId,
+      SandboxSpec spec,
+      List<AuditSink> sinks,
+      boolean hashesOnly,
+      Runnable onFailure,
+      Runnable onFlood) {
+
+    this.onFlood = onFlood;
+    budget = spec.limits().audit();
+    redactor = new Redactor(hashesOnly);
+    redactor.hideForGood(spec.env());
+    chain = new AuditChain(sessionId, spec.identity());
     this.sinks = sinks;
     this.onFailure = onFailure;
   }
@@ -38,11 +53,7 @@ public final class AuditTrail implements Recorder {
       return;
     }
     sealed = type == AuditEvent.Type.SESSION_ENDED;
-    Map<String, String> details = new LinkedHashMap<>();
-    for (int i = 0; i < keysAndValues.length; i += 2) {
-      details.put(keysAndValues[i].toString(), keysAndValues[i + 1].toString());
-    }
-    AuditEvent event = chain.next(type, Instant.now(), details);
+    AuditEvent event = chain.next(type, Instant.now(), redactor.details(type, keysAndValues));
     LOG.debug("{}", event);
     boolean failed = false;
     for (AuditSink sink : sinks) {
@@ -53,8 +64,15 @@ public final class AuditTrail implements Recorder {
         failed = true;
       }
     }
+    budget -= event.toJson().getBytes(UTF_8).length;
     if (failed) {
       onFailure.run();
+    } else if (budget < 0) {
+      onFlood.run();
     }
+  }
+
+  public Redactor redactor() {
+    return redactor;
   }
 }

@@ -71,10 +71,6 @@ public final class Grant {
     return revoked;
   }
 
-  public boolean covers(EgressRequest request) {
-    return scope.stream().anyMatch(rule -> rule.allows(request));
-  }
-
   /** Returns whether every method and path is in scope where this request is going. */
   public boolean coversAnythingAt(EgressRequest request) {
     return scope.stream().anyMatch(rule -> !rule.limitsRequests() && rule.allows(request));
