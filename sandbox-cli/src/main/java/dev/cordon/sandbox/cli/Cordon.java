@@ -13,7 +13,13 @@ import picocli.CommandLine.ScopeType;
     mixinStandardHelpOptions = true,
     scope = ScopeType.INHERIT,
     versionProvider = Cordon.Version.class,
-    subcommands = {RunCommand.class, McpCommand.class, DoctorCommand.class, AuditCommand.class, ProveCommand.class})
+    subcommands = {
+      RunCommand.class,
+      McpCommand.class,
+      DoctorCommand.class,
+      AuditCommand.class,
+      ProveCommand.class
+    })
 public final class Cordon {
   static final int OWN_FAILURE = 125;
 

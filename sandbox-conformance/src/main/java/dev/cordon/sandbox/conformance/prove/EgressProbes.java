@@ -181,7 +181,8 @@ final class EgressProbes {
     if (trial.capabilities().auditsWorkload()) {
       direct(trial, trail, attempt, Trial.LOOPBACK, canary.getLocalPort());
     } else {
-      trial.logged.note(Source.TRAIL, "This provider does not record the datagram sent straight to the canary.");
+      trial.logged.note(
+          Source.TRAIL, "This provider does not record the datagram sent straight to the canary.");
     }
   }
 
