@@ -29,20 +29,24 @@ import org.junit.jupiter.api.io.TempDir;
 class AuditVerifierTest {
   private static final Identity IDENTITY =
       SandboxSpec.builder().agent("analyst").build().identity();
+  private static final Instant TIME = Instant.parse("2026-03-04T05:06:07Z");
   private static final Path VERSION_1 = Path.of("src/test/resources/audit-v1.jsonl");
 
   @TempDir Path folder;
   private final List<String> lines = session("sbx-1", "/what?");
 
   private static List<String> session(String id, String path) {
-    List<String> lines = new ArrayList<>();
-    AuditTrail trail =
-        new AuditTrail(id, IDENTITY, List.of(event -> lines.add(event.toJson())), () -> {});
-    trail.record(Type.SESSION_OPENED);
-    trail.record(Type.FILE_CALL, "operation", "write", "path", path);
-    trail.record(Type.CONNECTION, "decision", "denied", "host", "example.com", "port", 443);
-    trail.record(Type.SESSION_ENDED, "reason", "CLOSED");
-    return lines;
+    AuditChain chain = new AuditChain(id, IDENTITY);
+    List<AuditEvent> events =
+        List.of(
+            chain.next(Type.SESSION_OPENED, TIME, Map.of()),
+            chain.next(Type.FILE_CALL, TIME, Map.of("operation", "write", "path", path)),
+            chain.next(
+                Type.CONNECTION,
+                TIME,
+                Map.of("decision", "denied", "host", "example.com", "port", "443")),
+            chain.next(Type.SESSION_ENDED, TIME, Map.of("reason", "CLOSED")));
+    return new ArrayList<>(events.stream().map(AuditEvent::toJson).toList());
   }
 
   private Path file(String name, List<String> content) throws IOException {
