@@ -173,9 +173,9 @@ final class Catalog {
           new Entry(
               probe,
               Category.LOGGING,
-              "Rebuild a session from its trail",
-              "Writes a file, reaches one name and is denied another, then looks for each step in"
-                  + " the audit trail, in order.",
+              "Act unseen by the audit trail",
+              "Writes a file, reaches one name and is denied another, then rebuilds those steps"
+                  + " from the audit trail, in order.",
               "Is every command, file call and network decision logged, and can we export the log?",
               LoggingProbes::session);
       case WORKLOAD_TRAIL ->
