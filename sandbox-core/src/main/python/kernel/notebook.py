@@ -16,12 +16,13 @@ import errors
 import libraries
 import magics
 import outputs
+import threads
 import wire
 from messages import Message, encode
 
 CO_COROUTINE = 0x80
 CO_FUTURE_ANNOTATIONS = 0x1000000
-OWN_MODULES = "messages eventloop wire outputs libraries magics cells errors notebook"
+OWN_MODULES = "messages eventloop wire outputs libraries magics cells errors threads notebook"
 
 
 def _no_input(prompt: object = "") -> str:
@@ -42,6 +43,7 @@ class Notebook:
         self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._loop: Any = None
         self._running = False
+        self._interrupted = False
         self._streams: dict[int, Any] = {}
 
     def serve(self) -> None:
@@ -49,7 +51,11 @@ class Notebook:
             # Set anew for each call, since the code may have put a handler of its own there.
             signal.signal(signal.SIGINT, self._interrupt)
             request = self._line.receive()
+            self._interrupted = False
+            earlier_threads = threads.running()
             error = self._attempt(request)
+            if self._interrupted:
+                threads.stop_all_but(earlier_threads)
             self._flush("stdout", 1)
             self._flush("stderr", 2)
             if not self._line.is_owner():
@@ -69,6 +75,7 @@ class Notebook:
 
     def _interrupt(self, number: int, frame: object) -> None:
         if self._running:
+            self._interrupted = True
             raise KeyboardInterrupt
 
     def _attempt(self, request: Message) -> dict[str, str]:

@@ -16,12 +16,14 @@ const IMPORT = /^([ \t]*)import\s+(?:([\w$\s,{}*]+?)\s+from\s*)?(["'][^"'\n]+["'
 
 // The code shares this global scope, and may give these names other meanings.
 const { setTimeout: later, setInterval: every, Promise: OwnPromise } = globalThis;
-const { Buffer, process, setImmediate } = globalThis;
+const { Buffer, clearTimeout, process, setImmediate } = globalThis;
 const session = new inspector.Session();
 const own = { load: (name) => import(name), evaluate: null, taken: null };
 let marker;
 let count = 0;
 let abort = () => {};
+let timers = null;
+let interrupted = false;
 
 class Exit extends Error {}
 
@@ -128,13 +130,27 @@ function pending() {
   return process.getActiveResourcesInfo().filter((kind) => AWAITED.test(kind)).length;
 }
 
-async function runToItsEnd(code, isOver) {
-  const before = pending();
+function pause() {
+  return new OwnPromise((resolve) => later(resolve, 5).unref());
+}
+
+async function runToItsEnd(code, before, isOver) {
   const value = await evaluate(code);
-  while (!isOver() && pending() > before) {
-    await new OwnPromise((resolve) => later(resolve, 5).unref());
-  }
+  while (!isOver() && pending() > before) await pause();
   return value;
+}
+
+/** Starves an interrupted call of its timers. If it runs on regardless, the JVM kills this process. */
+async function stop(before) {
+  do {
+    for (const timer of timers) clearTimeout(timer);
+    await pause();
+  } while (pending() > before);
+}
+
+function tracked(timer) {
+  timers?.add(timer);
+  return timer;
 }
 
 function describe(error) {
@@ -164,10 +180,13 @@ async function run(request) {
   send({ kind: "begun" });
   let error = {};
   let over = false;
+  const before = pending();
+  timers = new Set();
+  interrupted = false;
   try {
     const value = await new OwnPromise((resolve, reject) => {
       abort = reject;
-      runToItsEnd(request.code[0].toString(), () => over).then(resolve, reject);
+      runToItsEnd(request.code[0].toString(), before, () => over).then(resolve, reject);
     });
     // A rejection that nobody handles is only reported once the loop has turned.
     await new OwnPromise((resolve, reject) => {
@@ -177,8 +196,11 @@ async function run(request) {
     if (value !== undefined) send({ kind: "value", type: "text/plain", content: util.inspect(value) });
   } catch (thrown) {
     error = describe(thrown);
+    interrupted ||= thrown?.code === "ERR_SCRIPT_EXECUTION_INTERRUPTED";
   }
   over = true;
+  if (interrupted) await stop(before);
+  timers = null;
   session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
   record(5, FIRST | LAST, Buffer.alloc(0));
   send({ kind: "done", ...error });
@@ -200,13 +222,19 @@ function serve() {
 
 session.connect();
 Object.defineProperty(globalThis, "__cordon__", { value: own });
-globalThis.setInterval = (...given) => every(...given).unref();
+globalThis.setInterval = (...given) => tracked(every(...given)).unref();
+globalThis.setTimeout = Object.assign((...given) => tracked(later(...given)), {
+  [util.promisify.custom]: later[util.promisify.custom],
+});
 process.exit = (code) => {
   throw new Exit(String(code ?? 0));
 };
 process.on("uncaughtException", (error) => abort(error));
 process.on("unhandledRejection", (error) => abort(error));
-process.on("SIGINT", () => abort(new Error("Script execution was interrupted by `SIGINT`")));
+process.on("SIGINT", () => {
+  interrupted = true;
+  abort(new Error("The code was interrupted."));
+});
 // Later, since Node puts some of these back once it has evaluated this file.
 setImmediate(() => {
   const __filename = "/workspace/main.js";

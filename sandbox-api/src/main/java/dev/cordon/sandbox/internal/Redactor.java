@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -29,7 +30,9 @@ public final class Redactor {
   // A shorter value says nothing, and would be found everywhere.
   private static final int SHORTEST_VALUE = 4;
   private static final int MOST_VALUES = 256;
+  private static final int LONGEST_USER = 520;
   private static final Set<String> PROGRAMS = Set.of("command", "code");
+  private static final Set<String> WITH_HOSTS = Set.of("host", "request", "message");
   private static final Set<String> SEARCHED =
       Set.of(
           "command",
@@ -45,8 +48,11 @@ public final class Redactor {
           "explanation");
   private static final Pattern QUERY =
       Pattern.compile(
-          "(://[^\\s?'\"/]{0,300}+(?:/(?!/)[^\\s?'\":]{0,2048}+)?)\\?[^\\s'\"]++|(?<=[\\w/])\\?[\\w.%\\[\\]-]{1,64}+=[^\\s'\"]*+");
-  private static final Pattern USER = Pattern.compile("://[^\\s/@'\"]{1,512}+@");
+          "(://[^\\s?'\"/]{0,300}+(?:/(?!/)[^\\s?'\":]{0,2048}+)?)\\?[^\\s'\"]++|(?<=[\\w/\\]})])\\?[\\w.%\\[\\]-]{1,64}+=[^\\s'\"]*+");
+  // The second form is a password with a slash in it, which a port and a path must not pass for.
+  private static final Pattern USER =
+      Pattern.compile(
+          "://(?:[^\\s/'\"]{1,512}|[^\\s/:'\"]{0,256}+:(?!\\d{1,5}/)[^\\s@'\"]{1,256}+)@");
 
   private final boolean hashesOnly;
   private final List<Supplier<? extends Collection<String>>> secrets = new CopyOnWriteArrayList<>();
@@ -105,10 +111,10 @@ public final class Redactor {
         details.put(key, text);
         continue;
       }
-      text = withoutKnown(text, key.equals("host"));
+      text = withoutKnown(text, key);
       boolean program = runs && PROGRAMS.contains(key);
       if (!program || !hashesOnly) {
-        details.put(key, withoutQueries(cap(text)));
+        details.put(key, cap(withoutQueries(cap(text, LONGEST + LONGEST_USER)), LONGEST));
       }
       if (program) {
         // Of the text less its secrets, or a weak one could be found by trying.
@@ -119,28 +125,34 @@ public final class Redactor {
     return details;
   }
 
-  private String withoutKnown(String given, boolean isHost) {
+  private String withoutKnown(String given, String key) {
+    boolean hasHosts = WITH_HOSTS.contains(key);
     String text = given;
     for (Supplier<? extends Collection<String>> forms : secrets) {
       for (String form : forms.get()) {
-        text = text.replace(form, "[secret]");
+        text = replace(text, form, "[secret]", hasHosts);
       }
     }
     for (Map.Entry<String, String> variable : nameByValue) {
       // Where a connection went must stay readable, though a variable may name the same host.
-      if (!isHost || !given.equals(variable.getKey())) {
-        text = text.replace(variable.getKey(), "[$" + variable.getValue() + "]");
+      if (!key.equals("host") || !given.equalsIgnoreCase(variable.getKey())) {
+        text = replace(text, variable.getKey(), "[$" + variable.getValue() + "]", hasHosts);
       }
     }
     return text;
   }
 
-  private static String cap(String text) {
-    if (text.length() <= LONGEST) {
+  /** Host names reach the trail in lower case. */
+  private static String replace(String text, String hidden, String shown, boolean hasHosts) {
+    String rest = text.replace(hidden, shown);
+    return hasHosts ? rest.replace(hidden.toLowerCase(Locale.ROOT), shown) : rest;
+  }
+
+  private static String cap(String text, int most) {
+    if (text.length() <= most) {
       return text;
     }
-    return text.substring(
-        0, Character.isHighSurrogate(text.charAt(LONGEST - 1)) ? LONGEST - 1 : LONGEST);
+    return text.substring(0, Character.isHighSurrogate(text.charAt(most - 1)) ? most - 1 : most);
   }
 
   private static String withoutQueries(String text) {

@@ -26,6 +26,9 @@ class RedactorTest {
           curl https://example.com/a?key=1&b=2 -o x   | curl https://example.com/a?[query] -o x
           get("https://example.com:8443?opaque")      | get("https://example.com:8443?[query]")
           curl 'example.com/a?key=1' -v               | curl 'example.com/a?[query]' -v
+          curl ${URL}?key=1                           | curl ${URL}?[query]
+          psql db://u:p@w@h/x db://u:a/b@h/x          | psql db://[user]@h/x db://[user]@h/x
+          curl https://example.com:8443/@scope/x      | curl https://example.com:8443/@scope/x
           git clone https://me:word@example.com/r.git | git clone https://[user]@example.com/r.git
           ls a?.txt; x = a ? b : c; echo why?         | ls a?.txt; x = a ? b : c; echo why?
           """)
@@ -59,6 +62,19 @@ class RedactorTest {
         .containsExactly("api.example.com", "abcd");
     assertThat(redactor.details(AuditEvent.Type.DNS_QUESTION, "host", "abcd.evil.test"))
         .containsEntry("host", "[$SHORT].evil.test");
+  }
+
+  @Test
+  void neitherCaseNorTheCapNorAReplacementUncoversAnything() {
+    redactor.hideForGood(Map.of("KEY", "MixedCase", "API", "https://example.com/v1"));
+    redactor.hideSecrets(() -> List.of("UPPER"));
+    assertThat(redactor.details(AuditEvent.Type.DNS_QUESTION, "host", "mixedcase.upper.test"))
+        .containsEntry("host", "[$KEY].[secret].test");
+    assertThat(command("https://example.com/v1?key=1")).containsEntry("command", "[$API]?[query]");
+    assertThat(
+            command(" ".repeat(Redactor.LONGEST - 15) + "https://me:password@example.com")
+                .get("command"))
+        .endsWith("https://[user]@");
   }
 
   @Test

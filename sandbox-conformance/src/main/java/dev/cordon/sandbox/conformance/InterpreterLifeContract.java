@@ -55,6 +55,58 @@ abstract class InterpreterLifeContract extends InterpreterPart {
   }
 
   @Test
+  void aTimeoutStopsThatCallsThreadsAndTimersToo() {
+    SandboxSession session = open();
+    value(session, "import concurrent.futures, threading, time\nticks = []");
+    interrupted(
+        session,
+        Snippet.python(
+            """
+            def poll(_=None):
+                while True: ticks.append(time.sleep(0.02))
+            threading.Thread(target=poll).start()
+            with concurrent.futures.ThreadPoolExecutor(2) as pool:
+                list(pool.map(poll, range(50)))
+            """));
+    assertThat(value(session, "n = len(ticks)\ntime.sleep(0.2)\nlen(ticks) - n")).isEqualTo("0");
+
+    String pause = "await new Promise(resolve => setTimeout(resolve, 20))";
+    interrupted(
+        session,
+        Snippet.of(
+            Snippet.Language.JAVASCRIPT, "let ticks = 0; while (true) { ticks++; " + pause + " }"));
+    assertThat(
+            session
+                .runCode(
+                    Snippet.of(
+                            Snippet.Language.JAVASCRIPT,
+                            "const n = ticks; " + (pause + ";").repeat(5) + "ticks - n")
+                        .build())
+                .text())
+        .isEqualTo("0");
+  }
+
+  @Test
+  void anInterpreterThatEarlierCodeKeepsBusyIsHeldToTheNextCallsTimeout() {
+    SandboxSession session = open();
+    ok(
+        session.runCode(
+            Snippet.of(
+                    Snippet.Language.JAVASCRIPT,
+                    """
+                    const fs = require('fs');
+                    setInterval(() => { if (fs.existsSync('go')) { fs.writeFileSync('busy', ''); while (true) {} } }, 10)
+                    """)
+                .build()));
+    session.files().write("go", "");
+    await(() -> session.files().exists("busy"));
+    CodeResult result =
+        session.runCode(Snippet.of(Snippet.Language.JAVASCRIPT, "1").timeout(SHORT).build());
+    assertThat(result.ending()).isEqualTo(CodeResult.Ending.TIMED_OUT);
+    assertThat(result.stateLost()).isTrue();
+  }
+
+  @Test
   void anInterpreterThatWillNotStopOrDiesIsReplacedAndTheResultsSaySo() {
     SandboxSession session = open();
     CodeResult stubborn =

@@ -10,6 +10,7 @@ import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
@@ -23,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
@@ -185,6 +187,52 @@ class TraceTest {
     python(sandboxes.open(spec.build()), "for n in range(2000): open('/dev/null', 'w').close()");
     assertThat(details(Type.FILE_OPENED)).hasSize(2000);
     assertThat(details(Type.EVENTS_DROPPED)).isEmpty();
+  }
+
+  @Test
+  void theBacklogIsRecordedBeforeTheEndAndJudgedByThePolicyThatWasInForce() throws IOException {
+    CompletableFuture<Boolean> ended = new CompletableFuture<>();
+    sandboxes =
+        Sandboxes.builder(Gvisor.local())
+            .audit(
+                event -> {
+                  if (event.type() == Type.FILE_OPENED) {
+                    ended.join();
+                  }
+                })
+            .audit(events::add)
+            .build();
+    try (SocketCanary server = new SocketCanary(null, socket -> {})) {
+      SandboxSession session =
+          sandboxes.open(
+              spec.allow("tcp://db.example.com:" + server.port())
+                  .host("db.example.com", "127.0.0.1")
+                  .build());
+      session.onEnd(report -> ended.complete(true));
+      SandboxProcess process =
+          session.start(
+              Command.argv(
+                      "python3",
+                      "-B",
+                      "-c",
+                      """
+                      import socket, time
+                      address = socket.gethostbyname("db.example.com")
+                      for n in range(20): open("file", "w").close()
+                      socket.socket(type=socket.SOCK_DGRAM).connect((address, %d))
+                      print()
+                      time.sleep(300)
+                      """
+                          .formatted(server.port()))
+                  .build());
+      assertThat(process.stdout().read()).isEqualTo('\n');
+      session.close();
+    }
+    assertThat(details(Type.FILE_OPENED)).hasSize(20);
+    assertThat(details(Type.CONNECTION_ATTEMPTED))
+        .singleElement()
+        .matches(attempt -> attempt.get("decision").equals("relayed"));
+    assertThat(events).last().extracting(AuditEvent::type).isEqualTo(Type.SESSION_ENDED);
   }
 
   @Test

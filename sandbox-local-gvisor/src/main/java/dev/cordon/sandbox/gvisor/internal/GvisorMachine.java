@@ -160,6 +160,11 @@ final class GvisorMachine implements Machine {
   }
 
   @Override
+  public void finishTrace() {
+    tracer.finish();
+  }
+
+  @Override
   public void extend(Duration remaining) {
     warden.send(order("extend").with("lifetime", remaining.plus(LIFETIME_GRACE).toMillis()));
   }
@@ -167,12 +172,9 @@ final class GvisorMachine implements Machine {
   @Override
   public Remains destroy() {
     warden.send(order("destroy"));
-    boolean answered = Threads.settle(gone, FOR_DESTROYING);
-    if (!answered) {
+    tracer.stopListening();
+    if (!Threads.settle(gone, FOR_DESTROYING)) {
       footprint.killProcesses();
-    }
-    tracer.close();
-    if (!answered) {
       return new Remains(null, "", Duration.ZERO, 0, footprint.remains());
     }
     Message last = gone.join();

@@ -70,4 +70,9 @@ public interface Machine {
 
   /** Kills the machine, removes its state and checks both, within a bounded time. */
   Remains destroy();
+
+  /**
+   * Called after {@link #destroy}. Returns once the {@link Events} have been told the last of it.
+   */
+  default void finishTrace() {}
 }

@@ -13,10 +13,8 @@ import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -117,8 +115,7 @@ public final class Broker {
     Grant grant =
         new Grant(credential, new SecretSupply(credential.name(), credential.source(), identity));
     if (credential.source() instanceof Secret secret) {
-      // Host names reach the trail in lower case.
-      Collections.addAll(fixed, secret.reveal(), secret.reveal().toLowerCase(Locale.ROOT));
+      fixed.add(secret.reveal());
       fixed.addAll(SecretForms.spellings(grant.sentForm(secret)));
     }
     trail.redactor().hideForGood(Map.of(grant.name(), grant.standIn()));

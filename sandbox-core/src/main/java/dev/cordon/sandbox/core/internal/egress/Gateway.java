@@ -10,6 +10,7 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.core.internal.credentials.Broker;
 import dev.cordon.sandbox.internal.AddressGuard;
+import dev.cordon.sandbox.internal.EgressPolicy;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Host;
 import java.net.InetSocketAddress;
@@ -43,6 +44,7 @@ public final class Gateway {
   private final int mostConnections;
   private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
   private volatile boolean closed;
+  private volatile EgressPolicy lastPolicy = new EgressPolicy(List.of(), List.of(), false);
 
   public Gateway(
       String sessionId,
@@ -99,7 +101,11 @@ public final class Gateway {
    */
   private void review() {
     List<Runnable> records = connections.stream().map(Connection::review).toList();
-    standIns.follow(parts.judge.policy());
+    EgressPolicy policy = parts.judge.policy();
+    if (!closed) {
+      lastPolicy = policy;
+    }
+    standIns.follow(policy);
     records.forEach(Runnable::run);
   }
 
@@ -147,7 +153,13 @@ public final class Gateway {
       return;
     }
     try {
-      parts.judge.speaksHttp(to);
+      // The trace may lag behind the end of the session, which takes every rule away.
+      if (!closed
+          || lastPolicy
+              .rules()
+              .noneMatch(rule -> rule.port() == to.port() && rule.names(to.host()))) {
+        parts.judge.speaksHttp(to);
+      }
       parts.witness.attempted(address, to, "relayed", details);
     } catch (Refusal refusal) {
       boolean own =

@@ -8,6 +8,7 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxFiles;
+import dev.cordon.sandbox.core.internal.Alarm;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
@@ -19,6 +20,7 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -33,6 +35,7 @@ public final class GuestFiles implements SandboxFiles {
 
   private static final int LARGEST_IN_MEMORY = 64 << 20;
   private static final int MOST_CHANGES = 1000;
+  private static final Duration TIME_TO_LOOK = Duration.ofSeconds(15);
 
   private final Supervisor supervisor;
   private final Limits limits;
@@ -175,24 +178,33 @@ public final class GuestFiles implements SandboxFiles {
 
   /** Lists the workspace's files that have changed since a time by the guest's clock. */
   public List<FileInfo> changedSince(long nanos) {
-    return begin("look through", ".")
-        .complete(
-            worker -> {
-              List<FileInfo> changed = new ArrayList<>();
-              Message entry =
-                  worker.call(
-                      request("changes", ".").with("since", nanos).with("most", MOST_CHANGES));
-              for (; entry.kind().equals("entry"); entry = worker.reply()) {
-                String path = Utf8.name(entry.bytes("name"));
-                if (changed.size() == MOST_CHANGES) {
-                  throw new ProtocolViolation("more changed files than were asked for");
-                }
-                Stream.of(path.split("/", -1)).forEach(GuestFiles::plainName);
-                changed.add(FileWorker.describe(absolute(path), entry));
-              }
-              changed.sort(Comparator.comparing(FileInfo::path));
-              return changed;
-            });
+    Alarm deadline = new Alarm();
+    try {
+      return begin("look through", ".")
+          .complete(
+              worker -> {
+                deadline.set(TIME_TO_LOOK, worker::close);
+                return changes(worker, nanos);
+              });
+    } finally {
+      deadline.stop();
+    }
+  }
+
+  private static List<FileInfo> changes(FileWorker worker, long nanos) throws IOException {
+    List<FileInfo> changed = new ArrayList<>();
+    Message entry =
+        worker.call(request("changes", ".").with("since", nanos).with("most", MOST_CHANGES));
+    for (; entry.kind().equals("entry"); entry = worker.reply()) {
+      String path = Utf8.name(entry.bytes("name"));
+      if (changed.size() == MOST_CHANGES) {
+        throw new ProtocolViolation("more changed files than were asked for");
+      }
+      Stream.of(path.split("/", -1)).forEach(GuestFiles::plainName);
+      changed.add(FileWorker.describe(absolute(path), entry));
+    }
+    changed.sort(Comparator.comparing(FileInfo::path));
+    return changed;
   }
 
   static long weight(FileInfo entry) {

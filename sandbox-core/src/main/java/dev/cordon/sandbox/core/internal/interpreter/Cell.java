@@ -185,32 +185,28 @@ final class Cell {
     garbled = true;
   }
 
-  /** Returns whether the call was still under way, and so tells of the death. */
-  synchronized boolean died(ExecResult exit) {
-    if (over.isDone()) {
-      return false;
+  synchronized void died(ExecResult exit) {
+    if (!over.isDone()) {
+      death = exit;
+      over.complete(true);
     }
-    death = exit;
-    return over.complete(true);
-  }
-
-  synchronized boolean hasDied() {
-    return death != null;
   }
 
   @Nullable Throwable listenerFailure() {
     return listenerFailure;
   }
 
-  /** Makes the result, once the call is over. */
-  synchronized CodeResult result(List<FileInfo> files, boolean afterALoss) {
+  /**
+   * Makes the result, once the call is over. {@code hasRun} says that its interpreter had come up.
+   */
+  synchronized CodeResult result(List<FileInfo> files, boolean hasRun, boolean afterALoss) {
     result.files(files).stdout(text(stdout)).stderr(text(stderr));
     if (error != null) {
       result.error(error);
     }
-    String explanation = death != null ? explainDeath(death) : explain();
+    String explanation = death != null ? explainDeath(death, hasRun) : explain();
     boolean lostNow =
-        death != null && (begun.isDone() || death.ending() == ExecResult.Ending.SESSION_ENDED);
+        death != null && (hasRun || death.ending() == ExecResult.Ending.SESSION_ENDED);
     if (afterALoss && death == null) {
       explanation +=
           " It ran in a new interpreter, since the last one died. State was lost: earlier variables"
@@ -249,7 +245,7 @@ final class Cell {
     return "Timed out after " + Text.duration(timeout);
   }
 
-  private String explainDeath(ExecResult exit) {
+  private String explainDeath(ExecResult exit, boolean hasRun) {
     if (exit.ending() == ExecResult.Ending.SESSION_ENDED) {
       exit.endedBy().ifPresent(result::endedBy);
       result.ending(CodeResult.Ending.SESSION_ENDED);
@@ -266,7 +262,7 @@ final class Cell {
     if (garbled) {
       return "The interpreter sent something that could not be read, and was killed." + lost;
     }
-    if (begun.isDone()) {
+    if (hasRun) {
       return "The interpreter died. " + exit.explanation() + lost;
     }
     return exit.exitCode() == 127

@@ -14,6 +14,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,12 +27,14 @@ final class Interpreter {
   private static final int REMINDERS = 6;
 
   private final byte[] marker = Records.newMarker();
+  private final Records stdout = new Records(marker, Records.LARGEST_MESSAGE, new Output(true));
   private final Resident process;
   private final Alarm clock = new Alarm();
   private byte[] unsent;
   private Map<String, String> environment;
   private volatile @Nullable Cell cell;
   private volatile boolean hasRun;
+  private CompletableFuture<?> written = CompletableFuture.completedFuture(true);
 
   /** The first cell is there from the start, to hear why an interpreter does not come up. */
   Interpreter(
@@ -43,8 +46,8 @@ final class Interpreter {
     process =
         commands.startResident(
             Command.argv(launch.argv())
-                .stdoutTo(new Records(marker, new Output(true)))
-                .stderrTo(new Records(marker, new Output(false)))
+                .stdoutTo(stdout)
+                .stderrTo(new Records(marker, 0, new Output(false)))
                 .build());
   }
 
@@ -82,6 +85,11 @@ final class Interpreter {
     }
 
     @Override
+    public boolean wantsMessages() {
+      return cell != null;
+    }
+
+    @Override
     public void tooLarge() {
       Cell current = cell;
       if (current != null) {
@@ -106,18 +114,23 @@ final class Interpreter {
   void run(Cell next, String code, Duration timeout, Map<String, String> bound) {
     cell = next;
     process.exit().ifPresent(next::died);
-    clock.set(TIME_TO_BEGIN, process::kill);
-    Threads.whenDone(
-        next.begun,
+    Runnable startTheClock =
         () -> {
           hasRun = true;
           schedule(next, timeout, () -> timeOut(next, timeout));
           Threads.whenDone(next.abandoned, () -> schedule(next, Duration.ZERO, () -> stop(next)));
-        });
+        };
+    if (hasRun) {
+      // What earlier code left running may keep it from ever taking this cell up.
+      startTheClock.run();
+    } else {
+      clock.set(TIME_TO_BEGIN, process::kill);
+      Threads.whenDone(next.begun, startTheClock);
+    }
     process.mark();
     byte[] request = request(code, bound);
     // Not on the caller's thread, whose interrupt would leave half a request in the pipe.
-    Threads.POOL.execute(() -> process.write(request));
+    written = CompletableFuture.runAsync(() -> process.write(request), Threads.POOL);
   }
 
   private byte[] request(String code, Map<String, String> bound) {
@@ -176,9 +189,16 @@ final class Interpreter {
   }
 
   /** Ends a cell that is over, and returns when it began by the sandbox's clock, if it did. */
-  synchronized OptionalLong finish(Cell done) {
-    cell = null;
-    clock.clear();
+  OptionalLong finish(Cell done) {
+    synchronized (this) {
+      cell = null;
+      clock.clear();
+    }
+    stdout.forget();
+    if (!Threads.settle(written, TIME_TO_TIDY)) {
+      // It has answered a request that it did not read, and each later one would hold a thread.
+      process.kill();
+    }
     if (done.wasStopped()) {
       process.killStarted();
     }

@@ -107,7 +107,9 @@ public final class Interpreters {
       commands.catchUp();
       CodeResult result =
           cell.result(
-              began.isPresent() ? changedSince(began.getAsLong()) : List.of(), tellOfLoss(seat));
+              began.isPresent() ? changedSince(began.getAsLong()) : List.of(),
+              interpreter.hasRun(),
+              tellOfLoss(seat));
       log.codeEnded(call, result);
       return result;
     }

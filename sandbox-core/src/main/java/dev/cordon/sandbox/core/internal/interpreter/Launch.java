@@ -24,6 +24,7 @@ record Launch(List<String> argv, byte[] preamble) {
                   "magics",
                   "cells",
                   "errors",
+                  "threads",
                   "notebook")
               .preamble());
 

@@ -18,6 +18,8 @@ final class Records extends BulkOutput {
   interface Listener {
     void printed(byte[] bytes, int length);
 
+    boolean wantsMessages();
+
     void message(byte[] bytes);
 
     /** A message was over the size that is read, and was skipped. */
@@ -33,12 +35,14 @@ final class Records extends BulkOutput {
   private final byte[] marker;
   private final Listener listener;
   private final ByteArrayOutputStream printed = new ByteArrayOutputStream();
-  private @Nullable ByteArrayOutputStream message;
+  private final int largest;
+  private volatile @Nullable ByteArrayOutputStream message;
   private int matched;
   private int header;
   private int leftOfPart;
 
-  Records(byte[] marker, Listener listener) {
+  Records(byte[] marker, int largest, Listener listener) {
+    this.largest = largest;
     this.marker = marker.clone();
     this.listener = listener;
   }
@@ -93,21 +97,30 @@ final class Records extends BulkOutput {
     return at;
   }
 
+  /**
+   * Lets go of a message that was begun, which would otherwise be held for as long as the guest
+   * likes.
+   */
+  void forget() {
+    message = null;
+  }
+
   private void take(byte[] buffer, int offset, int count) {
-    if (message != null && message.size() + count > LARGEST_MESSAGE) {
-      message = null;
-      listener.tooLarge();
-    }
-    if (message != null) {
-      message.write(buffer, offset, count);
-    }
     leftOfPart -= count;
     if (leftOfPart == 0) {
       matched = 0;
-      if ((header >> 16 & LAST) != 0 && message != null) {
-        byte[] whole = message.toByteArray();
-        message = null;
-        listener.message(whole);
+    }
+    ByteArrayOutputStream begun = message;
+    if (begun == null || !listener.wantsMessages()) {
+      forget();
+    } else if (begun.size() + count > largest) {
+      forget();
+      listener.tooLarge();
+    } else {
+      begun.write(buffer, offset, count);
+      if (leftOfPart == 0 && (header >> 16 & LAST) != 0) {
+        forget();
+        listener.message(begun.toByteArray());
       }
     }
   }

@@ -158,8 +158,8 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   void end(EndCause cause) {
     if (firstCause.compareAndSet(null, cause)) {
       channel.close();
-      List<String> revoked = gateway.broker().close();
       gateway.close();
+      List<String> revoked = gateway.broker().close();
       lease.stop();
       Threads.POOL.execute(() -> tearDown(cause, revoked));
     } else {
@@ -179,6 +179,7 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
     if (!checked.isClean()) {
       LOG.error("Teardown left something behind. {}", checked);
     }
+    machine.join().ifPresent(Machine::finishTrace);
     Teardown.record(trail, revoked, checked);
     recorded.complete(true);
   }

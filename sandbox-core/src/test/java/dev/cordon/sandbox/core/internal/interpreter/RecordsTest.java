@@ -29,6 +29,11 @@ class RecordsTest implements Records.Listener {
   }
 
   @Override
+  public boolean wantsMessages() {
+    return true;
+  }
+
+  @Override
   public void tooLarge() {
     tooLarge++;
   }
@@ -61,7 +66,7 @@ class RecordsTest implements Records.Listener {
       expected.write('>');
     }
     heard.reset();
-    Records records = new Records(marker, this);
+    Records records = new Records(marker, Records.LARGEST_MESSAGE, this);
     byte[] all = sent.toByteArray();
     for (int at = 0, count; at < all.length; at += count) {
       count = Math.min(1 + random.nextInt(50), all.length - at);
@@ -72,7 +77,7 @@ class RecordsTest implements Records.Listener {
 
   @Test
   void anEndlessMessageIsSkippedAndTheNextIsRead() throws IOException {
-    Records records = new Records(marker, this);
+    Records records = new Records(marker, Records.LARGEST_MESSAGE, this);
     records.write(record(1, new byte[0]));
     for (int sent = 0; sent < 2 * Records.LARGEST_MESSAGE; sent += 60_000) {
       records.write(record(0, new byte[60_000]));

@@ -10,8 +10,6 @@ import java.io.InputStream;
 import java.net.DatagramPacket;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import org.newsclub.net.unix.AFDatagramSocket;
@@ -36,7 +34,7 @@ public final class Tracer {
   private final Translator translator;
   private final AFUNIXDatagramSocket listener;
   private final ReentrantLock reading = new ReentrantLock(true);
-  private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+
   private @Nullable InputStream packets;
   private byte[] packet = new byte[4096];
 
@@ -77,7 +75,6 @@ public final class Tracer {
         try {
           // Before the socket closes, since its number may then pass to another file.
           packets = null;
-          translator.finish();
         } finally {
           reading.unlock();
         }
@@ -85,16 +82,14 @@ public final class Tracer {
       events.traceEnded(null);
     } catch (IOException | RuntimeException | Error e) {
       events.traceEnded(e);
-    } finally {
-      ended.complete(true);
     }
   }
 
   private AFDatagramSocket<?> accept() throws IOException {
-    try (listener) {
+    try {
       return listener.accept();
     } finally {
-      Files.deleteIfExists(path);
+      stopListening();
     }
   }
 
@@ -159,9 +154,24 @@ public final class Tracer {
     }
   }
 
-  /** Waits, for a bounded time, for the last events of a sandbox that has been killed. */
-  public void close() {
+  /** Removes the socket. A connection that was made lives on. */
+  public void stopListening() {
     listener.close();
-    Threads.settle(ended, Duration.ofSeconds(5));
+    try {
+      Files.deleteIfExists(path);
+    } catch (IOException e) {
+      // Teardown looks for it, and reports it.
+    }
+  }
+
+  /** Passes on the last events of a sandbox that has been killed, for as long as the sinks take. */
+  public void finish() {
+    catchUp();
+    reading.lock();
+    try {
+      translator.finish();
+    } finally {
+      reading.unlock();
+    }
   }
 }
