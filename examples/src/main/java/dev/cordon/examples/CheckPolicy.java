@@ -1,9 +1,9 @@
 package dev.cordon.examples;
 
 import dev.cordon.sandbox.Ceiling;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.PolicyFile;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.PolicyFile;
+import java.nio.file.Path;
 
 /** Checks the policy.yaml in this folder against its ceiling.yaml, without opening a sandbox. */
 public final class CheckPolicy {

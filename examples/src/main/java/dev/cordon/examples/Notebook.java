@@ -1,14 +1,14 @@
 package dev.cordon.examples;
 
 import dev.cordon.sandbox.CodeResult;
-import dev.cordon.sandbox.tools.Conversation;
-import dev.cordon.sandbox.gvisor.Gvisor;
-import java.util.Map;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
-import dev.cordon.sandbox.tools.SandboxTools;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.tools.Conversation;
+import dev.cordon.sandbox.tools.SandboxTools;
+import java.util.Map;
 
 /** Runs code as a notebook would, first by hand and then as a model's tool. */
 public final class Notebook {

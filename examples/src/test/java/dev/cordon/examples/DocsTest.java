@@ -1,21 +1,24 @@
 package dev.cordon.examples;
 
-import java.nio.file.Files;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class DocsTest {
   private static final Path README = Path.of("../README.md");
 
   private static List<Path> files(String folder, String suffix) throws IOException {
     try (Stream<Path> all = Files.walk(Path.of(folder))) {
-      return all.filter(path -> path.toString().endsWith(suffix) && !path.toString().contains("target")).toList();
+      return all.filter(
+              path -> path.toString().endsWith(suffix) && !path.toString().contains("target"))
+          .toList();
     }
   }
 
@@ -24,7 +27,11 @@ class DocsTest {
   }
 
   private static List<String> matches(Path page, String pattern) throws IOException {
-    return Pattern.compile(pattern).matcher(Files.readString(page)).results().map(match -> match.group(1)).toList();
+    return Pattern.compile(pattern)
+        .matcher(Files.readString(page))
+        .results()
+        .map(match -> match.group(1))
+        .toList();
   }
 
   private static List<String> blocks(Path page, String language) throws IOException {
@@ -39,14 +46,17 @@ class DocsTest {
     }
     assertThat(blocks(README, "java")).isNotEmpty();
     for (Path page : pages()) {
-      assertThat(blocks(page, "java")).as("%s", page).allMatch(block -> compiled.indexOf(block.replaceAll("\\s", "")) >= 0);
+      assertThat(blocks(page, "java"))
+          .as("%s", page)
+          .allMatch(block -> compiled.indexOf(block.replaceAll("\\s", "")) >= 0);
     }
   }
 
   @Test
   void theReadmesDependencyIsTheOneThatTheConsumerProjectBuildsWith() throws IOException {
     assertThat(blocks(README, "xml")).hasSize(1);
-    assertThat(Files.readString(Path.of("consumer/pom.xml"))).containsIgnoringWhitespaces(blocks(README, "xml").get(0));
+    assertThat(Files.readString(Path.of("consumer/pom.xml")))
+        .containsIgnoringWhitespaces(blocks(README, "xml").get(0));
   }
 
   @Test
@@ -59,11 +69,15 @@ class DocsTest {
         if (parts.length > 1) {
           assertThat(matches(target, "(?m)^#+ (.*)"))
               .as("%s in %s", link, page)
-              .map(heading -> heading.toLowerCase(Locale.ROOT).replaceAll("[^\\w -]", "").replace(' ', '-'))
+              .map(
+                  heading ->
+                      heading.toLowerCase(Locale.ROOT).replaceAll("[^\\w -]", "").replace(' ', '-'))
               .contains(parts[1]);
         }
       }
     }
-    assertThat(Files.readString(README)).contains(files("../docs", ".md").stream().map(page -> "docs/" + page.getFileName()).toList());
+    assertThat(Files.readString(README))
+        .contains(
+            files("../docs", ".md").stream().map(page -> "docs/" + page.getFileName()).toList());
   }
 }

@@ -1,13 +1,14 @@
 package dev.cordon.examples;
 
-import dev.cordon.sandbox.conformance.internal.Availability;
-import java.io.ByteArrayOutputStream;
-import dev.cordon.sandbox.gvisor.Gvisor;
-import java.io.PrintStream;
-import dev.cordon.sandbox.core.Sandboxes;
-import org.junit.jupiter.api.Test;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.conformance.internal.Availability;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import org.junit.jupiter.api.Test;
 
 class NotebookTest {
   @Test
@@ -21,6 +22,9 @@ class NotebookTest {
     } finally {
       System.setOut(console);
     }
-    assertThat(printed.toString(UTF_8)).startsWith("8\n").containsPattern("chart has \\d{4,} bytes").endsWith("\n42\n");
+    assertThat(printed.toString(UTF_8))
+        .startsWith("8\n")
+        .containsPattern("chart has \\d{4,} bytes")
+        .endsWith("\n42\n");
   }
 }

@@ -2,7 +2,6 @@ package dev.cordon.sandbox.cli;
 
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Sandboxes;
-import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.mcp.SandboxMcpServer;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
@@ -29,7 +28,7 @@ final class McpCommand implements Runnable {
     // One stray line from a library would break the protocol.
     System.setOut(System.err);
     SandboxSpec spec = policy.spec();
-    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build();
+    try (Sandboxes sandboxes = policy.sandboxes();
         SandboxTools tools = SandboxTools.builder(sandboxes, spec).build()) {
       // A machine without gVisor is for the user to hear of now, not for the model later.
       sandboxes.capabilities();

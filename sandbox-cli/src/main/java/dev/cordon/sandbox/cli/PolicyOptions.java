@@ -1,14 +1,17 @@
 package dev.cordon.sandbox.cli;
 
+import dev.cordon.sandbox.AuditSinks;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.PolicyFile;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options that say what a sandbox may do, and for whom. */
+/** The options that say what a sandbox may do, for whom, and where that is recorded. */
 final class PolicyOptions {
   @Option(names = "--policy", paramLabel = "FILE", description = "A policy in YAML or JSON.")
   private @Nullable Path policy;
@@ -21,6 +24,17 @@ final class PolicyOptions {
 
   @Option(names = "--agent", paramLabel = "ID", description = "Whom it runs for. Default: cli.")
   private String agent = "cli";
+
+  @Option(
+      names = "--audit",
+      paramLabel = "FILE",
+      description = "Appends the audit events to a file, as OCSF JSON lines.")
+  private @Nullable Path audit;
+
+  Sandboxes sandboxes() {
+    Sandboxes.Builder sandboxes = Sandboxes.builder(Gvisor.local());
+    return (audit == null ? sandboxes : sandboxes.audit(AuditSinks.jsonLines(audit))).build();
+  }
 
   SandboxSpec spec() {
     SandboxSpec.Builder spec = policy == null ? SandboxSpec.builder() : PolicyFile.read(policy);

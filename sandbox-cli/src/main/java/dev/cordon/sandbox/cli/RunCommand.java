@@ -10,7 +10,6 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.policy.Quantities;
-import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.internal.Text;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -52,7 +51,7 @@ final class RunCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     SandboxSpec spec = spec();
-    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build()) {
+    try (Sandboxes sandboxes = policy.sandboxes()) {
       SandboxSession session = sandboxes.open(spec);
       int code;
       try (session) {

@@ -70,6 +70,15 @@ class CordonTest {
   }
 
   @Test
+  void theAuditFileShowsWhatRanAndVerifies() throws Exception {
+    assertThat(cordon("run", "--audit", "log", "--", "touch", "made").code).isZero();
+    assertThat(cordon("audit", "show", "log").out)
+        .containsSubsequence(
+            "COMMAND_STARTED", "PROCESS_STARTED", "path=/workspace/made", "SESSION_ENDED");
+    assertThat(cordon("audit", "verify", "log").code).isZero();
+  }
+
+  @Test
   void aTimeoutExitsWith124() throws Exception {
     Run run = cordon("run", "--timeout", "1s", "--", "sleep", "60");
     assertThat(run).isEqualTo(new Run(124, "", "cordon: Timed out after 1s and was killed.\n"));

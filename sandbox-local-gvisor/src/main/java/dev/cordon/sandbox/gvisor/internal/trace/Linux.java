@@ -9,7 +9,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 
 /** The names of Linux's numbers, and its form of an address. */
 final class Linux {
@@ -19,8 +18,7 @@ final class Linux {
   private static final int O_APPEND = 02000;
   private static final int AF_INET = 2;
   private static final int AF_INET6 = 10;
-  // A connection that is in progress has not failed.
-  private static final Set<Long> NO_FAILURE = Set.of(0L, 115L);
+
   private static final Map<Long, String> ERRORS =
       Map.ofEntries(
           Map.entry(1L, "EPERM"),
@@ -37,7 +35,8 @@ final class Linux {
           Map.entry(95L, "EOPNOTSUPP"),
           Map.entry(101L, "ENETUNREACH"),
           Map.entry(111L, "ECONNREFUSED"),
-          Map.entry(113L, "EHOSTUNREACH"));
+          Map.entry(113L, "EHOSTUNREACH"),
+          Map.entry(115L, "EINPROGRESS"));
 
   private Linux() {}
 
@@ -54,7 +53,7 @@ final class Linux {
   }
 
   static Optional<String> error(long errno) {
-    return NO_FAILURE.contains(errno)
+    return errno == 0
         ? Optional.empty()
         : Optional.of(ERRORS.getOrDefault(errno, "errno " + errno));
   }
