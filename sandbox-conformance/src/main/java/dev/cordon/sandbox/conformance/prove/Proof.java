@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.conformance.prove;
 
 import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.internal.Require;
 import java.net.InetSocketAddress;
