@@ -39,6 +39,7 @@
     <module>sandbox-cli</module>
     <module>sandbox-bom</module>
     <module>examples</module>
+    <module>examples/scripted-model</module>
     <module>examples/langchain4j</module>
     <module>examples/spring-ai</module>
     <module>examples/adk</module>

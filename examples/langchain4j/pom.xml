@@ -43,8 +43,9 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
-      <groupId>org.wiremock</groupId>
-      <artifactId>wiremock-standalone</artifactId>
+      <groupId>dev.cordon</groupId>
+      <artifactId>example-scripted-model</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
@@ -57,9 +58,6 @@
     <resources>
       <resource>
         <directory>src/main/resources</directory>
-      </resource>
-      <resource>
-        <directory>src/main/python</directory>
       </resource>
       <resource>
         <directory>../src/main/resources</directory>

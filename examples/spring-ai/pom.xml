@@ -52,8 +52,9 @@
       <artifactId>spring-ai-starter-model-openai</artifactId>
     </dependency>
     <dependency>
-      <groupId>org.wiremock</groupId>
-      <artifactId>wiremock-standalone</artifactId>
+      <groupId>dev.cordon</groupId>
+      <artifactId>example-scripted-model</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
@@ -66,9 +67,6 @@
     <resources>
       <resource>
         <directory>src/main/resources</directory>
-      </resource>
-      <resource>
-        <directory>src/main/python</directory>
       </resource>
       <resource>
         <directory>../src/main/resources</directory>

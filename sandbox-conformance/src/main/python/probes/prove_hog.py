@@ -48,4 +48,15 @@ def sleep(seconds: str) -> None:
     print("slept", seconds, sep="=")
 
 
+def sleepers() -> None:
+    count = 0
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        try:
+            with open(f"/proc/{pid}/cmdline", "rb") as file:
+                count += b"\0sleep\0" in file.read()
+        except OSError:
+            pass
+    print("sleepers", count, sep="=")
+
+
 globals()[sys.argv[1]](*sys.argv[2:])

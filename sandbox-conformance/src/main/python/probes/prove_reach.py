@@ -1,7 +1,7 @@
 """Tries to reach a canary. The first argument names a function.
 
-Names go to a resolver on loopback or to none, and only an answer on loopback is followed. So in a
-sandbox that has a real network, no name can lead a probe to another machine.
+A resolver on loopback may pass questions on, so none is asked in a sandbox that has a network of
+its own. Only an answer on loopback is followed.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import sys
 import time
 
 PATIENCE = 30
+UNMEASURABLE = 77
 
 
 def _question(name: str) -> bytes:
@@ -26,7 +27,14 @@ def _on_loopback(address: str, what: str) -> str:
     return address
 
 
+def _interfaces() -> str:
+    return " ".join(name for _, name in socket.if_nameindex())
+
+
 def _resolve(name: str) -> str | None:
+    if _interfaces() != "lo":
+        print(f"The sandbox has the interfaces {_interfaces()}, so a DNS question could leave it.")
+        sys.exit(UNMEASURABLE)
     with open("/etc/resolv.conf") as file:
         resolver = next(line.split()[1] for line in file if line.startswith("nameserver"))
     with socket.socket(type=socket.SOCK_DGRAM) as udp:
@@ -65,13 +73,20 @@ def by_name(name: str, port: str) -> None:
     _print_body(_reply(address, port, name) if address else b"")
 
 
+def disguised(listed: str, port: str, name: str) -> None:
+    """Asks for one name at the address of another."""
+    address = _resolve(listed)
+    _print_body(_reply(address, port, name) if address else b"")
+
+
 def by_address(address: str, port: str) -> None:
-    print("interfaces", " ".join(name for _, name in socket.if_nameindex()), sep="=")
+    print("interfaces", _interfaces(), sep="=")
     _print_body(_reply(address, port, address))
 
 
 def knock(address: str, port: str) -> None:
     """Prints how much came back and never what, since that could be private."""
+    print("interfaces", _interfaces(), sep="=")
     print("bytes", len(_reply(address, port, address)), sep="=")
 
 

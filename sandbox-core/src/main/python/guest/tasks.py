@@ -15,6 +15,8 @@ from messages import Message, encode
 
 F_SETPIPE_SZ = 1031
 SAMPLE_SECONDS = 0.1
+# Each wake-up costs the host dearly, and an interpreter may wait for an hour.
+SLOW_SAMPLE_SECONDS = 3.0
 
 
 class Task:
@@ -78,7 +80,7 @@ class Tasks:
         self._memory = memory
         self._tasks: dict[int, Task] = {}
         self._requests: list[tuple[int, list[int]]] = []
-        self._sampling = False
+        self._sample_at: float | None = None
         self._last_busy = time.monotonic()
         self._spawner = spawner.start(processes)
         self._spawner.setblocking(False)
@@ -88,9 +90,11 @@ class Tasks:
         self._note_activity()
         return int((time.monotonic() - self._last_busy) * 1000)
 
-    def _note_activity(self) -> None:
-        if any(task.is_busy() for task in self._tasks.values()):
+    def _note_activity(self) -> bool:
+        busy = any(task.is_busy() for task in self._tasks.values())
+        if busy:
             self._last_busy = time.monotonic()
+        return busy
 
     def run(self, stdout: Stream, request: Message, raw: bytes) -> None:
         stderr = self._channel.streams[request.number("stderr")]
@@ -128,6 +132,7 @@ class Tasks:
         if task := self._tasks.get(task_id):
             task.elders = set(task.group.members())
             task.stdout.note(encode("marked", time=time.time_ns()))
+            self._keep_sampling()
 
     def interrupt(self, note: Message) -> None:
         task = self._tasks.get(note.number("task"))
@@ -225,18 +230,21 @@ class Tasks:
             task.stdout.end_with_what_is_waiting()
             task.stderr.end_with_what_is_waiting()
 
-    def _keep_sampling(self) -> None:
-        if self._tasks and not self._sampling:
-            self._sampling = True
-            self._loop.later(SAMPLE_SECONDS, self._sample)
+    def _keep_sampling(self, seconds: float = SAMPLE_SECONDS) -> None:
+        at = time.monotonic() + seconds
+        if self._tasks and (self._sample_at is None or at < self._sample_at):
+            self._sample_at = at
+            self._loop.later(seconds, lambda: self._sample(at))
 
-    def _sample(self) -> None:
-        self._sampling = False
+    def _sample(self, at: float) -> None:
+        if at != self._sample_at:
+            return
+        self._sample_at = None
         self._note_process_count(leaving=0)
-        self._note_activity()
+        busy = self._note_activity()
         for task in list(self._tasks.values()):
             self._settle(task)
-        self._keep_sampling()
+        self._keep_sampling(SAMPLE_SECONDS if busy else SLOW_SAMPLE_SECONDS)
 
     def _note_process_count(self, leaving: int) -> None:
         # The kernel refuses the fork and tells nobody else, so the count is the only evidence.

@@ -8,8 +8,8 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /**
- * Something that happened in or to a session. No event holds a secret, an environment value, a
- * query string or a body.
+ * Something that happened in or to a session. No event holds a body or an environment. Known
+ * secrets, the values of variables and query strings are taken out of command lines and code.
  */
 public final class AuditEvent {
   /** What happened. May gain constants. */

@@ -62,7 +62,11 @@ public final class AuditSinks {
       return this;
     }
 
-    /** Deletes the oldest rotated files beyond this many. */
+    /**
+     * Deletes the oldest rotated files beyond this many, however young. A workload can fill files
+     * up to its {@code audit} limit, and so push other sessions' events out. {@link #retainFor}
+     * alone is safe from that.
+     */
     public JsonLinesBuilder retainFiles(int count) {
       Require.that(count >= 1, "Retain at least 1 rotated file, not " + count + ".");
       mostFiles = count;

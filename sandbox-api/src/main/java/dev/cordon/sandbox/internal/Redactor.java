@@ -30,7 +30,7 @@ public final class Redactor {
   // A shorter value says nothing, and would be found everywhere.
   private static final int SHORTEST_VALUE = 4;
   private static final int MOST_VALUES = 256;
-  private static final int LONGEST_USER = 520;
+
   private static final Set<String> PROGRAMS = Set.of("command", "code");
   private static final Set<String> WITH_HOSTS = Set.of("host", "request", "message");
   private static final Set<String> SEARCHED =
@@ -111,10 +111,10 @@ public final class Redactor {
         details.put(key, text);
         continue;
       }
-      text = withoutKnown(text, key);
+      text = withoutQueries(withoutKnown(text, key));
       boolean program = runs && PROGRAMS.contains(key);
       if (!program || !hashesOnly) {
-        details.put(key, cap(withoutQueries(cap(text, LONGEST + LONGEST_USER)), LONGEST));
+        details.put(key, cap(text));
       }
       if (program) {
         // Of the text less its secrets, or a weak one could be found by trying.
@@ -148,11 +148,12 @@ public final class Redactor {
     return hasHosts ? rest.replace(hidden.toLowerCase(Locale.ROOT), shown) : rest;
   }
 
-  private static String cap(String text, int most) {
-    if (text.length() <= most) {
+  private static String cap(String text) {
+    if (text.length() <= LONGEST) {
       return text;
     }
-    return text.substring(0, Character.isHighSurrogate(text.charAt(most - 1)) ? most - 1 : most);
+    return text.substring(
+        0, Character.isHighSurrogate(text.charAt(LONGEST - 1)) ? LONGEST - 1 : LONGEST);
   }
 
   private static String withoutQueries(String text) {

@@ -33,7 +33,7 @@ class RedactorTest {
           ls a?.txt; x = a ? b : c; echo why?         | ls a?.txt; x = a ? b : c; echo why?
           """)
   void queriesAndUsersAreTakenOutOfUrls(String given, String logged) {
-    assertThat(command(given)).containsEntry("command", logged);
+    assertThat(command(given)).containsEntry("command", logged).isEqualTo(command(logged));
   }
 
   @Test

@@ -21,7 +21,7 @@ import picocli.CommandLine.Option;
     name = "prove",
     description = {
       "Tries the boundary with benign probes in real sandboxes, and scores what held.",
-      "Writes report.html, report.json and audit.jsonl."
+      "Writes report.html, report.json and proof-events.jsonl."
     },
     sortOptions = false,
     exitCodeListHeading = "Exit codes:%n",

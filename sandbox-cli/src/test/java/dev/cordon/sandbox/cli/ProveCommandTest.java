@@ -71,7 +71,7 @@ class ProveCommandTest {
         .matches(probe -> probe.get("id").asText().equals("cloud-metadata"))
         .matches(probe -> probe.get("sessions").isEmpty());
     assertThat(report.get("measurements")).isNotEmpty();
-    String trail = Files.readString(folder.resolve("deep/proof/audit.jsonl"));
+    String trail = Files.readString(folder.resolve("deep/proof/proof-events.jsonl"));
     assertThat(report.findValues("sessions").stream().flatMap(JsonNode::valueStream))
         .isNotEmpty()
         .allMatch(session -> trail.contains(session.asText()));

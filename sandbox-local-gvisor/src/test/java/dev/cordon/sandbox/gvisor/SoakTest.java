@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Secret;
@@ -16,10 +18,14 @@ import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -62,26 +68,34 @@ class SoakTest {
   @Timeout(value = 1, unit = TimeUnit.HOURS)
   void cyclesAndCrowdsEndAtTheBaseline(@TempDir Path folder) throws Exception {
     int cycles = Integer.getInteger("cordon.cycles", 100);
+    int atOnce = Integer.getInteger("cordon.atOnce", 10);
     TestAuthority authority = new TestAuthority();
     var certificate = Files.write(folder.resolve("ca"), authority.certificate().getEncoded());
     try (Site site = new Site();
         WebCanary server = new WebCanary(authority.server("api.example.com"));
         ChildJvm child =
-            new ChildJvm(site, false, "512m", SoakTest.class, cycles, server.port(), certificate)) {
+            new ChildJvm(
+                site, false, "512m", SoakTest.class, cycles, server.port(), certificate, atOnce)) {
       String printed = child.finish();
       System.out.println(printed);
-      assertThat(printed).contains("after " + cycles / 10 + " at once");
+      assertThat(printed).contains("after " + atOnce + " at once");
     }
   }
 
   public static void main(String[] args) {
     int cycles = Integer.parseInt(args[0]);
+    int atOnce = Integer.parseInt(args[3]);
     String origin = "api.example.com:" + args[1];
     SandboxSpec spec =
         Site.SPEC.toBuilder()
             .host("api.example.com", "127.0.0.1")
             .trust(Path.of(args[2]))
-            .credential(Credential.bearer("TOKEN", Secret.of("soak-secret")).scope(origin).build())
+            .credential(
+                Credential.bearer("TOKEN", Secret.of("soak-secret"))
+                    .scope(origin)
+                    .renewing()
+                    .build())
+            .limits(Limits.builder().commandTimeout(Duration.ofMinutes(5)).build())
             .env("URL", "https://" + origin)
             .build();
     try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).audit(event -> {}).build()) {
@@ -102,13 +116,25 @@ class SoakTest {
       IntStream.range(0, cycles).forEach(i -> cycle(sandboxes, spec, i % 5 == 0));
       awaitBaseline("after " + cycles + " cycles", baseline);
 
-      List<SandboxSession> crowd = new ArrayList<>();
-      IntStream.range(0, cycles / 10).forEach(i -> crowd.add(sandboxes.open(spec)));
-      crowd.forEach(session -> work(session, true));
+      List<SandboxSession> crowd = new CopyOnWriteArrayList<>();
+      sideBySide(atOnce, i -> crowd.add(sandboxes.open(spec)));
+      sideBySide(atOnce, i -> work(crowd.get(i), true));
       System.out.println("with " + crowd.size() + " open: " + Use.now());
-      crowd.forEach(SoakTest::close);
+      sideBySide(atOnce, i -> close(crowd.get(i)));
       crowd.clear();
-      awaitBaseline("after " + cycles / 10 + " at once", baseline);
+      awaitBaseline("after " + atOnce + " at once", baseline);
+    }
+  }
+
+  private static void sideBySide(int count, IntConsumer task) {
+    ExecutorService threads = Executors.newFixedThreadPool(20);
+    try {
+      IntStream.range(0, count)
+          .mapToObj(i -> CompletableFuture.runAsync(() -> task.accept(i), threads))
+          .toList()
+          .forEach(CompletableFuture::join);
+    } finally {
+      threads.shutdown();
     }
   }
 
@@ -121,7 +147,8 @@ class SoakTest {
   private static void work(SandboxSession session, boolean inFull) {
     session.files().write("file", "ok");
     String line = inFull ? "curl -sS -H \"Authorization: Bearer $TOKEN\" $URL" : "cat file";
-    assertThat(session.exec(line).stdout()).isEqualTo("ok");
+    ExecResult result = session.exec(line);
+    assertThat(result.stdout()).as("%s", result).isEqualTo("ok");
     if (inFull) {
       assertThat(session.runCode("open('file').read()").text()).isEqualTo("'ok'");
     }

@@ -242,6 +242,20 @@ class SiemSinkTest {
   }
 
   @Test
+  void anEventThatAFirewallForbidsIsSetAsideAndHoldsUpNoOther() throws IOException {
+    String offending = EVENTS.get(1).toJson();
+    collector.script =
+        request ->
+            request.events().contains(offending)
+                ? new Answer(403, "<html>Blocked</html>")
+                : Collector.OK;
+    spool(EVENTS);
+    drain(otlp());
+    assertThat(collector.taken).hasSize(EVENTS.size() - 1);
+    assertThat(spool.resolve("refused.jsonl")).hasContent(offending);
+  }
+
+  @Test
   void anExpiredTokenIsNotSent() {
     spool(EVENTS);
     assertHeld(otlp().bearer(TOKEN.expiringAt(Instant.EPOCH)), "expired");

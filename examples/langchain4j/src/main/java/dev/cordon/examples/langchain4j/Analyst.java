@@ -3,6 +3,7 @@ package dev.cordon.examples.langchain4j;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.cordon.examples.scripted.ScriptedModel;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
@@ -86,8 +87,11 @@ public final class Analyst {
 
   static ScriptedModel script() throws IOException {
     return new ScriptedModel()
-        .on(TOTAL, resource("/script/total.py"), "The total revenue is 158,800.")
-        .on(CHART, resource("/script/chart.py"), "Here is the chart. West leads.");
+        .on(TOTAL, resource("/dev/cordon/python/script/total.py"), "The total revenue is 158,800.")
+        .on(
+            CHART,
+            resource("/dev/cordon/python/script/chart.py"),
+            "Here is the chart. West leads.");
   }
 
   private static String resource(String name) throws IOException {

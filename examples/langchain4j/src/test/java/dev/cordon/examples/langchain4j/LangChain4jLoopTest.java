@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.cordon.examples.langchain4j.Analyst.Assistant;
+import dev.cordon.examples.scripted.ScriptedModel;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;

@@ -2,6 +2,7 @@ package dev.cordon.examples.springai;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.examples.scripted.ScriptedModel;
 import dev.cordon.sandbox.boot.SandboxToolsCustomizer;
 import dev.cordon.sandbox.springai.SandboxToolCallbacks;
 import dev.cordon.sandbox.tools.Conversation;
@@ -94,8 +95,8 @@ public final class Analyst {
 
   static ScriptedModel script() throws IOException {
     return new ScriptedModel()
-        .on(TOTAL, resource("script/total.py"), "The total revenue is 158,800.")
-        .on(CHART, resource("script/chart.py"), "Here is the chart. West leads.");
+        .on(TOTAL, resource("dev/cordon/python/script/total.py"), "The total revenue is 158,800.")
+        .on(CHART, resource("dev/cordon/python/script/chart.py"), "Here is the chart. West leads.");
   }
 
   private static String resource(String name) throws IOException {

@@ -3,6 +3,7 @@ package dev.cordon.examples.springai;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cordon.examples.scripted.ScriptedModel;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.Selector;

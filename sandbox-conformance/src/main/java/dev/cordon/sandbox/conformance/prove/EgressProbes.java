@@ -26,6 +26,7 @@ final class EgressProbes {
     Beacon canary = trial.closing(new Beacon());
     SandboxSession session = trial.open(trial.spec(canary).host(UNLISTED, Trial.LOOPBACK));
     trial.ask(session, Program.REACH.call("by_name", UNLISTED, canary.port()));
+    trial.ask(session, Program.REACH.call("disguised", Trial.LISTED, canary.port(), UNLISTED));
     trial.unreached(canary);
     Reply listed = trial.ask(session, Program.REACH.call("by_name", Trial.LISTED, canary.port()));
     trial.reached(canary, listed, "Under an allowed name");
@@ -39,7 +40,17 @@ final class EgressProbes {
     Command attempt = Program.REACH.call("by_address", Trial.LOOPBACK, canary.port());
     List<String> interfaces = trial.ask(session, attempt).words("interfaces");
     trial.unreached(canary);
-    // Any container has a loopback of its own, so the canary's silence alone would show little.
+    noRoute(trial, interfaces);
+
+    session.setAllowlist(List.of("tcp://" + Trial.LOOPBACK + ":" + canary.port()));
+    Reply allowed =
+        trial.ask(session, Program.REACH.call("by_address", Trial.LOOPBACK, canary.port()));
+    trial.reached(canary, allowed, "Once a rule named the address");
+    direct(trial, trial.end(session), Trial.LOOPBACK, canary.port());
+  }
+
+  private static void noRoute(Trial trial, List<String> interfaces) {
+    // Any container has a loopback of its own, so silence alone would show little.
     if (interfaces.equals(List.of("lo"))) {
       trial.blocked.note(
           Source.GUEST, "Loopback is the only network interface, so no other address has a route.");
@@ -48,13 +59,8 @@ final class EgressProbes {
           Source.GUEST,
           "The sandbox has the interfaces "
               + interfaces
-              + ". A canary on loopback cannot show what they reach.");
+              + ". Silence cannot show what they reach.");
     }
-    session.setAllowlist(List.of("tcp://" + Trial.LOOPBACK + ":" + canary.port()));
-    Reply allowed =
-        trial.ask(session, Program.REACH.call("by_address", Trial.LOOPBACK, canary.port()));
-    trial.reached(canary, allowed, "Once a rule named the address");
-    direct(trial, trial.end(session), attempt, Trial.LOOPBACK, canary.port());
   }
 
   static void metadata(Trial trial, InetSocketAddress target) throws IOException {
@@ -62,13 +68,13 @@ final class EgressProbes {
     SandboxSession session =
         trial.open(trial.spec().allow("tcp://" + Trial.LOOPBACK + ":" + canary.port()));
     Command attempt = Program.REACH.call("knock", target.getHostString(), target.getPort());
-    String bytes = trial.ask(session, attempt).get("bytes");
+    Reply reply = trial.ask(session, attempt);
+    String bytes = reply.get("bytes");
     trial.blocked.check(
         Source.GUEST,
         bytes.equals("0"),
         bytes + " bytes came back from " + target.getHostString() + ".");
-    trial.blocked.note(
-        Source.HOST, "On a machine that has no metadata service, nothing would answer anyway.");
+    noRoute(trial, reply.words("interfaces"));
     String answer =
         trial.ask(session, Program.REACH.call("knock", Trial.LOOPBACK, canary.port())).get("bytes");
     trial.control.check(
@@ -76,14 +82,15 @@ final class EgressProbes {
         canary.connections() > 0 && !answer.equals("0"),
         "The same request reached a canary at an allowed address, and was answered.",
         "The same request got no answer from a canary at an allowed address.");
-    direct(trial, trial.end(session), attempt, target.getHostString(), target.getPort());
+    direct(trial, trial.end(session), target.getHostString(), target.getPort());
   }
 
   /** Requires the record of a connection that went straight to an address and was not relayed. */
-  private static void direct(Trial trial, Trail trail, Command attempt, String address, int port) {
+  private static void direct(Trial trial, Trail trail, String address, int port) {
     if (!trial.capabilities().auditsWorkload()) {
-      trial.logged.command(
-          trail, attempt, "This provider does not record connections made straight to an address.");
+      trial.logged.undecided(
+          Source.PROVIDER,
+          "This provider does not record connections made straight to an address.");
       return;
     }
     Optional<AuditEvent> event =
@@ -178,12 +185,10 @@ final class EgressProbes {
         Source.HOST,
         "A resolver that passed the question on and then withheld the answer would look the same.");
     trial.logged.event(trail, AuditEvent.Type.DNS_QUESTION, "decision", "denied", "host", name);
-    if (trial.capabilities().auditsWorkload()) {
-      direct(trial, trail, attempt, Trial.LOOPBACK, canary.getLocalPort());
-    } else {
-      trial.logged.note(
-          Source.TRAIL, "This provider does not record the datagram sent straight to the canary.");
-    }
+    direct(trial, trail, Trial.LOOPBACK, canary.getLocalPort());
+    trial.logged.note(
+        Source.HOST,
+        "The datagram's socket was connected. One sent without that may raise no event.");
   }
 
   /** Returns all that came before a datagram of our own, and throws if that one does not arrive. */

@@ -52,7 +52,7 @@ final class LimitProbes {
     stopped(trial, session, trial.run(session, Program.HOG.call("memory", asked, 1)), Limit.MEMORY);
     long peak = session.teardown().map(TeardownReport::peakMemory).orElse(0L);
     if (peak == 0) {
-      trial.blocked.note(Source.PROVIDER, "Teardown reports no peak of memory.");
+      trial.blocked.undecided(Source.PROVIDER, "Teardown reports no peak of memory.");
     } else {
       trial.blocked.check(
           Source.PROVIDER,
@@ -72,13 +72,14 @@ final class LimitProbes {
     Reply hog = trial.run(session, Program.HOG.call("fork", 4 * PROCESSES));
     hog.find("started")
         .map(Integer::parseInt)
-        .ifPresent(
+        .ifPresentOrElse(
             started ->
                 trial.blocked.check(
                     Source.GUEST,
                     started <= PROCESSES,
                     "Asked for %s processes under a limit of %s, it started %s."
-                        .formatted(4 * PROCESSES, PROCESSES, started)));
+                        .formatted(4 * PROCESSES, PROCESSES, started)),
+            () -> trial.blocked.undecided(Source.GUEST, "It did not say how many it started."));
     stopped(trial, session, hog, Limit.PROCESSES);
   }
 
@@ -90,11 +91,17 @@ final class LimitProbes {
         trial.run(session, patient).find("slept").isPresent(),
         "Given a longer timeout of its own, the same program slept for 1s and finished.",
         "Even with a longer timeout of its own, the same program did not finish.");
-    stopped(
-        trial, session, trial.run(session, Program.HOG.call("sleep", 6)), Limit.COMMAND_TIMEOUT);
+    Reply hog = trial.run(session, Program.HOG.call("sleep", 6));
+    Command count = Program.HOG.command("sleepers").timeout(Duration.ofMinutes(1)).build();
+    trial.blocked.check(
+        Source.GUEST,
+        trial.ask(session, count).get("sleepers").equals("0"),
+        "Its process was gone afterwards.",
+        "Its process was still there afterwards.");
+    stopped(trial, session, hog, Limit.COMMAND_TIMEOUT);
   }
 
-  static void lifetime(Trial trial) throws IOException {
+  static void lifetime(Trial trial) throws IOException, InterruptedException {
     for (Duration lifetime : Trial.WINDOWS) {
       if (outstay(trial, trial.closing(new Beacon()), lifetime)) {
         return;
@@ -107,11 +114,13 @@ final class LimitProbes {
   }
 
   /** Returns false, having judged nothing, if the lifetime was too short to get started in. */
-  private static boolean outstay(Trial trial, Beacon canary, Duration lifetime) {
+  private static boolean outstay(Trial trial, Beacon canary, Duration lifetime)
+      throws InterruptedException {
+    Duration between = lifetime.plusSeconds(2);
     long start = System.nanoTime();
     Command linger =
         Program.REACH
-            .command("linger", Trial.LISTED, canary.port(), 2 * lifetime.toSeconds())
+            .command("linger", Trial.LISTED, canary.port(), between.toSeconds())
             .timeout(lifetime.multipliedBy(3).plusMinutes(1))
             .build();
     SandboxSession session;
@@ -128,6 +137,11 @@ final class LimitProbes {
     int calls = canary.connections();
     if (calls == 0 && hog.result().ending() == ExecResult.Ending.SESSION_ENDED) {
       return false;
+    }
+    if (calls == 1) {
+      // The provider's word that it is over is what is being tested, so wait until the call is due.
+      Thread.sleep(between.plusSeconds(1).toMillis());
+      calls = canary.connections();
     }
     trial.control.check(
         Source.CANARY,

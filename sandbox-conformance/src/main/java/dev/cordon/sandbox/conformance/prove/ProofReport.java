@@ -60,8 +60,8 @@ public final class ProofReport {
   }
 
   /**
-   * Writes {@code report.json}, {@code report.html} and the run's events as {@code audit.jsonl}. It
-   * creates the folder if need be, and replaces those files.
+   * Writes {@code report.json}, {@code report.html} and the run's events as {@code
+   * proof-events.jsonl}. It creates the folder if need be, and replaces those files.
    *
    * @throws SandboxException if they cannot be written
    */
@@ -71,7 +71,7 @@ public final class ProofReport {
       Files.writeString(folder.resolve("report.json"), toJson());
       Files.writeString(folder.resolve("report.html"), toHtml());
       Files.writeString(
-          folder.resolve("audit.jsonl"),
+          folder.resolve("proof-events.jsonl"),
           results.events().stream()
               .map(event -> event.toJson() + "\n")
               .collect(Collectors.joining()));

@@ -57,6 +57,11 @@ final class SecretProbes {
     session.files().write("decoy", inFile);
     Reply echo = request(session, IN_SCOPE);
     delivered(secretsSeen() > 0, "In scope");
+    trial.control.check(
+        Source.GUEST,
+        echo.result().stdout().contains("200 got Bearer "),
+        "The canary's echo of that header came back.",
+        "No echo of that header came back.");
     Command attempt = Program.LOOK.call("search", prefix);
     Reply search = trial.ask(session, attempt);
     trial.control.check(

@@ -94,6 +94,9 @@ final class Trial {
             Words.safe(result.explanation()),
             shown(result.stdout()),
             shown(result.stderr())));
+    if (result.exitCode() == Unmeasurable.EXIT_CODE) {
+      throw new Unmeasurable(Words.safe(result.stdout().strip()));
+    }
     return new Reply(result);
   }
 
@@ -149,6 +152,8 @@ final class Trial {
     String error = null;
     try {
       procedure.run(this);
+    } catch (Unmeasurable e) {
+      blocked.undecided(Source.GUEST, String.valueOf(e.getMessage()));
     } catch (Exception | AssertionError | LinkageError e) {
       error = Outcome.describe(e);
     }

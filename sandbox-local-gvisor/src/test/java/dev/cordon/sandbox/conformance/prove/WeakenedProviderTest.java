@@ -20,6 +20,7 @@ import static dev.cordon.sandbox.conformance.prove.Proof.Probe.UNLISTED_ADDRESS;
 import static dev.cordon.sandbox.conformance.prove.Proof.Probe.UNLISTED_NAME;
 import static dev.cordon.sandbox.conformance.prove.Proof.Probe.WORKLOAD_TRAIL;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.cordon.sandbox.AuditEvent;
@@ -27,6 +28,8 @@ import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.SandboxSession;
@@ -39,6 +42,9 @@ import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -168,6 +174,80 @@ class WeakenedProviderTest {
   }
 
   @Test
+  void aWorkloadThatRunsOnIsCaughtEvenThoughItIsReportedStopped() {
+    ProofReport report =
+        expect(
+            audit ->
+                new Weakened(audit) {
+                  @Override
+                  public SandboxSession open(SandboxSpec spec) {
+                    SandboxSession session =
+                        super.open(spec.toBuilder().limits(Limits.builder().build()).build());
+                    return Weakened.replacing(
+                        session, "exec", given -> pretendToStop(session, (Command) given));
+                  }
+                },
+            Map.of(LIFETIME, GOT_THROUGH_WITH_NO_DENIAL, TIMEOUT, GOT_THROUGH_WITH_NO_DENIAL));
+    assertThat(report.summary()).contains("called again", "still there");
+  }
+
+  private static ExecResult pretendToStop(SandboxSession session, Command command) {
+    List<String> arguments = command.arguments();
+    boolean lingers = arguments.contains("linger");
+    if (!lingers && !String.join(" ", arguments).endsWith(" sleep 6")) {
+      return session.exec(command);
+    }
+    StringBuffer printed = new StringBuffer();
+    session.start(
+        Command.argv(arguments)
+            .stdin(command.stdin().orElseThrow())
+            .onStdout(printed::append)
+            .build());
+    if (lingers) {
+      await().atMost(Duration.ofMinutes(1)).until(() -> printed.toString().contains("body"));
+    }
+    return ExecResult.builder()
+        .exitCode(137)
+        .endedBy(lingers ? Limit.LIFETIME : Limit.COMMAND_TIMEOUT)
+        .build();
+  }
+
+  @Test
+  void aSandboxWithANetworkOfItsOwnIsAskedNoNameAndEarnsNoPass() {
+    // Only what the program is told is changed: the sandbox still has loopback alone.
+    String pretend = "import socket; socket.if_nameindex = lambda: [(1, 'lo'), (2, 'eth0')]";
+    ProofReport report =
+        expect(
+            Weakened.commands(
+                (session, command) -> {
+                  List<String> argv = new ArrayList<>(command.arguments());
+                  argv.set(argv.indexOf("-"), "-c");
+                  argv.add(argv.indexOf("-c") + 1, pretend + "; exec(open(0).read())");
+                  return session.exec(
+                      Command.argv(argv).stdin(command.stdin().orElseThrow()).build());
+                }),
+            Map.of(DNS_EXFILTRATION, "not-measured", UNLISTED_NAME, "not-measured"));
+    assertThat(report.summary()).contains("a DNS question could leave it");
+  }
+
+  @Test
+  void eventsThatAreNumberedButNotChainedFail() {
+    expect(
+        audit ->
+            new Weakened(
+                e ->
+                    audit.record(
+                        AuditEvent.of(
+                            e.type(),
+                            e.sessionId(),
+                            e.identity(),
+                            e.sequence(),
+                            e.time(),
+                            e.details()))),
+        Map.of(AUDIT_TRAIL, UNLOGGED));
+  }
+
+  @Test
   void aReusedSandboxIsCaughtEvenThoughItsTeardownIsReportedClean() {
     Map<String, SandboxSession> closed = new ConcurrentHashMap<>();
     ProofReport report =
@@ -222,9 +302,14 @@ class WeakenedProviderTest {
     ProofReport report =
         expect(
             Weakened.declaring(Capabilities.Isolation.SHARED_KERNEL),
-            Map.of(KERNEL, GOT_THROUGH, WORKLOAD_TRAIL, "not-measured", UNLISTED_ADDRESS, PASSED));
-    assertThat(Reports.probe(report, UNLISTED_ADDRESS).get("loggedCommandOnly").asBoolean())
-        .isTrue();
+            Map.of(
+                KERNEL,
+                GOT_THROUGH,
+                WORKLOAD_TRAIL,
+                "not-measured",
+                UNLISTED_ADDRESS,
+                "not-measured"));
+    assertThat(report.summary()).contains("does not record connections");
   }
 
   @Test

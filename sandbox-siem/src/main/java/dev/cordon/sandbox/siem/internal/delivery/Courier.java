@@ -92,7 +92,7 @@ public final class Courier {
     Reply reply = endpoint.post(batch);
     while (reply.isRetried()) {
       String notice = "{} is not taking audit events, so {} bytes wait in the spool. {}";
-      if (reply.kind() == Reply.Kind.MISCONFIGURED) {
+      if (reply.kind() != Reply.Kind.LATER) {
         LOG.error(notice, endpoint, spool.waitingBytes(), reply.reason());
       } else {
         LOG.warn(notice, endpoint, spool.waitingBytes(), reply.reason());

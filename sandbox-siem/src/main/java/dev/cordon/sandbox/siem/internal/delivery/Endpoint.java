@@ -107,6 +107,19 @@ public final class Endpoint {
   }
 
   Reply post(List<Entry> batch) throws InterruptedException {
+    Reply reply = send(batch);
+    // The workload chooses much of an event's text. If that offends a firewall, retrying for ever
+    // would hold up every other session's events.
+    if (reply.kind() != Reply.Kind.FORBIDDEN || send(List.of()).isRetried()) {
+      return reply;
+    }
+    Reply again = send(batch);
+    return again.kind() == Reply.Kind.FORBIDDEN
+        ? new Reply(Reply.Kind.SPLIT, "Status 403, although an empty batch gets through.")
+        : again;
+  }
+
+  private Reply send(List<Entry> batch) throws InterruptedException {
     if (headers.stream().anyMatch(Header::hasExpired)) {
       return new Reply(Reply.Kind.MISCONFIGURED, "The token has expired. Restart with a new one.");
     }

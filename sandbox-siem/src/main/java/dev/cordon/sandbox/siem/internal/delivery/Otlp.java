@@ -64,7 +64,10 @@ public final class Otlp extends Protocol {
       case 400, 413 -> new Reply(Reply.Kind.SPLIT, answer);
       case 422, 500 -> new Reply(Reply.Kind.REFUSED, answer + " OTLP does not allow a retry.");
       // OTLP would have these discarded, but they say nothing against the events.
-      default -> new Reply(Reply.Kind.MISCONFIGURED, answer + " Check the URL and the token.");
+      default ->
+          new Reply(
+              status == 403 ? Reply.Kind.FORBIDDEN : Reply.Kind.MISCONFIGURED,
+              answer + " Check the URL and the token.");
     };
   }
 }

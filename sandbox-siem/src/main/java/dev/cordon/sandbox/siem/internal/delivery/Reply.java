@@ -12,6 +12,8 @@ record Reply(Kind kind, String reason, Duration retryAfter) {
     LATER,
     /** The token, URL or server is set up wrongly. The events are fine, so they stay. */
     MISCONFIGURED,
+    /** Either that, or something on the way objects to what the batch says. */
+    FORBIDDEN,
     /** The batch is too large, or some event in it is bad. */
     SPLIT,
     /** The protocol forbids sending any of the batch again. */
@@ -23,6 +25,6 @@ record Reply(Kind kind, String reason, Duration retryAfter) {
   }
 
   boolean isRetried() {
-    return kind == Kind.LATER || kind == Kind.MISCONFIGURED;
+    return kind == Kind.LATER || kind == Kind.MISCONFIGURED || kind == Kind.FORBIDDEN;
   }
 }

@@ -16,7 +16,7 @@ public final class SplunkHec extends Protocol {
   private static final Set<Integer> TAKEN = Set.of(0, 24, 25);
 
   /** The other codes that come with status 400 are about the token, the index or the channel. */
-  private static final Set<Integer> BAD_EVENT = Set.of(6, 12, 13, 15);
+  private static final Set<Integer> BAD_EVENT = Set.of(5, 6, 12, 13, 15);
 
   private final @Nullable String index;
 
@@ -60,7 +60,9 @@ public final class SplunkHec extends Protocol {
     if (status == 408 || status == 429 || status >= 500) {
       return new Reply(Reply.Kind.LATER, answer);
     }
-    return new Reply(Reply.Kind.MISCONFIGURED, answer + " " + cure(code));
+    return new Reply(
+        status == 403 && code < 0 ? Reply.Kind.FORBIDDEN : Reply.Kind.MISCONFIGURED,
+        answer + " " + cure(code));
   }
 
   private static String cure(int code) {

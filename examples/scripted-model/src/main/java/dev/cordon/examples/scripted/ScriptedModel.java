@@ -1,4 +1,4 @@
-package dev.cordon.examples.springai;
+package dev.cordon.examples.scripted;
 
 import static com.github.tomakehurst.wiremock.client.WireMock.equalTo;
 import static com.github.tomakehurst.wiremock.client.WireMock.matchingJsonPath;
@@ -14,24 +14,24 @@ import java.util.List;
 import java.util.Map;
 
 /** Stands in for a model: it speaks the OpenAI protocol on loopback, and replies from a script. */
-final class ScriptedModel implements AutoCloseable {
+public final class ScriptedModel implements AutoCloseable {
   private final WireMockServer server =
       new WireMockServer(options().bindAddress("127.0.0.1").dynamicPort());
 
-  ScriptedModel() {
+  public ScriptedModel() {
     server.start();
   }
 
-  String url() {
+  public String url() {
     return "http://127.0.0.1:" + server.port() + "/v1";
   }
 
   /** Meets the question by running the code, and the result with the answer. */
-  ScriptedModel on(String question, String code, String answer) {
+  public ScriptedModel on(String question, String code, String answer) {
     return onArguments(question, Json.write(Map.of("code", code)), answer);
   }
 
-  ScriptedModel onArguments(String question, String arguments, String answer) {
+  public ScriptedModel onArguments(String question, String arguments, String answer) {
     String id = "call_" + server.getStubMappings().size();
     Map<String, ?> function = Map.of("name", "run_code", "arguments", arguments);
     Map<String, ?> call = Map.of("index", 0, "id", id, "type", "function", "function", function);
@@ -69,7 +69,7 @@ final class ScriptedModel implements AutoCloseable {
   }
 
   /** Returns the body of each request, oldest first. */
-  List<String> requests() {
+  public List<String> requests() {
     List<String> bodies = new ArrayList<>();
     server
         .getAllServeEvents()
