@@ -56,8 +56,9 @@ final class HostImage {
           "127.0.0.1 localhost sandbox\n::1 localhost\n",
           "hostname",
           "sandbox\n",
+          // No question is lost on the way, so a late answer only means a busy host.
           "resolv.conf",
-          "nameserver 127.0.0.53\n",
+          "nameserver 127.0.0.53\noptions timeout:30 attempts:4\n",
           "nsswitch.conf",
           "passwd: files\ngroup: files\nhosts: files dns\n",
           "ssl/openssl.cnf",
