@@ -1,9 +1,8 @@
-"use strict";
 // Redoes the scorecard's arithmetic. It reads numbers and counts, and writes only text.
 const rows = Array.from(document.querySelectorAll(".scorecard tbody tr"));
 const inputs = rows.map((row) => row.querySelector("input"));
 const share = (row, verdict) =>
-  row.querySelectorAll(".blocks ." + verdict).length / row.querySelectorAll(".blocks span").length;
+  row.querySelectorAll(`.blocks .${verdict}`).length / row.querySelectorAll(".blocks span").length;
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const show = (within, selector, number) => {
   within.querySelector(selector).textContent = Number.isFinite(number) ? number.toFixed(1) : "–";
@@ -21,10 +20,10 @@ function rescore() {
   let start = 0;
   for (const verdict of ["passed", "failed", "not-measured"]) {
     const width = points(verdict) || 0;
-    const bar = document.querySelector(".total ." + verdict);
-    bar.setAttribute("x", start + "%");
-    bar.setAttribute("width", width + "%");
-    show(document, ".legend ." + verdict + " b", points(verdict));
+    const bar = document.querySelector(`.total .${verdict}`);
+    bar.setAttribute("x", `${start}%`);
+    bar.setAttribute("width", `${width}%`);
+    show(document, `.legend .${verdict} b`, points(verdict));
     start += width;
   }
   document.querySelector(".changed").hidden = inputs.every((i) => i.value === i.defaultValue);
