@@ -14,8 +14,8 @@ class LimitsTest {
     assertThat(limits)
         .hasToString(
             "{memory: 1GiB, cpus: 1, disk: 1GiB, processes: 256, bandwidth: 50MiB/s,"
-                + " connections: 128, dnsQuestions: 200, output: 1MiB, commandTimeout: 1m,"
-                + " lifetime: 30m, idle: off}");
+                + " connections: 128, dnsQuestions: 200, output: 1MiB, audit: 1GiB,"
+                + " commandTimeout: 1m, lifetime: 30m, idle: off}");
     assertThat(Limit.values()).noneMatch(limits::isSet);
   }
 
