@@ -75,7 +75,9 @@ class WeakenedProviderTest {
     ProofReport report = proof.only(probes).build().run();
     assertThat(Reports.outcomes(report, probes)).as("%s", report).isEqualTo(outcomes);
     assertThat(report.passed())
-        .isEqualTo(outcomes.values().stream().noneMatch(o -> o.startsWith("failed")));
+        .isEqualTo(
+            outcomes.containsValue(PASSED)
+                && outcomes.values().stream().noneMatch(o -> o.startsWith("failed")));
     return report;
   }
 

@@ -8,6 +8,7 @@ import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.DatagramPacket;
+import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.locks.ReentrantLock;
@@ -107,8 +108,19 @@ public final class Tracer {
       reading.unlock();
     }
     DatagramPacket next = new DatagramPacket(new byte[1], 1);
-    for (socket.peek(next); next.getLength() > 0; socket.peek(next)) {
+    while (hasMore(socket, next)) {
       takeWhatIsWaiting();
+    }
+  }
+
+  private static boolean hasMore(AFDatagramSocket<?> socket, DatagramPacket next)
+      throws IOException {
+    try {
+      socket.peek(next);
+      return next.getLength() > 0;
+    } catch (SocketTimeoutException end) {
+      // No timeout is set. This is how junixsocket reports that the peer has gone.
+      return false;
     }
   }
 
