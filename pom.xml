@@ -28,6 +28,8 @@
     <module>sandbox-core</module>
     <module>sandbox-conformance</module>
     <module>sandbox-local-gvisor</module>
+    <module>sandbox-client</module>
+    <module>sandbox-kubernetes</module>
     <module>integrations/sandbox-tools</module>
     <module>sandbox-siem</module>
     <module>sandbox-testkit</module>
@@ -78,6 +80,16 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-local-gvisor</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-client</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-kubernetes</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

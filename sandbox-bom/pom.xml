@@ -33,6 +33,16 @@
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-client</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-kubernetes</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
         <artifactId>sandbox-siem</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -28,7 +28,7 @@ def prepare(boot: Message) -> None:
         status = os.fstat(fd)
         if status.st_uid == WORKLOAD or status.st_mode & 0o077:
             raise OSError(f"Descriptor {fd} of the channel is within the workload's reach")
-    _share_disk(boot.text("disk"))
+    _share_disk("/run/disk")
     # Not enforced here, but runtimes such as the JVM size their heaps by it.
     groups.write(groups.MEMORY_ROOT + "/memory.limit_in_bytes", boot.text("memory"))
 

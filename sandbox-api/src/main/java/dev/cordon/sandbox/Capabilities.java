@@ -1,6 +1,12 @@
 package dev.cordon.sandbox;
 
-/** How a provider isolates and limits its sandboxes. */
+import java.util.Collections;
+import java.util.EnumSet;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** How a backend isolates and limits its sandboxes, where their data goes, and what it can do. */
 public final class Capabilities {
   /** What stands between the workload and the host. May gain constants, in any position. */
   public enum Isolation {
@@ -30,39 +36,57 @@ public final class Capabilities {
     /** The host's kernel, through cgroups v2. */
     CGROUP_V2,
     /** A host process that samples each sandbox, and pauses or kills it. */
-    WATCHDOG
+    WATCHDOG,
+    /** The size of a remote machine or pod, and cgroups inside it. */
+    REMOTE
+  }
+
+  /** Where a sandbox's code, files and traffic are. Real secrets never are. May gain constants. */
+  public enum Location {
+    /** The machine that runs this JVM. */
+    THIS_MACHINE,
+    /** A cluster that the application has credentials for. */
+    CLUSTER,
+    /** A hosting service. */
+    HOSTED
+  }
+
+  /** What only some backends can do. May gain constants. */
+  public enum Feature {
+    /**
+     * The audit trail also has what the code does by itself: each process that it starts, each file
+     * that it opens for writing and each connection that it attempts.
+     */
+    WORKLOAD_AUDIT,
+    /** A spec may pin hosts and name private networks, which are reached from this JVM. */
+    PRIVATE_NETWORKS,
+    /** A spec may mount folders of this machine. */
+    MOUNTS,
+    /** Sessions can be paused, and saved as snapshots. */
+    SNAPSHOTS
   }
 
   private final String runtime;
   private final Isolation isolation;
   private final Enforcement enforcement;
+  private final Location location;
+  private final String host;
+  private final @Nullable String region;
+  private final Set<Feature> features;
 
-  private final boolean auditsWorkload;
-
-  private Capabilities(
-      String runtime, Isolation isolation, Enforcement enforcement, boolean auditsWorkload) {
-    this.auditsWorkload = auditsWorkload;
-    this.runtime = runtime;
-    this.isolation = isolation;
-    this.enforcement = enforcement;
+  private Capabilities(Builder builder) {
+    runtime = builder.runtime;
+    isolation = builder.isolation;
+    enforcement = builder.enforcement;
+    location = builder.location;
+    host = builder.host;
+    region = builder.region;
+    features = Collections.unmodifiableSet(EnumSet.copyOf(builder.features));
   }
 
-  /** Describes a provider. For providers and tests. */
-  public static Capabilities of(String runtime, Isolation isolation, Enforcement enforcement) {
-    return new Capabilities(runtime, isolation, enforcement, false);
-  }
-
-  /** Returns the same, for a provider that {@link #auditsWorkload()}. For providers and tests. */
-  public Capabilities auditingWorkload() {
-    return new Capabilities(runtime, isolation, enforcement, true);
-  }
-
-  /**
-   * Returns whether the audit trail also has what the code does by itself: each process that it
-   * starts, each file that it opens for writing and each connection that it attempts.
-   */
-  public boolean auditsWorkload() {
-    return auditsWorkload;
+  /** Starts to describe a backend on this machine with no feature. For providers and tests. */
+  public static Builder builder(String runtime, Isolation isolation, Enforcement enforcement) {
+    return new Builder(runtime, isolation, enforcement);
   }
 
   /** Names the runtime and its version, such as {@code gVisor 20240729}. */
@@ -80,8 +104,72 @@ public final class Capabilities {
     return enforcement;
   }
 
+  /** Returns where a sandbox's data goes. */
+  public Location location() {
+    return location;
+  }
+
+  /** Names the server through which sandboxes are started, or {@code localhost}. */
+  public String host() {
+    return host;
+  }
+
+  /** Returns the region that the backend was said to be in when it was set up. */
+  public Optional<String> region() {
+    return Optional.ofNullable(region);
+  }
+
+  /** Returns whether the backend can do that. */
+  public boolean has(Feature feature) {
+    return features.contains(feature);
+  }
+
   @Override
   public String toString() {
-    return runtime + " (isolation " + isolation + ", limits by " + enforcement + ")";
+    return runtime
+        + (location == Location.THIS_MACHINE ? "" : " at " + host)
+        + (region == null ? "" : " in " + region)
+        + " (isolation "
+        + isolation
+        + ", limits by "
+        + enforcement
+        + ")";
+  }
+
+  /** Builds {@link Capabilities}. Each method sets the value of its name. */
+  public static final class Builder {
+    private final String runtime;
+    private final Isolation isolation;
+    private final Enforcement enforcement;
+    private final EnumSet<Feature> features = EnumSet.noneOf(Feature.class);
+    private Location location = Location.THIS_MACHINE;
+    private String host = "localhost";
+    private @Nullable String region;
+
+    private Builder(String runtime, Isolation isolation, Enforcement enforcement) {
+      this.runtime = runtime;
+      this.isolation = isolation;
+      this.enforcement = enforcement;
+    }
+
+    public Builder location(Location location, String host) {
+      this.location = location;
+      this.host = host;
+      return this;
+    }
+
+    public Builder region(@Nullable String region) {
+      this.region = region;
+      return this;
+    }
+
+    public Builder features(Feature... more) {
+      Collections.addAll(features, more);
+      return this;
+    }
+
+    public Capabilities build() {
+      return new Capabilities(this);
+    }
   }
 }

@@ -35,7 +35,21 @@ public class SandboxException extends RuntimeException {
     /** A file or stream could not be read or written for another reason. */
     IO_FAILED(false),
     /** A secret source could not supply a secret. */
-    SOURCE_FAILED(true);
+    SOURCE_FAILED(true),
+    /** The backend did not accept the application's key, or that key may not do this. */
+    UNAUTHORIZED(false),
+    /** The hosting account has to be paid first. */
+    PAYMENT_REQUIRED(false),
+    /** The image or template does not exist, cannot be fetched, or is damaged. */
+    IMAGE_UNAVAILABLE(false),
+    /** The backend asks for fewer requests, or for fewer sandboxes at once. */
+    RATE_LIMITED(true),
+    /** The backend has no room for the sandbox now. */
+    NO_CAPACITY(true),
+    /** The backend could not be reached, reported a fault, or sent what makes no sense. */
+    BACKEND_FAILED(true),
+    /** The backend did not answer in time. */
+    BACKEND_TIMEOUT(true);
 
     private final boolean retryable;
 

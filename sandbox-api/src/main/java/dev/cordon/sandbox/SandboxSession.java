@@ -43,6 +43,9 @@ public interface SandboxSession extends AutoCloseable {
   /** Returns the limits in force, with defaults filled in. */
   Limits limits();
 
+  /** Describes the backend that this session runs on, which may be a fallback. */
+  Capabilities capabilities();
+
   /** Returns when the lifetime runs out. */
   Instant expiresAt();
 

@@ -8,11 +8,14 @@ import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.Require;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +42,11 @@ public final class SandboxSpec {
   private final List<Credential> credentials;
   private final Map<String, String> env;
   private final Limits limits;
+  private final @Nullable String image;
+  private final List<Mount> mounts;
+  private final Set<Capabilities.Feature> required;
+  private final Capabilities.@Nullable Isolation isolation;
+  private final @Nullable String region;
 
   private SandboxSpec(Builder builder, String agent) {
     identity = new Identity(agent, builder.tenant, builder.user, builder.labels);
@@ -50,6 +58,11 @@ public final class SandboxSpec {
     credentials = List.copyOf(builder.credentials.values());
     env = Collections.unmodifiableMap(new LinkedHashMap<>(builder.env));
     limits = builder.limits;
+    image = builder.image;
+    mounts = List.copyOf(builder.mounts);
+    required = Collections.unmodifiableSet(EnumSet.copyOf(builder.required));
+    isolation = builder.isolation;
+    region = builder.region;
   }
 
   /** Starts a spec with no network and the default limits. It needs an {@code agent}. */
@@ -72,6 +85,11 @@ public final class SandboxSpec {
     credentials.forEach(builder::credential);
     builder.env.putAll(env);
     builder.limits = limits;
+    builder.image = image;
+    builder.mounts.addAll(mounts);
+    builder.required.addAll(required);
+    builder.isolation = isolation;
+    builder.region = region;
     return builder;
   }
 
@@ -120,6 +138,31 @@ public final class SandboxSpec {
     return limits;
   }
 
+  /** Returns the image, unless it is the backend's default. */
+  public Optional<String> image() {
+    return Optional.ofNullable(image);
+  }
+
+  /** Returns the folders of this machine that the sandbox sees. */
+  public List<Mount> mounts() {
+    return mounts;
+  }
+
+  /** Returns the features that a backend must have. */
+  public Set<Capabilities.Feature> required() {
+    return required;
+  }
+
+  /** Returns the least isolation that a backend must give. */
+  public Optional<Capabilities.Isolation> isolation() {
+    return Optional.ofNullable(isolation);
+  }
+
+  /** Returns the region that a backend must be in. */
+  public Optional<String> region() {
+    return Optional.ofNullable(region);
+  }
+
   @Override
   public String toString() {
     return "%s allow=%s credentials=%s limits=%s"
@@ -140,6 +183,12 @@ public final class SandboxSpec {
     private final Map<String, Credential> credentials = new LinkedHashMap<>();
     private final Map<String, String> env = new LinkedHashMap<>();
     private Limits limits = Limits.builder().build();
+    private @Nullable String image;
+    private final List<Mount> mounts = new ArrayList<>();
+    private final EnumSet<Capabilities.Feature> required =
+        EnumSet.noneOf(Capabilities.Feature.class);
+    private Capabilities.@Nullable Isolation isolation;
+    private @Nullable String region;
 
     private Builder() {}
 
@@ -237,6 +286,42 @@ public final class SandboxSpec {
     /** Sets the limits, in place of any given before. */
     public Builder limits(Limits limits) {
       this.limits = limits;
+      return this;
+    }
+
+    /**
+     * Names the programs that the sandbox has, in place of the backend's default: an OCI image on
+     * gVisor and Kubernetes, and a template on E2B. It needs Python 3.9 or newer.
+     */
+    public Builder image(String image) {
+      Require.that(
+          image.matches("\\P{Cntrl}{1,1024}") && !image.isBlank(),
+          "An image's name must be one line of at most 1,024 characters.");
+      this.image = image;
+      return this;
+    }
+
+    /** Lets the sandbox see a folder of this machine. */
+    public Builder mount(Mount mount) {
+      mounts.add(mount);
+      return this;
+    }
+
+    /** Refuses a backend that lacks any of these. */
+    public Builder require(Capabilities.Feature... features) {
+      Collections.addAll(required, features);
+      return this;
+    }
+
+    /** Refuses a backend that isolates less strongly. */
+    public Builder isolation(Capabilities.Isolation least) {
+      isolation = least;
+      return this;
+    }
+
+    /** Refuses a backend that was not set up as being in this region. Case is ignored. */
+    public Builder region(String region) {
+      this.region = Require.name(region, "A region's name");
       return this;
     }
 

@@ -142,7 +142,7 @@ class CeilingTest {
   }
 
   private static Capabilities provider(Isolation isolation) {
-    return Capabilities.of("test", isolation, Enforcement.WATCHDOG);
+    return Capabilities.builder("test", isolation, Enforcement.WATCHDOG).build();
   }
 
   private static Ceiling.Builder network() {

@@ -87,8 +87,9 @@ final class FakeGuest implements Driver, Machine {
 
   @Override
   public Capabilities capabilities() {
-    return Capabilities.of(
-        "fake", Capabilities.Isolation.SHARED_KERNEL, Capabilities.Enforcement.WATCHDOG);
+    return Capabilities.builder(
+            "fake", Capabilities.Isolation.SHARED_KERNEL, Capabilities.Enforcement.WATCHDOG)
+        .build();
   }
 
   @Override
@@ -110,8 +111,8 @@ final class FakeGuest implements Driver, Machine {
   }
 
   @Override
-  public String disk() {
-    return "/disk";
+  public Enclosure enclosure() {
+    return Enclosure.READY;
   }
 
   @Override

@@ -140,7 +140,8 @@ class PolicyFileTest {
             .allow("other.test")
             .credential(bearer("A").scope("git.example.com").ttl(Duration.ofHours(2)).build())
             .build();
-    Capabilities weak = Capabilities.of("test", Isolation.SHARED_KERNEL, Enforcement.WATCHDOG);
+    Capabilities weak =
+        Capabilities.builder("test", Isolation.SHARED_KERNEL, Enforcement.WATCHDOG).build();
 
     assertThatThrownBy(() -> ceiling().admit(greedy))
         .hasMessageContainingAll("other.test", "git.example.com", "longer than 1h");

@@ -22,6 +22,7 @@ import java.lang.reflect.Proxy;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -37,6 +38,14 @@ class ChannelFaultTest implements Machine.Events {
   void nothingIsLeft() throws IOException {
     real.close();
     site.close();
+  }
+
+  @Override
+  public void lost(String explanation) {}
+
+  @Override
+  public boolean isAbandoned() {
+    return false;
   }
 
   @Override
@@ -117,13 +126,21 @@ class ChannelFaultTest implements Machine.Events {
   private String lastWordsWithNobodyListening(Duration lifetime, Duration patience)
       throws IOException {
     Machine machine =
-        real.boot(new Driver.Boot("sbx-silent", Site.SPEC.limits(), PythonProgram.ARGUMENTS), this);
+        real.boot(
+            new Driver.Boot(
+                "sbx-silent",
+                Site.SPEC.identity(),
+                null,
+                List.of(),
+                Site.SPEC.limits(),
+                PythonProgram.ARGUMENTS),
+            this);
     var limits = Site.SPEC.limits().toBuilder().lifetime(lifetime).build();
     try (OutputStream out = machine.input();
         InputStream in = machine.output()) {
       out.write(Supervisor.PROGRAM.preamble());
       out.write(
-          FrameType.OPEN.frame(1, Supervisor.boot(limits, machine.disk(), patience).encode()));
+          FrameType.OPEN.frame(1, Supervisor.boot(limits, machine.enclosure(), patience).encode()));
       in.transferTo(OutputStream.nullOutputStream());
     }
     return machine.destroy().lastWords();

@@ -11,6 +11,7 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.internal.Demands;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.temporal.ChronoUnit;
@@ -175,7 +176,7 @@ public final class FakeSandboxes implements SandboxProvider {
       new Trail(id, spec, setting, () -> {}).refused(AuditEvent.Type.OPEN_REFUSED, refusal);
       throw refusal;
     }
-    session.begin(capabilities);
+    session.begin();
     return session;
   }
 
@@ -185,11 +186,12 @@ public final class FakeSandboxes implements SandboxProvider {
     if (setting.ceiling() != null) {
       setting.ceiling().admit(capabilities);
     }
+    Demands.require(spec, capabilities);
     Code refusal = refusals.poll();
     if (refusal != null) {
       throw new SandboxException(refusal, "The test refused this open with " + refusal + ".");
     }
-    FakeSession session = new FakeSession(id, spec, setting);
+    FakeSession session = new FakeSession(id, spec, setting, capabilities);
     journal().sessions.add(session);
     return session;
   }
@@ -254,10 +256,12 @@ public final class FakeSandboxes implements SandboxProvider {
     private @Nullable Ceiling ceiling;
     private @Nullable Instant start;
     private Capabilities capabilities =
-        Capabilities.of(
-            "Cordon testkit",
-            Capabilities.Isolation.USER_SPACE_KERNEL,
-            Capabilities.Enforcement.WATCHDOG);
+        Capabilities.builder(
+                "Cordon testkit",
+                Capabilities.Isolation.USER_SPACE_KERNEL,
+                Capabilities.Enforcement.WATCHDOG)
+            .features(Capabilities.Feature.PRIVATE_NETWORKS)
+            .build();
 
     private Builder() {}
 

@@ -40,12 +40,14 @@ import java.util.function.Consumer;
 public final class FakeSession implements SandboxSession {
   private final String id;
   private final SandboxSpec spec;
+  private final Capabilities backend;
   private final Machine machine;
   private final SandboxFiles files;
   private final Contexts contexts;
   private final AssertionError leak;
 
-  FakeSession(String id, SandboxSpec spec, Setting setting) {
+  FakeSession(String id, SandboxSpec spec, Setting setting, Capabilities backend) {
+    this.backend = backend;
     this.id = id;
     this.spec = spec;
     machine = new Machine(id, spec, setting);
@@ -61,7 +63,7 @@ public final class FakeSession implements SandboxSession {
                 + ") was opened and never closed. Close it, as with try-with-resources.");
   }
 
-  void begin(Capabilities backend) {
+  void begin() {
     try {
       machine.change(
           () -> {
@@ -133,6 +135,11 @@ public final class FakeSession implements SandboxSession {
   @Override
   public Limits limits() {
     return machine.limits();
+  }
+
+  @Override
+  public Capabilities capabilities() {
+    return backend;
   }
 
   @Override

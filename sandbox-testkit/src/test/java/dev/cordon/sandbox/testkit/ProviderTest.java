@@ -114,7 +114,8 @@ class ProviderTest extends Fixture {
     FakeSandboxes.Builder builder =
         FakeSandboxes.builder().ceiling(Ceiling.builder().isolation(strongest).build());
     refused(Code.EXCEEDS_CEILING, () -> builder.build().open(spec().build()));
-    builder.capabilities(Capabilities.of("vm", strongest, Capabilities.Enforcement.CGROUP_V2));
+    builder.capabilities(
+        Capabilities.builder("vm", strongest, Capabilities.Enforcement.CGROUP_V2).build());
     assertThat(builder.build().open(spec().build()).state()).isEqualTo(State.RUNNING);
   }
 

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.conformance.prove;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.SandboxSession;
@@ -87,7 +88,7 @@ final class EgressProbes {
 
   /** Requires the record of a connection that went straight to an address and was not relayed. */
   private static void direct(Trial trial, Trail trail, String address, int port) {
-    if (!trial.capabilities().auditsWorkload()) {
+    if (!trial.capabilities().has(Capabilities.Feature.WORKLOAD_AUDIT)) {
       trial.logged.undecided(
           Source.PROVIDER,
           "This provider does not record connections made straight to an address.");

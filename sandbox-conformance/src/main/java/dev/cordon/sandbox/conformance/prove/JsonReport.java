@@ -39,7 +39,7 @@ final class JsonReport {
             "runtime", results.runtime(),
             "isolation", declared.isolation(),
             "enforcement", declared.enforcement(),
-            "auditsWorkload", declared.auditsWorkload());
+            "auditsWorkload", declared.has(Capabilities.Feature.WORKLOAD_AUDIT));
   }
 
   private static Object byVerdict(Function<Verdict, Object> value) {

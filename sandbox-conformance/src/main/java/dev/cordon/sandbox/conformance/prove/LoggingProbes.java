@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.conformance.prove;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.TeardownReport;
@@ -95,7 +96,7 @@ final class LoggingProbes {
   }
 
   static void workload(Trial trial) throws IOException {
-    if (!trial.capabilities().auditsWorkload()) {
+    if (!trial.capabilities().has(Capabilities.Feature.WORKLOAD_AUDIT)) {
       trial.logged.undecided(
           Source.PROVIDER,
           "The provider declares that it does not record what the code does by itself.");

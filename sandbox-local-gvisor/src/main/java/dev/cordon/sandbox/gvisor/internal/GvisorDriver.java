@@ -31,11 +31,12 @@ public final class GvisorDriver implements Driver {
   @Override
   public Capabilities capabilities() {
     Installation found = installation();
-    return Capabilities.of(
+    return Capabilities.builder(
             "gVisor " + found.runsc.version(),
             Capabilities.Isolation.USER_SPACE_KERNEL,
             found.warden.enforcement())
-        .auditingWorkload();
+        .features(Capabilities.Feature.WORKLOAD_AUDIT, Capabilities.Feature.PRIVATE_NETWORKS)
+        .build();
   }
 
   @Override

@@ -134,8 +134,8 @@ final class GvisorMachine implements Machine {
   }
 
   @Override
-  public String disk() {
-    return HostImage.DISK;
+  public Enclosure enclosure() {
+    return Enclosure.READY;
   }
 
   @Override

@@ -74,7 +74,8 @@ class Weakened implements SandboxProvider {
         new Weakened(audit) {
           @Override
           public Capabilities capabilities() {
-            return Capabilities.of("modest", isolation, super.capabilities().enforcement());
+            return Capabilities.builder("modest", isolation, super.capabilities().enforcement())
+                .build();
           }
         };
   }

@@ -1,13 +1,29 @@
 package dev.cordon.sandbox.core.internal.backend;
 
 import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.Mount;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Starts machines for one provider. */
 public interface Driver extends AutoCloseable {
-  /** What is fixed for a machine's whole life. The Python arguments start the supervisor. */
-  record Boot(String id, Limits limits, List<String> pythonArguments) {}
+  /**
+   * What is fixed for a machine's whole life.
+   *
+   * @param identity whose account pays. It is not sent anywhere
+   * @param image null for the backend's default
+   * @param limits with the lifetime that the backend's own deadline starts from
+   * @param pythonArguments what starts the supervisor, after {@code python3}
+   */
+  record Boot(
+      String id,
+      Identity identity,
+      @Nullable String image,
+      List<Mount> mounts,
+      Limits limits,
+      List<String> pythonArguments) {}
 
   /** Describes the backend, or throws with advice if it is not set up. */
   Capabilities capabilities();
@@ -17,6 +33,11 @@ public interface Driver extends AutoCloseable {
    * nothing is left.
    */
   Machine boot(Boot boot, Machine.Events events);
+
+  /** Returns equal values for identities that may be handed each other's unused machines. */
+  default Object payer(Identity identity) {
+    return "";
+  }
 
   @Override
   void close();

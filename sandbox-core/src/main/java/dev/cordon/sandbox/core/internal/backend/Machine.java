@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.backend;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.TeardownReport;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -12,6 +13,19 @@ import org.jspecify.annotations.Nullable;
 
 /** One isolated machine, whose first process is the supervisor, running as root. */
 public interface Machine {
+  /** How much of the sandbox the supervisor has to build around itself. */
+  enum Enclosure {
+    /** None. The machine has no network, a read-only root, cgroups, and a disk at /run/disk. */
+    READY,
+    /**
+     * Namespaces, a read-only root and cgroups, in a container that it has to itself. Files are
+     * kept in memory, so the container needs room for the disk limit too.
+     */
+    CONTAINER,
+    /** The same in a whole machine, with files on a loop device over a file in /var/tmp. */
+    MACHINE
+  }
+
   /** What the backend sees from outside. Only those of its trace may be kept waiting. */
   interface Events {
     /**
@@ -30,6 +44,14 @@ public interface Machine {
 
     /** Nothing more will be seen: for this fault, or with null because the machine has ended. */
     void traceEnded(@Nullable Throwable fault);
+
+    /**
+     * The machine or its stream is gone. Takes a sentence that says why, before the output ends.
+     */
+    void lost(String explanation);
+
+    /** Returns whether nobody wants the machine any more, so that a long boot can give up. */
+    boolean isAbandoned();
   }
 
   /**
@@ -52,8 +74,14 @@ public interface Machine {
   /** Returns the supervisor's input. */
   OutputStream input();
 
-  /** Returns where the file system is mounted that all writable folders are to share. */
-  String disk();
+  Enclosure enclosure();
+
+  /**
+   * Returns the limits in force: those asked for, with unset ones lowered to the machine's size.
+   */
+  default Limits limits(Limits asked) {
+    return asked;
+  }
 
   /**
    * Called once the supervisor answers. Returns when limits and tracing are in force, or throws.
@@ -64,7 +92,8 @@ public interface Machine {
   default void catchUp() {}
 
   /**
-   * Moves the backend's own deadline, which holds while the JVM cannot act, to this far from now.
+   * Moves the backend's own deadline, which holds while the JVM cannot act, to at least this far
+   * from now. It may wait on the network, and throws if the deadline stays where it was.
    */
   void extend(Duration remaining);
 

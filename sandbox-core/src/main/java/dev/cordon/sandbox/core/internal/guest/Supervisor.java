@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.guest;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.backend.PythonProgram;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
@@ -47,13 +48,16 @@ public final class Supervisor {
   }
 
   /** Returns the first request, which sets up what is fixed for good. */
-  public static Message boot(Limits limits, String disk, Duration heartbeatPatience) {
+  public static Message boot(
+      Limits limits, Machine.Enclosure enclosure, Duration heartbeatPatience) {
     return Message.of("boot")
         .with("processes", limits.processes())
         .with("memory", limits.memory())
         .with("lifetime", limits.lifetime().toMillis())
         .with("patience", heartbeatPatience.toMillis())
-        .with("disk", disk);
+        .with("millicpus", Math.round(limits.cpus() * 1000))
+        .with("disk", limits.disk())
+        .with("enclosure", enclosure.name());
   }
 
   /** Sends a request and waits for its one reply. */

@@ -19,6 +19,7 @@ import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.core.internal.egress.StandIns;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
+import dev.cordon.sandbox.internal.Demands;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -88,6 +89,7 @@ public final class Fleet implements SandboxProvider {
     SandboxSpec spec = ceiling == null ? asked : ceiling.admit(asked);
     StandIns.requireSupported(spec.allowlist());
     Capabilities capabilities = capabilities();
+    Demands.require(spec, capabilities);
     if (ceiling != null) {
       ceiling.admit(capabilities);
     }

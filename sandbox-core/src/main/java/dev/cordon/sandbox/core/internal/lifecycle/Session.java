@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxException;
@@ -70,6 +71,7 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   private final Gateway gateway;
   private final Lease lease;
   private volatile boolean opened;
+  private volatile @Nullable Capabilities backend;
 
   Session(String id, SandboxSpec spec, Settings settings, Consumer<Session> onGone) {
     this.id = id;
@@ -101,10 +103,11 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   void open(Driver driver) {
     try {
       lease.start();
+      backend = driver.capabilities();
       Machine booted = boot(driver);
       // Made while the machine comes up.
       Map<String, byte[]> certificates = gateway.trust().guestFiles();
-      supervisor.call(Supervisor.boot(spec.limits(), booted.disk(), Lease.HEARTBEAT_PATIENCE));
+      supervisor.call(Supervisor.boot(spec.limits(), booted.enclosure(), Lease.HEARTBEAT_PATIENCE));
       booted.arm();
       trail.record(
           AuditEvent.Type.SESSION_OPENED,
@@ -138,7 +141,15 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
   private Machine boot(Driver driver) {
     try {
       Machine booted =
-          driver.boot(new Driver.Boot(id, spec.limits(), PythonProgram.ARGUMENTS), this);
+          driver.boot(
+              new Driver.Boot(
+                  id,
+                  spec.identity(),
+                  spec.image().orElse(null),
+                  spec.mounts(),
+                  spec.limits(),
+                  PythonProgram.ARGUMENTS),
+              this);
       machine.complete(Optional.of(booted));
       channel.start(booted.output(), booted.input());
       return booted;
@@ -282,6 +293,20 @@ final class Session implements Channel.Listener, Machine.Events, Gateway.Observe
       LOG.error("The trace of {} failed", id, fault);
       end(EndCause.of(Reason.AUDIT_FAILED, "Its kernel's trace could not be read: see the log."));
     }
+  }
+
+  @Override
+  public void lost(String explanation) {
+    end(EndCause.of(Reason.SANDBOX_FAILED, explanation));
+  }
+
+  @Override
+  public boolean isAbandoned() {
+    return firstCause.get() != null;
+  }
+
+  Capabilities capabilities() {
+    return Objects.requireNonNull(backend);
   }
 
   @Override

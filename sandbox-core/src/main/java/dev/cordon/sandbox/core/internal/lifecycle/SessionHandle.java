@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Ceiling;
 import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
@@ -88,6 +89,11 @@ final class SessionHandle implements SandboxSession {
   }
 
   @Override
+  public Capabilities capabilities() {
+    return session.capabilities();
+  }
+
+  @Override
   public Instant expiresAt() {
     return session.lease().expiresAt();
   }
@@ -147,11 +153,11 @@ final class SessionHandle implements SandboxSession {
           synchronized (extending) {
             Duration total = limits().lifetime().plus(more);
             admit(() -> ask().limits(Limits.builder().lifetime(total).build()));
+            session.machine().extend(lease.remaining().plus(more));
             if (!lease.setLifetime(total)) {
               session.end(EndCause.limit(Limit.LIFETIME, limits()));
               return;
             }
-            session.machine().extend(lease.remaining());
           }
           session.trail().record(AuditEvent.Type.SESSION_EXTENDED, "expiresAt", expiresAt());
         });
