@@ -58,6 +58,8 @@
     <slf4j.version>2.0.20</slf4j.version>
     <!-- Tests tagged "slow" run under the check profile only. -->
     <excludedGroups>slow</excludedGroups>
+    <!-- How many parts of the contract run at once. All other tests run in turn. -->
+    <contractParts>3</contractParts>
   </properties>
 
   <dependencyManagement>
@@ -259,6 +261,10 @@
             <properties>
               <configurationParameters>
                 junit.jupiter.execution.timeout.default = 5m
+                junit.jupiter.execution.parallel.enabled = true
+                junit.jupiter.execution.parallel.config.strategy = fixed
+                junit.jupiter.execution.parallel.config.fixed.parallelism = ${contractParts}
+                junit.jupiter.execution.parallel.config.fixed.max-pool-size = ${contractParts}
                 jqwik.database =
                 jqwik.reporting.onlyfailures = true
               </configurationParameters>

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import select
 import socket
 import struct
 from collections.abc import Callable
@@ -45,6 +46,15 @@ class Channel:
 
     def flush(self) -> None:
         self._out.flush()
+
+    def rest(self, last_words: bytes) -> None:
+        """Sends all that is waiting, and does nothing more until the JVM has spoken."""
+        self.note(last_words)
+        while self._out.pending:
+            select.select([], [1], [])
+            self.flush()
+        select.select([0], [], [])
+        self._read()
 
     def open(self, message: bytes) -> Stream:
         self._last_id += 2

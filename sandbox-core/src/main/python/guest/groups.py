@@ -3,55 +3,86 @@
 from __future__ import annotations
 
 import os
-import signal
 
-ROOT = "/sys/fs/cgroup/pids"
-MEMORY_ROOT = "/sys/fs/cgroup/memory"
+KILL = 9
 
 
-def write(path: str, text: str) -> None:
+def write(path: str, value: object) -> None:
     fd = os.open(path, os.O_WRONLY)
     try:
-        os.write(fd, text.encode())
+        os.write(fd, str(value).encode())
     finally:
         os.close(fd)
 
 
-def _read(path: str) -> bytes:
+def read(path: str) -> bytes:
     with open(path, "rb", buffering=0) as file:
         return file.read()
 
 
+class Tree:
+    """The cgroups of a gVisor kernel, which keeps count in them and enforces next to nothing."""
+
+    # Whether a limit on the workload's uid counts this sandbox's processes and no others.
+    owns_uid = True
+
+    def __init__(self, pids: str, memory: str, *others: str) -> None:
+        self.pids = pids
+        self.memory = memory
+        self.folders = list(dict.fromkeys((pids, memory, *others)))
+
+    def memory_of(self, folder: str) -> int:
+        """Counts what a group made the kernel allocate, which covers memory files too."""
+        return int(read(folder + "/memory.usage_in_bytes"))
+
+    def was_starved(self, folder: str) -> bool:
+        """Says whether the kernel has killed a process of the group for memory."""
+        return False
+
+    def is_over_memory(self) -> bool:
+        """Says so where nothing outside the machine is watching."""
+        return False
+
+    def usage(self) -> dict[str, int]:
+        """Returns the totals that nothing outside the machine can tell the JVM."""
+        return {}
+
+
 class Group:
-    def __init__(self, task: int) -> None:
-        self._path = f"{ROOT}/task-{task}"
-        self._memory_path = f"{MEMORY_ROOT}/task-{task}"
+    def __init__(self, tree: Tree, number: int) -> None:
+        self._tree = tree
+        self._folders = [f"{folder}/task-{number}" for folder in tree.folders]
+        self._pids = f"{tree.pids}/task-{number}"
+        self._memory = f"{tree.memory}/task-{number}"
 
-    def create(self) -> None:
-        os.mkdir(self._path, 0o755)
-        os.mkdir(self._memory_path, 0o755)
-
-    def join(self) -> None:
-        for path in (self._path, self._memory_path):
-            write(path + "/cgroup.procs", str(os.getpid()))
+    def create(self) -> list[int]:
+        """Returns descriptors to which a process writes its id in order to join."""
+        for folder in self._folders:
+            os.mkdir(folder, 0o755)
+        return [os.open(folder + "/cgroup.procs", os.O_WRONLY) for folder in self._folders]
 
     def size(self) -> int:
         """Counts processes and threads."""
-        return int(_read(self._path + "/pids.current"))
+        return int(read(self._pids + "/pids.current"))
 
     def memory(self) -> int:
-        """Counts what the command made the kernel allocate, which covers memory files too."""
         try:
-            return int(_read(self._memory_path + "/memory.usage_in_bytes"))
+            return self._tree.memory_of(self._memory)
         except FileNotFoundError:
             return 0
 
+    def was_starved(self) -> bool:
+        try:
+            return self._tree.was_starved(self._memory)
+        except FileNotFoundError:
+            return False
+
     def kill(self) -> None:
         # gVisor checks this at only some forks, so the caller repeats until the group is empty.
-        write(self._path + "/pids.max", "0")
+        write(self._pids + "/pids.max", 0)
         for pid in self.members():
             try:
-                os.kill(pid, signal.SIGKILL)
+                os.kill(pid, KILL)
             except ProcessLookupError:
                 pass
 
@@ -59,13 +90,15 @@ class Group:
         """Removes the group if it is empty, and says whether it was."""
         if self.size():
             return False
-        try:
-            if os.path.isdir(self._memory_path):
-                os.rmdir(self._memory_path)
-            os.rmdir(self._path)
-        except OSError:
-            return False
+        # The one that is counted in goes last.
+        for folder in reversed(self._folders):
+            try:
+                os.rmdir(folder)
+            except FileNotFoundError:
+                pass
+            except OSError:
+                return False
         return True
 
     def members(self) -> list[int]:
-        return [pid for pid in map(int, _read(self._path + "/cgroup.procs").split()) if pid > 1]
+        return [pid for pid in map(int, read(self._pids + "/cgroup.procs").split()) if pid > 1]

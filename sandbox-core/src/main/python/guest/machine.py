@@ -2,48 +2,74 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import socket
 
 import groups
+import linux
 from messages import Message
 from spawner import WORKLOAD
 
 RUNTIME = "/run/cordon"
-MS_BIND = 4096
+DISK = "/run/disk"
 OWNED = ("/workspace", "/home/sandbox")
 SHARED = ("/tmp", "/var/tmp", "/dev/shm")
+# What a runtime adds to the image's variables is about the machine, and not the workload's concern.
+NOT_INHERITED = b"HOME HOSTNAME LC_CTYPE LOGNAME MAIL OLDPWD PATH PWD SHELL SHLVL TERM USER _"
 
 
-def prepare(boot: Message) -> None:
+def prepare(boot: Message) -> groups.Tree:
     os.umask(0o022)
-    interfaces = [name for _, name in socket.if_nameindex() if name != "lo"]
-    if interfaces:
-        raise OSError(f"The machine has network interfaces: {interfaces}")
-    if not os.path.isdir(groups.ROOT):
-        raise OSError(f"The machine has no {groups.ROOT}, so commands could not be killed")
     for fd in (0, 1, 2):
         # The workload could open these through /proc/1/fd if their mode let it.
         status = os.fstat(fd)
-        if status.st_uid == WORKLOAD or status.st_mode & 0o077:
+        is_socket = status.st_mode >> 12 == 0o14
+        if status.st_uid == WORKLOAD or (status.st_mode & 0o077 and not is_socket):
             raise OSError(f"Descriptor {fd} of the channel is within the workload's reach")
-    _share_disk("/run/disk")
-    # Not enforced here, but runtimes such as the JVM size their heaps by it.
-    groups.write(groups.MEMORY_ROOT + "/memory.limit_in_bytes", boot.text("memory"))
+    if boot.text("enclosure") == "READY":
+        _require_no_network([name for _, name in socket.if_nameindex()])
+        tree = groups.Tree("/sys/fs/cgroup/pids", "/sys/fs/cgroup/memory")
+        if not os.path.isdir(tree.pids):
+            raise OSError(f"The machine has no {tree.pids}, so commands could not be killed")
+        _share_disk()
+        # Not enforced here, but runtimes such as the JVM size their heaps by it.
+        groups.write(tree.memory + "/memory.limit_in_bytes", boot.text("memory"))
+        return tree
+    import enclosure
+
+    tree = enclosure.enter(boot)
+    # Tunnel drivers put a device into every new namespace. It stays down, and leads nowhere.
+    _require_no_network([name for _, name in socket.if_nameindex() if enclosure.is_up(name)])
+    _share_disk()
+    enclosure.finish()
+    return tree
 
 
-def _share_disk(disk: str) -> None:
+def _require_no_network(interfaces: list[str]) -> None:
+    if others := [name for name in interfaces if name != "lo"]:
+        raise OSError(f"The machine has network interfaces: {others}")
+
+
+def _share_disk() -> None:
     """Puts every writable folder on one file system, so that one cap covers them together."""
-    libc = ctypes.CDLL(None, use_errno=True)
     for index, target in enumerate(OWNED + SHARED):
-        source = f"{disk}/{index}"
+        source = f"{DISK}/{index}"
         os.mkdir(source)
         os.chmod(source, 0o755 if target in OWNED else 0o1777)
         if target in OWNED:
             os.chown(source, WORKLOAD, WORKLOAD)
-        if libc.mount(source.encode(), target.encode(), None, MS_BIND, None):
-            raise OSError(f"Cannot mount {target}: {os.strerror(ctypes.get_errno())}")
+        linux.mount(source, target, "", linux.BIND)
+
+
+def image_environment() -> dict[bytes, bytes]:
+    """Returns the variables that every command has beneath the session's own."""
+    return {
+        name: value
+        for name, value in os.environb.items()
+        if name not in NOT_INHERITED.split()
+        and not name.startswith((b"KUBERNETES_", b"E2B_"))
+        and not name.lower().endswith(b"_proxy")
+    }
 
 
 def bind(request: Message) -> None:

@@ -1,7 +1,8 @@
-"""A process of its own that starts the workload's processes and reports how they end.
+"""A process of its own that forks the workload's processes and reports how they end.
 
-A fork can take seconds on a busy machine, and the supervisor must go on answering meanwhile. The
-spawner holds no part of the channel, so no child can inherit it.
+A fork takes longer in gVisor than all the rest of a short command, and seconds on a busy machine.
+So the spawner keeps one spare child waiting, which takes the next request straight from the
+supervisor and becomes the command. Neither holds any part of the channel.
 """
 
 from __future__ import annotations
@@ -14,14 +15,16 @@ import socket
 
 from eventloop import Loop
 from fileworker import FileWorker
-from groups import Group
+from groups import Group, Tree, write
 from messages import Message, encode
 
 WORKLOAD = 1000
 NOBODY = 65534
+# The next spare is forked when the last one exits, or after this long, so as not to slow it.
+SPARE_DELAY = 0.05
 
 
-def start(processes: int) -> socket.socket:
+def start(tree: Tree, processes: int, environment: dict[bytes, bytes]) -> socket.socket:
     """Returns a socket that takes a task's id with its four descriptors, and gives reports."""
     ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     if os.fork() == 0:
@@ -31,7 +34,7 @@ def start(processes: int) -> socket.socket:
             os.dup2(null, 0)
             os.dup2(null, 1)
             os.close(null)
-            _Spawner(theirs, processes).run()
+            _Spawner(theirs, tree, processes, environment).run()
         finally:
             os._exit(1)
     theirs.close()
@@ -39,91 +42,150 @@ def start(processes: int) -> socket.socket:
 
 
 class _Spawner:
-    def __init__(self, supervisor: socket.socket, processes: int) -> None:
+    def __init__(
+        self, supervisor: socket.socket, tree: Tree, processes: int, environment: dict[bytes, bytes]
+    ) -> None:
         self._supervisor = supervisor
+        self._tree = tree
         self._processes = processes
-        self._tasks: dict[int, int] = {}
+        self._environment = environment
+        self._loop = Loop()
+        self._forks = 0
+        self._spare = 0
         self._wake, self._waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._taken, self._take = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
 
     def run(self) -> None:
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
-        loop = Loop()
-        loop.on_readable(self._supervisor.fileno(), self._spawn)
-        loop.on_readable(self._wake, self._reap)
+        self._loop.on_readable(self._wake, self._reap)
+        self._loop.on_readable(self._taken, self._note_taken)
+        self._fork_spare()
         while True:
-            loop.turn()
+            self._loop.turn()
 
-    def _spawn(self) -> None:
-        data, fds, _, _ = socket.recv_fds(self._supervisor, 64, 4)
-        task = int(data)
+    def _note_taken(self) -> None:
         try:
-            pid = os.fork()
+            if os.read(self._taken, 4096)[-4:] == self._spare.to_bytes(4, "big"):
+                self._lose_spare()
+        except BlockingIOError:
+            pass
+
+    def _lose_spare(self) -> None:
+        self._spare = 0
+        self._loop.on_readable(self._supervisor.fileno(), self._fork_spare)
+        forks = self._forks
+        self._loop.later(SPARE_DELAY, lambda: self._fork_spare() if forks == self._forks else None)
+
+    def _fork_spare(self) -> None:
+        if self._spare:
+            return
+        self._forks += 1
+        try:
+            self._spare = os.fork()
         except OSError as error:
-            self._report("failed", task, step="fork", text=error.strerror or "")
-            self._report("exit", task, code=126)
-        else:
-            if pid == 0:
-                try:
-                    self._become(task, fds)
-                finally:
-                    os._exit(126)
-            self._tasks[pid] = task
-        for fd in fds:
-            os.close(fd)
+            self._loop.on_readable(self._supervisor.fileno(), self._fork_spare)
+            self._refuse_a_request(error, socket.MSG_DONTWAIT)
+            return
+        if self._spare == 0:
+            try:
+                self._wait_to_become()
+            finally:
+                os._exit(126)
+        self._loop.on_readable(self._supervisor.fileno(), None)
+
+    def _refuse_a_request(self, error: OSError, flags: int = 0) -> None:
+        try:
+            # With no room for them, the kernel closes the request's descriptors.
+            task = int(self._supervisor.recv(64, flags))
+        except BlockingIOError:
+            return
+        self._report("failed", task=task, step="fork", text=error.strerror or "")
 
     def _reap(self) -> None:
         os.read(self._wake, 4096)
         try:
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                # With CLONE_PARENT, a command can give the spawner children that it never started.
-                if child[0] in self._tasks:
-                    code = os.waitstatus_to_exitcode(child[1])
-                    self._report("exit", self._tasks.pop(child[0]), code=code)
+                self._report("exit", pid=child[0], code=os.waitstatus_to_exitcode(child[1]))
+                if child[0] == self._spare:
+                    self._lose_spare()
         except ChildProcessError:
             pass
+        if not self._spare:
+            # Not at once: the supervisor has an exit to pass on, and there may be one CPU.
+            self._loop.later(0.002, self._fork_spare)
 
-    def _report(self, kind: str, task: int, **fields: str | int) -> None:
-        self._supervisor.send(encode(kind, task=task, **fields))
+    def _report(self, kind: str, **fields: str | int) -> None:
+        self._supervisor.send(encode(kind, **fields))
 
-    def _become(self, task: int, fds: list[int]) -> None:
+    def _wait_to_become(self) -> None:
         """Runs in the child. An exception ends it, so nothing runs with a step left out."""
         signal.set_wakeup_fd(-1)
-        with open(fds[0], "rb") as file:
-            request = Message(file.read())
-        for target, fd in enumerate(fds[1:]):
-            os.dup2(fd, target)
-            os.close(fd)
+        pid = os.getpid()
         os.setsid()
         os.setgroups([])
-        os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)
-        if request.kind == "files":
-            # The workload's rights over files, under a real uid that it cannot signal or count.
-            os.setresuid(NOBODY, WORKLOAD, NOBODY)
-            self._supervisor.close()
-            FileWorker().serve()
+        group = Group(self._tree, self._forks)
+        try:
+            doors = group.create()
+        except OSError as error:
+            self._refuse_a_request(error)
             return
-        Group(task).join()
-        # Sent while still root, so the workload cannot hold it back.
-        self._report("joined", task, pid=os.getpid())
-        # Less one, since gVisor may leave out this process, which was started as root.
-        resource.setrlimit(resource.RLIMIT_NPROC, (self._processes - 1, self._processes - 1))
+        for ignored in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(ignored, signal.SIG_DFL)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+        data, fds, _, _ = socket.recv_fds(self._supervisor, 64, 4)
+        os.write(self._take, pid.to_bytes(4, "big"))
+        task = int(data)
+        request = Message(os.pread(fds[0], os.fstat(fds[0]).st_size, 0))
+        for target, fd in enumerate(fds[1:]):
+            os.dup2(fd, target)
+        for fd in fds:
+            os.close(fd)
+        if request.kind == "files":
+            for fd in doors:
+                os.close(fd)
+            group.remove()
+            self._serve_files()
+        else:
+            # Sent while still root, so the workload cannot hold it back.
+            self._report("joining", task=task, pid=pid, group=self._forks)
+            for fd in doors:
+                os.write(fd, b"%d" % pid)
+            self._run(task, request)
+
+    def _serve_files(self) -> None:
+        self._supervisor.close()
+        for fd in (self._wake, self._waker, self._taken, self._take):
+            os.close(fd)
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        # The workload's rights over files, under a real uid that it cannot signal or count.
+        os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)
+        os.setresuid(NOBODY, WORKLOAD, NOBODY)
+        FileWorker().serve()
+
+    def _run(self, task: int, request: Message) -> None:
+        if self._tree.owns_uid:
+            # Less one, since gVisor may leave out this process, which was started as root.
+            resource.setrlimit(resource.RLIMIT_NPROC, (self._processes - 1, self._processes - 1))
+        else:
+            # If the whole machine runs out of memory, the workload goes before the supervisor.
+            write("/proc/self/oom_score_adj", 1000)
+        os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)
         os.setresuid(WORKLOAD, WORKLOAD, WORKLOAD)
         try:
             os.chdir(request.raw("cwd"))
         except OSError as error:
             name = errno.errorcode.get(error.errno or 0, "EIO")
-            self._report("failed", task, step="cwd", errno=name, text=error.strerror or "")
+            self._report("failed", task=task, step="cwd", errno=name, text=error.strerror or "")
             return
-        self._report("started", task)
-        for ignored in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
-            signal.signal(ignored, signal.SIG_DFL)
-        _execute(request)
+        self._report("started", task=task)
+        _execute(request, self._environment)
 
 
-def _execute(request: Message) -> None:
-    env = dict(entry.split(b"=", 1) for entry in request.all("bound") + request.all("env"))
+def _execute(request: Message, env: dict[bytes, bytes]) -> None:
+    for entry in request.all("bound") + request.all("env"):
+        name, _, env[name] = entry.partition(b"=")
     argv = request.all("arg")
     if request.has("line"):
         shell = b"/bin/bash" if os.path.exists("/bin/bash") else b"/bin/sh"
@@ -133,6 +195,8 @@ def _execute(request: Message) -> None:
     for folder in folders:
         program = os.path.join(folder, argv[0])
         try:
+            # A failed execve is traced, and costs far more than this look.
+            os.stat(program)
             try:
                 os.execve(program, argv, env)
             except OSError as error:

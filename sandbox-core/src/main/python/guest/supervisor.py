@@ -31,11 +31,16 @@ class Supervisor:
         self._last_heard = time.monotonic()
         self._environment = b""
         self._patience = 0.0
+        self._resting = False
         self._deadline = 0.0
 
     def run(self) -> None:
         while True:
             self._loop.turn()
+            while self._resting:
+                # The machine may now be stopped or copied, and its clock run on meanwhile.
+                self._resting = False
+                self._channel.rest(encode("resting"))
             self._channel.flush()
 
     def _on_open(self, stream: Stream, request: Message, raw: bytes) -> None:
@@ -52,23 +57,25 @@ class Supervisor:
 
     def _call(self, request: Message) -> bytes:
         if request.kind == "boot":
-            machine.prepare(request)
-            self._tasks = Tasks(
-                self._channel, request.number("processes"), request.number("memory")
-            )
+            self._tasks = Tasks(self._channel, machine.prepare(request), request)
             self._network = Network(self._channel)
             # Orphans come to the first process, and this reaps them.
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
             self._patience = request.number("patience") / 1000
             self._last_heard = time.monotonic()
             self._set_lifetime(request)
-        elif request.kind == "bind":
+            return encode("ok", path=os.environb.get(b"PATH", b"")[:2048])
+        if request.kind == "bind":
             self._bind(request)
+            if request.has("lifetime"):
+                self._set_lifetime(request)
         return encode("ok", quiet=self._tasks.quiet_millis())
 
     def _on_note(self, note: Message) -> None:
         self._last_heard = time.monotonic()
-        if note.kind == "ping":
+        if note.kind == "rest":
+            self._resting = True
+        elif note.kind == "ping":
             self._channel.note(encode("pong", nonce=note.raw("nonce")))
         elif note.kind == "signal":
             self._tasks.signal(note.number("task"), note.text("name"))
@@ -80,7 +87,7 @@ class Supervisor:
             self._tasks.relieve_memory()
         elif note.kind == "bind":
             self._bind(note)
-        elif note.kind == "lifetime":
+        elif note.kind in ("lifetime", "wake"):
             self._set_lifetime(note)
         elif note.kind == "listen":
             self._network.listen(note)
@@ -92,20 +99,19 @@ class Supervisor:
         self._environment = encode("bind", bound=message.all("env"))
 
     def _set_lifetime(self, message: Message) -> None:
-        first = not self._deadline
         self._deadline = time.monotonic() + message.number("lifetime") / 1000 + LIFETIME_GRACE
-        if first:
-            self._check_clock()
+        self._check_clock(self._deadline)
 
-    def _check_clock(self) -> None:
+    def _check_clock(self, deadline: float) -> None:
+        if deadline != self._deadline:
+            return
         now = time.monotonic()
         if now >= self._deadline:
             raise SystemExit("The lifetime ran out.")
         if now >= self._last_heard + self._patience:
             raise SystemExit("The JVM's heartbeats stopped.")
-        self._loop.later(
-            min(self._deadline, self._last_heard + self._patience) - now, self._check_clock
-        )
+        wait = min(deadline, self._last_heard + self._patience) - now
+        self._loop.later(wait, lambda: self._check_clock(deadline))
 
 
 def main() -> None:

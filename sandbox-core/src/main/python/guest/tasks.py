@@ -8,9 +8,10 @@ import signal
 import socket
 import time
 
+import machine
 import spawner
 from channel import Channel, Stream
-from groups import Group
+from groups import Group, Tree
 from messages import Message, encode
 
 F_SETPIPE_SZ = 1031
@@ -25,7 +26,8 @@ class Task:
     def __init__(self, stdout: Stream, stderr: Stream, resident: bool) -> None:
         self.stdout = stdout
         self.stderr = stderr
-        self.group = Group(stdout.id)
+        # Known once a process has taken the request.
+        self.group: Group | None = None
         self.pid = 0
         self.code: int | None = None
         self.reported = False
@@ -37,14 +39,15 @@ class Task:
         self.elders: set[int] = set()
 
     def is_busy(self) -> bool:
-        return not self.resident or len(self.group.members()) > 1
+        return not self.resident or len(self.members()) > 1
+
+    def members(self) -> list[int]:
+        return self.group.members() if self.group else []
 
     def started_since_mark(self) -> set[int]:
         """Leaves out the descendants of earlier calls' processes, such as a server's workers."""
         spared = self.elders - {self.pid}
-        parents = {
-            pid: _parent(pid) for pid in set(self.group.members()) - self.elders - {self.pid}
-        }
+        parents = {pid: _parent(pid) for pid in set(self.members()) - self.elders - {self.pid}}
         while heirs := [pid for pid, parent in parents.items() if parent in spared]:
             for pid in heirs:
                 spared.add(pid)
@@ -69,20 +72,25 @@ def _signal(pids: set[int], name: str) -> None:
 
 
 def _has_disk() -> bool:
-    return os.statvfs("/workspace").f_bavail > 0
+    disk = os.statvfs("/workspace")
+    # ext4 refuses a write while it still shows a few blocks, and gVisor counts no inodes.
+    return disk.f_bavail > 4 and (disk.f_favail > 0 or disk.f_files == 0)
 
 
 class Tasks:
-    def __init__(self, channel: Channel, processes: int, memory: int) -> None:
+    def __init__(self, channel: Channel, tree: Tree, boot: Message) -> None:
+        self._tree = tree
         self._channel = channel
         self._loop = channel.loop
-        self._processes = processes
-        self._memory = memory
+        self._processes = boot.number("processes")
+        self._memory = boot.number("memory")
+        self._by_pid: dict[int, Task] = {}
         self._tasks: dict[int, Task] = {}
         self._requests: list[tuple[int, list[int]]] = []
         self._sample_at: float | None = None
+        self._usage: dict[str, int] = {}
         self._last_busy = time.monotonic()
-        self._spawner = spawner.start(processes)
+        self._spawner = spawner.start(tree, self._processes, machine.image_environment())
         self._spawner.setblocking(False)
         self._loop.on_readable(self._spawner.fileno(), self._read_reports)
 
@@ -99,7 +107,6 @@ class Tasks:
     def run(self, stdout: Stream, request: Message, raw: bytes) -> None:
         stderr = self._channel.streams[request.number("stderr")]
         task = Task(stdout, stderr, request.has("resident"))
-        task.group.create()
         self._tasks[stdout.id] = task
         if request.has("stdin"):
             stdin = _input_of(self._channel.streams[request.number("stdin")])
@@ -130,7 +137,7 @@ class Tasks:
 
     def mark(self, task_id: int) -> None:
         if task := self._tasks.get(task_id):
-            task.elders = set(task.group.members())
+            task.elders = set(task.members())
             task.stdout.note(encode("marked", time=time.time_ns()))
             self._keep_sampling()
 
@@ -153,7 +160,7 @@ class Tasks:
         """Kills the largest command, if commands are what holds the memory."""
         if any(task.doomed for task in self._tasks.values()):
             return
-        sizes = {task: task.group.memory() for task in self._tasks.values()}
+        sizes = {task: task.group.memory() for task in self._tasks.values() if task.group}
         if sum(sizes.values()) >= self._memory // 2:
             largest = max(sizes, key=lambda task: sizes[task])
             largest.limits.add("MEMORY")
@@ -188,20 +195,36 @@ class Tasks:
         if not data:
             raise SystemExit("The spawner died.")
         report = Message(data)
-        task = self._tasks.get(report.number("task"))
-        if task is None:
-            return
-        if report.kind == "joined":
-            task.pid = report.number("pid")
-        elif report.kind == "exit":
-            task.code = report.number("code")
-            self._note_process_count(leaving=1)
-            if task.resident:
-                self._doom(task)
-            if task.stdout.id in self._tasks:
-                self._settle(task)
-        else:
-            task.stdout.note(data)
+        if report.kind == "exit":
+            # File workers end here too, and children that a command made with CLONE_PARENT.
+            if task := self._by_pid.pop(report.number("pid"), None):
+                self._note_exit(task, report.number("code"))
+        elif task := self._tasks.get(report.number("task")):
+            if report.kind == "joining":
+                task.pid = report.number("pid")
+                task.group = Group(self._tree, report.number("group"))
+                self._by_pid[task.pid] = task
+            else:
+                task.stdout.note(data)
+                if task.group is None:
+                    self._note_exit(task, 126)
+
+    def _note_exit(self, task: Task, code: int) -> None:
+        task.code = code
+        self._note_process_count(leaving=1)
+        if task.group and task.group.was_starved():
+            task.limits.add("MEMORY")
+        self.tell_usage()
+        if task.resident:
+            self._doom(task)
+        if task.stdout.id in self._tasks:
+            self._settle(task)
+
+    def tell_usage(self) -> None:
+        usage = self._tree.usage()
+        if usage and usage != self._usage:
+            self._usage = usage
+            self._channel.note(encode("usage", **usage))
 
     def _doom(self, task: Task) -> None:
         if not task.doomed:
@@ -210,14 +233,15 @@ class Tasks:
 
     def _hunt(self, task: Task) -> None:
         if task.stdout.id in self._tasks:
-            task.group.kill()
+            if task.group:
+                task.group.kill()
             self._settle(task)
             self._loop.later(0.005, lambda: self._hunt(task))
 
     def _settle(self, task: Task) -> None:
         if task.code is None:
             return
-        gone = task.group.remove()
+        gone = task.group is None or task.group.remove()
         if gone:
             del self._tasks[task.stdout.id]
             self._last_busy = time.monotonic()
@@ -241,16 +265,20 @@ class Tasks:
             return
         self._sample_at = None
         self._note_process_count(leaving=0)
-        busy = self._note_activity()
+        if self._tree.is_over_memory():
+            self.relieve_memory()
+        self.tell_usage()
+        # Where nothing outside watches memory, a lone interpreter may be what takes it.
+        busy = self._note_activity() or bool(self._usage)
         for task in list(self._tasks.values()):
             self._settle(task)
         self._keep_sampling(SAMPLE_SECONDS if busy else SLOW_SAMPLE_SECONDS)
 
     def _note_process_count(self, leaving: int) -> None:
         # The kernel refuses the fork and tells nobody else, so the count is the only evidence.
-        sizes = {task: task.group.size() for task in self._tasks.values()}
+        sizes = {task: task.group.size() for task in self._tasks.values() if task.group}
         total = sum(sizes.values())
-        if self._processes > 2 and total + leaving >= self._processes - 1:
+        if sizes and self._processes > 2 and total + leaving >= self._processes - 1:
             max(sizes, key=lambda task: sizes[task]).limits.add("PROCESSES")
         # In a user namespace of its own, a command is exempt from older gVisors' RLIMIT_NPROC.
         if total > self._processes + len(sizes) and not any(task.doomed for task in sizes):

@@ -83,6 +83,10 @@ public final class CallLog {
     }
   }
 
+  public void restartCount() {
+    calls.set(0);
+  }
+
   public void limitHit(Limit limit) {
     trail.record(AuditEvent.Type.LIMIT_HIT, "limit", limit);
   }

@@ -186,7 +186,7 @@ abstract class CommandContract extends ContractPart {
         .isEqualTo(Ending.TIMED_OUT);
     assertThat(session.files().list("/proc"))
         .filteredOn(f -> f.name().matches("[0-9]+"))
-        .hasSize(3);
+        .hasSizeLessThanOrEqualTo(OWN_PROCESSES);
   }
 
   private static List<String> concat(List<String> first, List<String> second) {

@@ -39,6 +39,8 @@ import org.junit.jupiter.api.TestInstance;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class ContractPart {
   static final long MIB = 1 << 20;
+  // The supervisor, its spawner, a spare child and a file worker.
+  static final int OWN_PROCESSES = 4;
 
   // It has the characters that URLs, JSON and base64 each treat specially.
   static final String SECRET = "canary/7Qx+Zk9=Wd4mT2vB8";

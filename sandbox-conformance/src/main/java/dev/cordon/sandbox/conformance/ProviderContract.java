@@ -4,6 +4,8 @@ import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.SandboxProvider;
 import java.time.Duration;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /**
  * What every provider must do, even one that runs no process: files, lifecycle, limits, and the
@@ -21,8 +23,10 @@ import org.junit.jupiter.api.Nested;
  * }
  * }</pre>
  *
- * <p>It needs JUnit 5, AssertJ and Awaitility. Later releases add tests.
+ * <p>It needs JUnit 5, AssertJ and Awaitility. If JUnit's parallel execution is on, the parts run
+ * at once, each with a provider of its own. Later releases add tests.
  */
+@Execution(ExecutionMode.CONCURRENT)
 public abstract class ProviderContract {
   /** Creates the suite. */
   protected ProviderContract() {}

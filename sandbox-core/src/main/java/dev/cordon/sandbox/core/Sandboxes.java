@@ -72,6 +72,12 @@ public final class Sandboxes implements SandboxProvider {
     return fleet.release(selector);
   }
 
+  /** Counts the sandboxes that are ready in the pools, as for a readiness check. */
+  public int pooled() {
+    return fleet.pooled();
+  }
+
+  /** Describes the first backend that is set up and has not just failed. */
   @Override
   public Capabilities capabilities() {
     return fleet.capabilities();
@@ -84,7 +90,8 @@ public final class Sandboxes implements SandboxProvider {
 
   /** Builds {@link Sandboxes}. */
   public static final class Builder {
-    private final Backend backend;
+    private final List<Backend> backends = new ArrayList<>();
+    private final List<Pool> pools = new ArrayList<>();
     private final List<AuditSink> sinks = new ArrayList<>();
     private final List<Quota> quotas = new ArrayList<>();
     private boolean hashesOnly;
@@ -92,7 +99,22 @@ public final class Sandboxes implements SandboxProvider {
     private @Nullable UpstreamProxy proxy;
 
     private Builder(Backend backend) {
-      this.backend = backend;
+      backends.add(backend);
+    }
+
+    /**
+     * Adds a backend for new sessions that the earlier ones fail to open, or cannot meet the spec
+     * of. A session never goes to one that does not meet its spec and the ceiling, and never moves.
+     */
+    public Builder fallback(Backend backend) {
+      backends.add(backend);
+      return this;
+    }
+
+    /** Keeps sandboxes ready on the first backend. Add a pool for each shape of sandbox. */
+    public Builder pool(Pool pool) {
+      pools.add(pool);
+      return this;
     }
 
     /** Adds a sink for audit events. It is closed with the provider. */
@@ -125,18 +147,20 @@ public final class Sandboxes implements SandboxProvider {
       return this;
     }
 
-    /** Returns the provider. The backend is first touched when it is needed. */
+    /** Returns the provider. Pools start to fill, and otherwise no backend is touched yet. */
     public Sandboxes build() {
       return new Sandboxes(
           new Fleet(
-              backend.newDriver(),
-              new Settings(
-                  List.copyOf(sinks),
-                  hashesOnly,
-                  ceiling,
-                  quotas.stream().map(Quota::allowance).toList(),
-                  proxy == null ? null : proxy.route(),
-                  HostNetwork.SYSTEM)));
+                  backends.stream().map(Backend::newDriver).toList(),
+                  new Settings(
+                      List.copyOf(sinks),
+                      hashesOnly,
+                      ceiling,
+                      quotas.stream().map(Quota::allowance).toList(),
+                      pools.stream().map(Pool::plan).toList(),
+                      proxy == null ? null : proxy.route(),
+                      HostNetwork.SYSTEM))
+              .start());
     }
   }
 }

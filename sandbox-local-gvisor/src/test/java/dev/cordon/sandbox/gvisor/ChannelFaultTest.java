@@ -138,7 +138,7 @@ class ChannelFaultTest implements Machine.Events {
     var limits = Site.SPEC.limits().toBuilder().lifetime(lifetime).build();
     try (OutputStream out = machine.input();
         InputStream in = machine.output()) {
-      out.write(Supervisor.PROGRAM.preamble());
+      out.write(Supervisor.preamble(machine.enclosure()));
       out.write(
           FrameType.OPEN.frame(1, Supervisor.boot(limits, machine.enclosure(), patience).encode()));
       in.transferTo(OutputStream.nullOutputStream());

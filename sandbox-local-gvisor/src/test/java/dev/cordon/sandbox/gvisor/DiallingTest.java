@@ -84,8 +84,8 @@ class DiallingTest implements HostNetwork {
     }
     provider =
         new Fleet(
-            Gvisor.local().newDriver(),
-            new Settings(List.of(), false, null, List.of(), proxy, this));
+            List.of(Gvisor.local().newDriver()),
+            new Settings(List.of(), false, null, List.of(), List.of(), proxy, this));
     return provider.open(spec.build());
   }
 

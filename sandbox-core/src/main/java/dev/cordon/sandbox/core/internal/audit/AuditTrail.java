@@ -1,7 +1,5 @@
 package dev.cordon.sandbox.core.internal.audit;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.SandboxSpec;
@@ -64,7 +62,7 @@ public final class AuditTrail implements Recorder {
         failed = true;
       }
     }
-    budget -= event.toJson().getBytes(UTF_8).length;
+    budget -= event.toJson().length();
     if (failed) {
       onFailure.run();
     } else if (budget < 0) {

@@ -97,6 +97,17 @@ public interface Machine {
    */
   void extend(Duration remaining);
 
+  /** Returns whether the machine can be kept from using any CPU. */
+  default boolean canFreeze() {
+    return false;
+  }
+
+  /** Returns once all of the machine has stopped. With no workload running, less has to be done. */
+  default void freeze(boolean withWorkload) {}
+
+  /** Lets the machine run on, if it was frozen. */
+  default void thaw() {}
+
   /** Kills the machine, removes its state and checks both, within a bounded time. */
   Remains destroy();
 

@@ -50,17 +50,16 @@ public final class Channel {
   private int lastGuestId;
 
   /** Creates a channel that queues what it is given until it is started. */
-  public Channel(Listener listener, byte[] preamble) {
+  public Channel(Listener listener) {
     this.listener = listener;
-    writer.offer(preamble);
   }
 
   /** Takes over both streams. They are closed once the channel is, and the guest is gone. */
-  public void start(InputStream fromGuest, OutputStream toGuest) {
+  public void start(InputStream fromGuest, OutputStream toGuest, byte[] preamble) {
     Threads.POOL.execute(
         () -> {
           try {
-            writer.drainTo(toGuest);
+            writer.drainTo(toGuest, preamble);
           } catch (IOException | InterruptedException e) {
             fail(null);
           }
@@ -94,6 +93,16 @@ public final class Channel {
   /** Sends a note about the session, without waiting. */
   public void note(Message note) {
     send(FrameType.NOTE.frame(0, note.encode()));
+  }
+
+  /** Sends a note, and holds back whatever comes after it. */
+  public void noteAndHold(Message note) {
+    writer.offerAndHold(FrameType.NOTE.frame(0, note.encode()));
+  }
+
+  /** Sends a note ahead of what was held back, and then all of that. */
+  public void release(Message note) {
+    writer.release(FrameType.NOTE.frame(0, note.encode()));
   }
 
   /** Closes the channel for a fault that was found outside it. */

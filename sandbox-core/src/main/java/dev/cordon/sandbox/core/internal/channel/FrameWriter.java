@@ -17,6 +17,8 @@ final class FrameWriter {
   private static final int COST_OF_A_FRAME = 48;
 
   private final Queue<byte[]> queue = new ArrayDeque<>();
+  private final Queue<byte[]> heldBack = new ArrayDeque<>();
+  private boolean holding;
   private long queued;
   private boolean closed;
 
@@ -26,7 +28,7 @@ final class FrameWriter {
       return false;
     }
     if (!closed) {
-      queue.add(frame);
+      (holding ? heldBack : queue).add(frame);
       queued += frame.length + COST_OF_A_FRAME;
       notifyAll();
     }
@@ -41,17 +43,35 @@ final class FrameWriter {
     offer(frame);
   }
 
+  synchronized void offerAndHold(byte[] frame) {
+    offer(frame);
+    holding = true;
+  }
+
+  synchronized void release(byte[] first) {
+    holding = false;
+    // Past the check for room, since what was held back has had its own.
+    queue.add(first);
+    queued += first.length + COST_OF_A_FRAME;
+    queue.addAll(heldBack);
+    heldBack.clear();
+    notifyAll();
+  }
+
   synchronized void close() {
     closed = true;
+    heldBack.clear();
     queue.clear();
     queued = 0;
     notifyAll();
   }
 
   /** Writes until closed, then closes the stream. */
-  void drainTo(OutputStream guest) throws IOException, InterruptedException {
+  void drainTo(OutputStream guest, byte[] preamble) throws IOException, InterruptedException {
     try (guest) {
       OutputStream out = new BufferedOutputStream(guest);
+      out.write(preamble);
+      out.flush();
       for (byte[] frame = take(); frame != null; frame = take()) {
         out.write(frame);
         if (isEmpty()) {

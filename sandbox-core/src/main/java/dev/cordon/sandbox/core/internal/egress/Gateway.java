@@ -20,6 +20,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One sandbox's way out. It starts closed to everything. */
@@ -47,7 +48,7 @@ public final class Gateway {
   private volatile EgressPolicy lastPolicy = new EgressPolicy(List.of(), List.of(), false);
 
   public Gateway(
-      String sessionId,
+      Supplier<SessionAuthority> authority,
       SandboxSpec spec,
       HostNetwork network,
       @Nullable ProxyRoute proxy,
@@ -60,7 +61,7 @@ public final class Gateway {
         new Parts(
             new Judge(broker, spec.inspectsAllTls()),
             new Dialer(network, proxy, spec),
-            new Trust(sessionId, spec.trust()),
+            new Trust(authority, spec.trust()),
             broker,
             new Witness(trail, spec.limits(), observer),
             new Traffic(spec.limits().bandwidth(), () -> observer.hit(Limit.BANDWIDTH)));

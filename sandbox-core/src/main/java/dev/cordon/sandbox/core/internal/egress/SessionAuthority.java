@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
  * The certificate authority that one sandbox trusts and nobody else does. Its key exists only in
  * this object, which has no way to give it out.
  */
-final class SessionAuthority {
+public final class SessionAuthority {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final int MOST_CACHED = 64;
 
@@ -55,7 +55,7 @@ final class SessionAuthority {
   private final X509Certificate certificate;
   private final Map<Host, SSLSocketFactory> servers = new LinkedHashMap<>(16, 0.75f, true);
 
-  SessionAuthority(String sessionId) {
+  public SessionAuthority(String sessionId) {
     name = new X500Name("O=Cordon,CN=Cordon session " + sessionId);
     try {
       certificate =

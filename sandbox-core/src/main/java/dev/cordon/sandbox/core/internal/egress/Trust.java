@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
@@ -38,16 +39,16 @@ public final class Trust {
           "JAVA_TOOL_OPTIONS", "-Djavax.net.ssl.trustStore=/run/cordon/ca-bundle.jks");
 
   private final List<X509Certificate> extra;
-  private final SessionAuthority authority;
+  private final Supplier<SessionAuthority> authority;
   private @Nullable SSLSocketFactory upstream;
 
-  Trust(String sessionId, List<X509Certificate> extra) {
+  public Trust(Supplier<SessionAuthority> authority, List<X509Certificate> extra) {
     this.extra = extra;
-    this.authority = new SessionAuthority(sessionId);
+    this.authority = authority;
   }
 
   SessionAuthority authority() {
-    return authority;
+    return authority.get();
   }
 
   /** Returns the client side of TLS. It has no client certificate, whatever the JVM has. */
@@ -68,7 +69,7 @@ public final class Trust {
   /** Returns certificates only, by file name. */
   public Map<String, byte[]> guestFiles() {
     List<X509Certificate> added = new ArrayList<>(extra);
-    added.add(authority.certificate());
+    added.add(authority().certificate());
     try {
       ByteArrayOutputStream javaStore = new ByteArrayOutputStream();
       // A JKS file of certificates opens without its password.

@@ -9,11 +9,12 @@ import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.core.internal.RateLimit;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.internal.CallLog;
-import dev.cordon.sandbox.internal.Redactor;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,9 +30,9 @@ public final class Commands {
   private static final long LAST_WORDS = 4096;
 
   private final Supervisor supervisor;
-  private final Limits limits;
+  private final Supplier<Limits> limits;
   private final CallLog log;
-  private final Redactor redactor;
+  private final Consumer<Map<String, String>> hide;
   private final Runnable catchUp;
   private final RateLimit starvations = new RateLimit(1, 10);
   private final Set<RunningCommand> running = ConcurrentHashMap.newKeySet();
@@ -39,8 +40,12 @@ public final class Commands {
 
   /** {@code catchUp} returns once the backend has told all that it has seen the workload do. */
   public Commands(
-      Supervisor supervisor, Limits limits, CallLog log, Redactor redactor, Runnable catchUp) {
-    this.redactor = redactor;
+      Supervisor supervisor,
+      Supplier<Limits> limits,
+      CallLog log,
+      Consumer<Map<String, String>> hide,
+      Runnable catchUp) {
+    this.hide = hide;
     this.catchUp = catchUp;
     this.supervisor = supervisor;
     this.limits = limits;
@@ -49,7 +54,9 @@ public final class Commands {
 
   public ExecResult exec(Command command) {
     return launch(
-            recorded(command), Mode.FOREGROUND, command.timeout().orElse(limits.commandTimeout()))
+            recorded(command),
+            Mode.FOREGROUND,
+            command.timeout().orElse(limits.get().commandTimeout()))
         .waitFor();
   }
 
@@ -64,7 +71,7 @@ public final class Commands {
    * Starts one of Cordon's own programs as the workload. Its caller records what it is asked to do.
    */
   public Resident startResident(Command command) {
-    Limits keepingLittle = limits.toBuilder().output(LAST_WORDS).build();
+    Limits keepingLittle = limits.get().toBuilder().output(LAST_WORDS).build();
     RunningCommand process =
         new RunningCommand(supervisor, keepingLittle, command, catchUp, result -> {});
     return new Resident(supervisor, launch(process, Mode.RESIDENT, null));
@@ -73,11 +80,11 @@ public final class Commands {
   private RunningCommand recorded(Command command) {
     supervisor.use();
     if (!command.env().isEmpty()) {
-      redactor.hideForNow(command.env());
+      hide.accept(command.env());
     }
     long call = log.commandStarted(command);
     return new RunningCommand(
-        supervisor, limits, command, catchUp, result -> log.commandEnded(call, result));
+        supervisor, limits.get(), command, catchUp, result -> log.commandEnded(call, result));
   }
 
   private RunningCommand launch(RunningCommand process, Mode mode, @Nullable Duration timeout) {

@@ -26,6 +26,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** A sandbox's files. Each call borrows a worker, so that calls run side by side. */
@@ -38,10 +39,10 @@ public final class GuestFiles implements SandboxFiles {
   private static final Duration TIME_TO_LOOK = Duration.ofSeconds(15);
 
   private final Supervisor supervisor;
-  private final Limits limits;
+  private final Supplier<Limits> limits;
   private final BlockingQueue<FileWorker> idle = new ArrayBlockingQueue<>(2);
 
-  public GuestFiles(Supervisor supervisor, Limits limits) {
+  public GuestFiles(Supervisor supervisor, Supplier<Limits> limits) {
     this.supervisor = supervisor;
     this.limits = limits;
   }
@@ -70,7 +71,7 @@ public final class GuestFiles implements SandboxFiles {
         throw Threads.interrupted("trying to " + subject);
       }
     }
-    return new FileCall(supervisor, worker, this::keep, subject, limits.describe(Limit.DISK));
+    return new FileCall(supervisor, worker, this::keep, subject, limits.get().describe(Limit.DISK));
   }
 
   private void keep(FileWorker worker) {
@@ -252,7 +253,7 @@ public final class GuestFiles implements SandboxFiles {
   @Override
   public List<FileInfo> download(String path, Path target) {
     try {
-      return new Download(this, limits).copy(absolute(path), target);
+      return new Download(this, limits.get()).copy(absolute(path), target);
     } catch (IOException e) {
       throw unwrap(e, "download to " + Text.quote(target.toString()));
     }

@@ -11,27 +11,26 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /** The JVM's line to one supervisor, and the reason when that line has gone dead. */
 public final class Supervisor {
-  public static final PythonProgram PROGRAM =
+  private static final String CORE =
+      "channel linux groups changes fileworker spawner machine tasks network supervisor";
+  private static final PythonProgram PROGRAM =
+      new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
+  private static final PythonProgram ENCLOSING =
       new PythonProgram(
           Supervisor.class,
           "guest",
-          "channel",
-          "groups",
-          "changes",
-          "fileworker",
-          "spawner",
-          "tasks",
-          "network",
-          "machine",
-          "supervisor");
+          CORE.replace("machine", "view disk budget enclosure machine").split(" "));
 
   /** How long the supervisor may take over anything that does not wait on the workload. */
   static final Duration PATIENCE = Duration.ofSeconds(60);
@@ -39,12 +38,19 @@ public final class Supervisor {
   private final Channel channel;
   private final CompletableFuture<EndCause> ended;
   private final AtomicInteger calls = new AtomicInteger();
+  private final Object resting = new Object();
+  private volatile @Nullable CompletableFuture<Boolean> rested;
   private volatile long lastUsed = System.nanoTime();
 
   /** {@code ended} must complete soon after the channel closes. */
   public Supervisor(Channel channel, CompletableFuture<EndCause> ended) {
     this.channel = channel;
     this.ended = ended;
+  }
+
+  /** Returns what a machine must be sent before the channel begins. */
+  public static byte[] preamble(Machine.Enclosure enclosure) {
+    return (enclosure == Machine.Enclosure.READY ? PROGRAM : ENCLOSING).preamble();
   }
 
   /** Returns the first request, which sets up what is fixed for good. */
@@ -62,8 +68,14 @@ public final class Supervisor {
 
   /** Sends a request and waits for its one reply. */
   public Message call(Message request) {
+    return call(request, () -> {});
+  }
+
+  /** The same, with work to do while the reply is on its way. */
+  public Message call(Message request, Runnable meanwhile) {
     CompletableFuture<Message> reply = new CompletableFuture<>();
     try (ChannelStream stream = channel.open(request, reply::complete)) {
+      meanwhile.run();
       CompletableFuture.anyOf(reply, stream.closed()).get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
       if (!reply.isDone()) {
         throw violated(new ProtocolViolation("no reply to " + request.kind()));
@@ -89,14 +101,53 @@ public final class Supervisor {
     channel.note(note);
   }
 
-  /** Returns for how long no workload process has existed. */
-  public Duration quietFor() {
-    Message status = call(Message.of("status"));
-    try {
-      return Duration.ofMillis(status.count("quiet"));
-    } catch (ProtocolViolation e) {
-      throw violated(e);
+  /**
+   * Has the supervisor send all that it has, and then do nothing but wait for {@link #wake}. No
+   * byte is in flight in either direction meanwhile, so the machine can be stopped or copied.
+   */
+  public void rest() {
+    synchronized (resting) {
+      CompletableFuture<Boolean> reply = new CompletableFuture<>();
+      rested = reply;
+      channel.noteAndHold(Message.of("rest"));
+      if (!Threads.settle(CompletableFuture.anyOf(reply, ended), PATIENCE) || !reply.isDone()) {
+        throw unresponsive("come to rest");
+      }
     }
+  }
+
+  /** Takes the supervisor's word that it rests. */
+  public void heardRest(Message note) {
+    CompletableFuture<Boolean> reply = rested;
+    if (reply == null || !reply.complete(true)) {
+      throw note.unexpected();
+    }
+  }
+
+  public boolean isResting() {
+    return rested != null;
+  }
+
+  /** Sends this note, and then all that has been held back. */
+  public void wake(Message note) {
+    rested = null;
+    channel.release(note);
+  }
+
+  /** Returns for how long there has been no call, and no workload process that was not paused. */
+  public Duration idleFor() {
+    Duration quiet;
+    synchronized (resting) {
+      try {
+        quiet =
+            isResting()
+                ? unusedFor()
+                : Duration.ofMillis(call(Message.of("status")).count("quiet"));
+      } catch (ProtocolViolation e) {
+        throw violated(e);
+      }
+    }
+    return Collections.min(List.of(quiet, unusedFor()));
   }
 
   /** Marks a call by the application, and throws if the session is over. */
@@ -118,7 +169,7 @@ public final class Supervisor {
     calls.decrementAndGet();
   }
 
-  public Duration unusedFor() {
+  private Duration unusedFor() {
     return calls.get() > 0 ? Duration.ZERO : Duration.ofNanos(System.nanoTime() - lastUsed);
   }
 

@@ -10,6 +10,7 @@ import dev.cordon.sandbox.core.internal.guest.Commands;
 import dev.cordon.sandbox.core.internal.guest.GuestFiles;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import dev.cordon.sandbox.internal.CallLog;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +38,7 @@ public final class Interpreters {
   private final Supervisor supervisor;
   private final Commands commands;
   private final GuestFiles files;
-  private final Limits limits;
+  private final Supplier<Limits> limits;
   private final CallLog log;
   private final Supplier<Map<String, String>> environment;
   private final Map<Key, Seat> seats = new HashMap<>();
@@ -46,7 +47,7 @@ public final class Interpreters {
       Supervisor supervisor,
       Commands commands,
       GuestFiles files,
-      Limits limits,
+      Supplier<Limits> limits,
       CallLog log,
       Supplier<Map<String, String>> environment) {
     this.supervisor = supervisor;
@@ -60,7 +61,7 @@ public final class Interpreters {
   public CodeResult run(Snippet snippet) {
     supervisor.use();
     Seat seat = takeTurn(snippet);
-    Cell cell = new Cell(snippet, limits);
+    Cell cell = new Cell(snippet, limits.get());
     CompletableFuture<CodeResult> result = new CompletableFuture<>();
     // On the pool, so that an interrupt of the caller leaves nothing half done or unrecorded.
     Threads.POOL.execute(
@@ -95,13 +96,20 @@ public final class Interpreters {
     }
   }
 
+  /** Runs Python for a pool, before there is a session whose call it could be. */
+  public CodeResult preload(String python) {
+    CodeResult result = run(Snippet.python(python).timeout(Duration.ofMinutes(5)).build());
+    log.restartCount();
+    return result;
+  }
+
   private CodeResult run(Seat seat, Cell cell, Snippet snippet) {
     long call = log.codeStarted(snippet);
     try (Commands.Watch watch = commands.watch(cell.outcome)) {
       Map<String, String> bound = environment.get();
       Interpreter interpreter = interpreter(seat, snippet.language(), bound, cell);
       interpreter.run(
-          cell, snippet.code(), snippet.timeout().orElse(limits.commandTimeout()), bound);
+          cell, snippet.code(), snippet.timeout().orElse(limits.get().commandTimeout()), bound);
       cell.over.join();
       OptionalLong began = interpreter.finish(cell);
       commands.catchUp();

@@ -1,18 +1,16 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
-import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.egress.Trust;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The second step of opening: what makes a machine one session's. It can be sent again. */
 final class Binding {
   private static final Map<String, String> DEFAULTS =
       Map.of(
-          "PATH",
-          "/home/sandbox/.local/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin"
-              + ":/bin:/opt/cordon/bin",
           "HOME",
           "/home/sandbox",
           "USER",
@@ -26,15 +24,23 @@ final class Binding {
           "PIP_BREAK_SYSTEM_PACKAGES",
           "1");
 
+  private static final String PATH =
+      "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/cordon/bin";
+
   private Binding() {}
 
   static Map<String, String> environment(
-      String sessionId, SandboxSpec spec, Map<String, String> standIns) {
+      String sessionId, String imagePath, Map<String, String> own) {
     Map<String, String> env = new LinkedHashMap<>(DEFAULTS);
+    env.put(
+        "PATH",
+        Stream.of(("/home/sandbox/.local/bin:" + imagePath + ":" + PATH).split(":"))
+            .filter(folder -> folder.startsWith("/"))
+            .distinct()
+            .collect(Collectors.joining(":")));
     env.putAll(Trust.GUEST_ENV);
     env.put("CORDON_SESSION_ID", sessionId);
-    env.putAll(spec.env());
-    env.putAll(standIns);
+    env.putAll(own);
     return env;
   }
 

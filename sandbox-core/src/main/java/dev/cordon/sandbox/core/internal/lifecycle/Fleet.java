@@ -15,20 +15,22 @@ import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.Alarm;
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.core.internal.egress.StandIns;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.internal.Demands;
-import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.HexFormat;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -38,10 +40,11 @@ import org.slf4j.LoggerFactory;
  */
 public final class Fleet implements SandboxProvider {
   private static final Logger LOG = LoggerFactory.getLogger(Fleet.class);
-  private static final SecureRandom RANDOM = new SecureRandom();
+
   private static final Duration QUOTA_INTERVAL = Duration.ofMillis(250);
 
-  private final Driver driver;
+  private final Backends backends;
+  private final List<WarmPool> pools;
   private final Settings settings;
   private final List<Ledger> ledgers;
   private final Set<Session> sessions = new LinkedHashSet<>();
@@ -52,25 +55,82 @@ public final class Fleet implements SandboxProvider {
   private boolean checking;
   private boolean closed;
 
-  public Fleet(Driver driver, Settings settings) {
-    this.driver = driver;
+  public Fleet(List<Driver> drivers, Settings settings) {
+    this.backends = new Backends(drivers);
     this.settings = settings;
     this.ledgers = settings.quotas().stream().map(Ledger::new).toList();
+    this.pools = settings.pools().stream().map(this::pool).toList();
+  }
+
+  private WarmPool pool(PoolPlan plan) {
+    SandboxSpec like = admitted(plan.like());
+    return new WarmPool(backends.first(), plan, like, backend -> requireFit(like, backend));
+  }
+
+  /** Starts filling the pools. */
+  public Fleet start() {
+    if (!pools.isEmpty()) {
+      hookExit();
+      pools.forEach(WarmPool::fill);
+    }
+    return this;
+  }
+
+  public int pooled() {
+    return pools.stream().mapToInt(WarmPool::size).sum();
   }
 
   @Override
   public SandboxSession open(SandboxSpec asked) {
     // Not recorded, since the sinks have been closed.
     requireOpen();
-    byte[] random = new byte[10];
-    RANDOM.nextBytes(random);
-    String id = "sbx-" + HexFormat.of().formatHex(random);
-    Session session;
+    SandboxSpec spec = recordingRefusal(asked, () -> admitted(asked));
+    Session session = backends.firstThatWorks(driver -> openOn(driver, spec));
+    checkQuotas();
+    return SessionHandle.of(session, settings.ceiling());
+  }
+
+  private Session openOn(Driver driver, SandboxSpec spec) {
+    Capabilities backend = recordingRefusal(spec, () -> requireFit(spec, driver.capabilities()));
+    for (WarmPool pool : driver.equals(backends.first()) ? pools : List.<WarmPool>of()) {
+      Session session =
+          recordingRefusal(spec, () -> enlistPooled(pool, spec, backend)).orElse(null);
+      if (session != null) {
+        try {
+          session.open();
+          return session;
+        } catch (SandboxException e) {
+          if (e.code() == Code.HALTED || e.code() == Code.INTERRUPTED) {
+            throw e;
+          }
+          LOG.warn(
+              "A pooled sandbox could not be used, so a new one is started. {}", e.getMessage());
+        } finally {
+          pool.fillSoon();
+        }
+      }
+    }
+    Session session = recordingRefusal(spec, () -> enlist(new Guest(driver, spec), spec, backend));
+    session.open();
+    return session;
+  }
+
+  private Optional<Session> enlistPooled(WarmPool pool, SandboxSpec spec, Capabilities backend) {
+    // Asked before the lock is taken, since it may wait on a secret source.
+    Optional<Object> payer = pool.payerFor(spec);
+    synchronized (this) {
+      // Or a refused caller could empty the pool.
+      requireRoom(spec.identity());
+      return payer.flatMap(pool::take).map(guest -> enlist(guest, spec, backend));
+    }
+  }
+
+  private <T> T recordingRefusal(SandboxSpec spec, Supplier<T> step) {
     try {
-      session = new Session(id, admitted(asked), settings, this::forget);
-      enlist(session);
+      return step.get();
     } catch (SandboxException refusal) {
-      new AuditTrail(id, asked, settings.sinks(), settings.hashesOnly(), () -> {}, () -> {})
+      new AuditTrail(
+              Guest.newId(), spec, settings.sinks(), settings.hashesOnly(), () -> {}, () -> {})
           .record(
               AuditEvent.Type.OPEN_REFUSED,
               "code",
@@ -79,40 +139,55 @@ public final class Fleet implements SandboxProvider {
               refusal.getMessage());
       throw refusal;
     }
-    session.open(driver);
-    checkQuotas();
-    return SessionHandle.of(session, settings.ceiling());
   }
 
   private SandboxSpec admitted(SandboxSpec asked) {
     Ceiling ceiling = settings.ceiling();
     SandboxSpec spec = ceiling == null ? asked : ceiling.admit(asked);
     StandIns.requireSupported(spec.allowlist());
-    Capabilities capabilities = capabilities();
-    Demands.require(spec, capabilities);
-    if (ceiling != null) {
-      ceiling.admit(capabilities);
-    }
     return spec;
   }
 
-  private synchronized void enlist(Session session) {
+  private Capabilities requireFit(SandboxSpec spec, Capabilities backend) {
+    Ceiling ceiling = settings.ceiling();
+    if (ceiling != null) {
+      ceiling.admit(backend);
+    }
+    Demands.require(spec, backend);
+    return backend;
+  }
+
+  private synchronized Session enlist(Guest guest, SandboxSpec spec, Capabilities backend) {
+    if (!guest.isWarm()) {
+      requireRoom(spec.identity());
+    }
+    Session session = new Session(guest, spec, backend, settings, this::forget);
+    ledgers.stream()
+        .filter(ledger -> ledger.covers(spec.identity()))
+        .forEach(ledger -> ledger.opened(session.id(), now()));
+    sessions.add(session);
+    return session;
+  }
+
+  private synchronized void requireRoom(Identity identity) {
     requireOpen();
-    Identity identity = session.spec().identity();
     for (Selector halt : halts) {
       if (halt.matches(identity)) {
         throw new SandboxException(
             Code.HALTED, "The kill switch is on for " + halt + ". Release it to open sessions.");
       }
     }
-    List<Ledger> covering = ledgers.stream().filter(ledger -> ledger.covers(identity)).toList();
-    for (Ledger ledger : covering) {
-      if (ledger.isUsedUp(now())) {
+    for (Ledger ledger : ledgers) {
+      if (ledger.covers(identity) && ledger.isUsedUp(now())) {
         throw new SandboxException(
             Code.QUOTA_EXCEEDED,
             "The quota of " + ledger.quota() + " is used up. Close a session, or try later.");
       }
     }
+    hookExit();
+  }
+
+  private synchronized void hookExit() {
     if (!hooked) {
       try {
         Runtime.getRuntime().addShutdownHook(exitHook);
@@ -121,8 +196,6 @@ public final class Fleet implements SandboxProvider {
       }
       hooked = true;
     }
-    covering.forEach(ledger -> ledger.opened(session.id(), now()));
-    sessions.add(session);
   }
 
   private synchronized void requireOpen() {
@@ -220,7 +293,7 @@ public final class Fleet implements SandboxProvider {
   @Override
   public Capabilities capabilities() {
     requireOpen();
-    return driver.capabilities();
+    return backends.firstThatWorks(Driver::capabilities);
   }
 
   @Override
@@ -244,8 +317,12 @@ public final class Fleet implements SandboxProvider {
       closed = true;
     }
     quotaCheck.stop();
+    CompletableFuture<?> emptied =
+        CompletableFuture.allOf(
+            pools.stream().map(WarmPool::close).toArray(CompletableFuture<?>[]::new));
     endAll(Selector.all(), cause);
-    driver.close();
+    Threads.settle(emptied, Session.LONGEST_TEARDOWN);
+    backends.close();
     if (first) {
       settings.sinks().forEach(Fleet::close);
     }

@@ -5,42 +5,26 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.Alarm;
-import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Set;
-import java.util.UUID;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 
-/** A session's clocks: its lifetime, its idle limit and its heartbeat. */
+/** A session's clocks: its lifetime and its idle limit. Both begin once its machine is up. */
 final class Lease {
-  /** How long a supervisor lives on without a heartbeat. */
-  static final Duration HEARTBEAT_PATIENCE = Duration.ofMinutes(2);
-
-  private static final Duration HEARTBEAT = Duration.ofSeconds(5);
-
-  // Counted, not timed, so that a pause of the JVM is not held against the sandbox.
-  private static final int MOST_UNANSWERED = 12;
-
-  private final Channel channel;
   private final Supervisor supervisor;
   private final Consumer<EndCause> end;
-  private final Instant startedAt = Instant.now();
-  private final long startedNanos = System.nanoTime();
   private final Alarm lifetime = new Alarm();
   private final Alarm idleness = new Alarm();
-  private final Alarm heartbeat = new Alarm();
-  private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
+  private volatile Instant startedAt = Instant.now();
+  private volatile long startedNanos = System.nanoTime();
   private volatile Limits limits;
   private boolean expired;
 
-  Lease(Limits limits, Channel channel, Supervisor supervisor, Consumer<EndCause> end) {
+  Lease(Limits limits, Supervisor supervisor, Consumer<EndCause> end) {
     this.limits = limits;
-    this.channel = channel;
     this.supervisor = supervisor;
     this.end = end;
   }
@@ -63,9 +47,11 @@ final class Lease {
     return left.isNegative() ? Duration.ZERO : left;
   }
 
-  void start() {
+  void start(Limits inForce) {
+    limits = inForce;
+    startedAt = Instant.now();
+    startedNanos = System.nanoTime();
     lifetime.set(remaining(), this::checkLifetime);
-    heartbeat.set(HEARTBEAT, this::beat);
   }
 
   void watchIdleness() {
@@ -78,21 +64,13 @@ final class Lease {
       return false;
     }
     limits = limits.toBuilder().lifetime(total).build();
-    channel.note(Message.of("lifetime").with("lifetime", remaining().toMillis()));
+    supervisor.tell(Message.of("lifetime").with("lifetime", remaining().toMillis()));
     return true;
-  }
-
-  /** Only the echo of a ping counts, which shows that the guest still reads what it is sent. */
-  void heardBack(Message pong) {
-    if (unanswered.remove(pong.text("nonce"))) {
-      unanswered.clear();
-    }
   }
 
   void stop() {
     lifetime.stop();
     idleness.stop();
-    heartbeat.stop();
   }
 
   private void checkLifetime() {
@@ -108,9 +86,7 @@ final class Lease {
 
   private void checkIdleness(Duration most) {
     try {
-      Duration quiet = supervisor.quietFor();
-      Duration unused = supervisor.unusedFor();
-      Duration left = most.minus(quiet.compareTo(unused) < 0 ? quiet : unused);
+      Duration left = most.minus(supervisor.idleFor());
       if (left.isNegative() || left.isZero()) {
         end.accept(EndCause.limit(Limit.IDLE, limits));
       } else {
@@ -119,16 +95,5 @@ final class Lease {
     } catch (SandboxException e) {
       end.accept(EndCause.of(Reason.SANDBOX_FAILED, "The sandbox did not say whether it is idle."));
     }
-  }
-
-  private void beat() {
-    if (unanswered.size() >= MOST_UNANSWERED) {
-      end.accept(EndCause.of(Reason.SANDBOX_FAILED, "The sandbox stopped answering heartbeats."));
-      return;
-    }
-    String nonce = UUID.randomUUID().toString();
-    unanswered.add(nonce);
-    channel.note(Message.of("ping").with("nonce", nonce));
-    heartbeat.set(HEARTBEAT, this::beat);
   }
 }

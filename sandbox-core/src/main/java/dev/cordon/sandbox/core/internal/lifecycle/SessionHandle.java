@@ -52,7 +52,7 @@ final class SessionHandle implements SandboxSession {
   private SessionHandle(Session session, @Nullable Ceiling ceiling) {
     this.session = session;
     this.ceiling = ceiling;
-    this.files = tether.attach(SandboxFiles.class, session.files());
+    this.files = tether.attach(SandboxFiles.class, session.guest().files());
   }
 
   static SessionHandle of(Session session, @Nullable Ceiling ceiling) {
@@ -101,23 +101,23 @@ final class SessionHandle implements SandboxSession {
   @Override
   public ExecResult exec(Command command) {
     command.timeout().ifPresent(this::admitTimeout);
-    return tether.during(() -> session.commands().exec(command));
+    return tether.during(() -> session.guest().commands().exec(command));
   }
 
   @Override
   public SandboxProcess start(Command command) {
-    return tether.attach(SandboxProcess.class, session.commands().start(command));
+    return tether.attach(SandboxProcess.class, session.guest().commands().start(command));
   }
 
   @Override
   public CodeResult runCode(Snippet snippet) {
     snippet.timeout().ifPresent(this::admitTimeout);
-    return tether.during(() -> session.interpreters().run(snippet));
+    return tether.during(() -> session.guest().interpreters().run(snippet));
   }
 
   @Override
   public void closeContext(String name) {
-    change(() -> session.interpreters().closeContext(name));
+    change(() -> session.guest().interpreters().closeContext(name));
   }
 
   private void admitTimeout(Duration timeout) {
@@ -153,7 +153,7 @@ final class SessionHandle implements SandboxSession {
           synchronized (extending) {
             Duration total = limits().lifetime().plus(more);
             admit(() -> ask().limits(Limits.builder().lifetime(total).build()));
-            session.machine().extend(lease.remaining().plus(more));
+            session.guest().machine().extend(lease.remaining().plus(more));
             if (!lease.setLifetime(total)) {
               session.end(EndCause.limit(Limit.LIFETIME, limits()));
               return;
@@ -217,7 +217,7 @@ final class SessionHandle implements SandboxSession {
   /** Commands that start later see it, since the channel keeps order. No guest is waited for. */
   private void rebind() {
     synchronized (binding) {
-      session.supervisor().tell(session.binding());
+      session.guest().supervisor().tell(session.binding());
     }
   }
 
@@ -225,9 +225,9 @@ final class SessionHandle implements SandboxSession {
   private void change(Runnable change) {
     tether.during(
         () -> {
-          session.supervisor().use();
+          session.guest().supervisor().use();
           change.run();
-          session.supervisor().use();
+          session.guest().supervisor().use();
           return true;
         });
   }

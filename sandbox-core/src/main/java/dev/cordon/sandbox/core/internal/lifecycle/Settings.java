@@ -13,5 +13,6 @@ public record Settings(
     boolean hashesOnly,
     @Nullable Ceiling ceiling,
     List<Allowance> quotas,
+    List<PoolPlan> pools,
     @Nullable ProxyRoute proxy,
     HostNetwork network) {}

@@ -12,7 +12,6 @@ import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 
 /** The slow half of ending a session. Every step is bounded, and tried whatever came before. */
@@ -38,9 +37,9 @@ final class Teardown {
     return cause;
   }
 
-  void destroy(Optional<Machine> machine) {
+  void destroy(Guest guest) {
     try {
-      remains = machine.map(Machine::destroy).orElse(remains);
+      remains = guest.destroy().orElse(remains);
     } catch (RuntimeException | Error e) {
       String why = "The backend failed: " + e;
       remains =

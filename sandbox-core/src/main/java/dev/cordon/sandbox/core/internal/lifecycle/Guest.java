@@ -1,0 +1,387 @@
+package dev.cordon.sandbox.core.internal.lifecycle;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.CodeResult;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxFiles;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.backend.Driver;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import dev.cordon.sandbox.core.internal.backend.PythonProgram;
+import dev.cordon.sandbox.core.internal.channel.Channel;
+import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.core.internal.egress.Gateway;
+import dev.cordon.sandbox.core.internal.egress.SessionAuthority;
+import dev.cordon.sandbox.core.internal.egress.Trust;
+import dev.cordon.sandbox.core.internal.guest.Commands;
+import dev.cordon.sandbox.core.internal.guest.EndCause;
+import dev.cordon.sandbox.core.internal.guest.GuestFiles;
+import dev.cordon.sandbox.core.internal.guest.Supervisor;
+import dev.cordon.sandbox.core.internal.interpreter.Interpreters;
+import dev.cordon.sandbox.internal.CallLog;
+import dev.cordon.sandbox.internal.Recorder;
+import dev.cordon.sandbox.internal.Text;
+import java.net.InetSocketAddress;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * One machine and the means to run things in it: the first step of opening. It has no policy and no
+ * identity, so it can wait in a pool. All that it hears goes to its owner of the moment.
+ */
+final class Guest implements Channel.Listener, Machine.Events {
+  /** A session, or else a pool, for which the defaults deny everything. */
+  interface Owner extends Recorder {
+    /** The guest is broken. This may be said more than once, on any thread. */
+    void end(Guest guest, EndCause cause);
+
+    @Override
+    default void record(AuditEvent.Type type, Object... details) {}
+
+    default void hide(Map<String, String> variables) {}
+
+    default Optional<Gateway> egress() {
+      return Optional.empty();
+    }
+
+    default Optional<Limits> limits() {
+      return Optional.empty();
+    }
+
+    default Map<String, String> variables() {
+      return Map.of();
+    }
+  }
+
+  private static final Logger LOG = LoggerFactory.getLogger(Guest.class);
+  private static final SecureRandom RANDOM = new SecureRandom();
+  // A session's own lifetime begins only once its machine is up.
+  private static final Duration TIME_TO_BOOT = Duration.ofMinutes(2);
+
+  private final String id = newId();
+  private final Driver driver;
+  private final SandboxSpec spec;
+  private final CompletableFuture<Optional<Machine>> machine = new CompletableFuture<>();
+  private final CompletableFuture<EndCause> finalCause = new CompletableFuture<>();
+  private final Channel channel = new Channel(this);
+  private final Supervisor supervisor = new Supervisor(channel, finalCause);
+  private final Heartbeat heartbeat;
+  private final Usage usage = new Usage();
+  private final Commands commands;
+  private final SandboxFiles files;
+  private final Interpreters interpreters;
+  private volatile Owner owner = (guest, cause) -> {};
+  private volatile @Nullable EndCause fault;
+  private volatile String imagePath = "";
+  private volatile boolean booted;
+  private volatile boolean warmed;
+  private @Nullable SessionAuthority authority;
+
+  /** Of the spec, only its {@link Shape}, its lifetime and who pays for it count. */
+  Guest(Driver driver, SandboxSpec spec) {
+    this.driver = driver;
+    this.spec = spec;
+    heartbeat = new Heartbeat(channel, () -> fail("The sandbox stopped answering heartbeats."));
+    CallLog log = new CallLog((type, details) -> owner.record(type, details));
+    commands =
+        new Commands(
+            supervisor, this::limits, log, env -> owner.hide(env), () -> machine().catchUp());
+    GuestFiles guestFiles = new GuestFiles(supervisor, this::limits);
+    files = log.recording(guestFiles);
+    interpreters =
+        new Interpreters(supervisor, commands, guestFiles, this::limits, log, this::environment);
+  }
+
+  static String newId() {
+    byte[] random = new byte[10];
+    RANDOM.nextBytes(random);
+    return "sbx-" + HexFormat.of().formatHex(random);
+  }
+
+  void adopt(Owner next) {
+    owner = next;
+    EndCause earlier = fault;
+    if (earlier != null) {
+      next.end(this, earlier);
+    }
+  }
+
+  /** Starts the machine, and returns once its limits are in force. */
+  void boot() {
+    Limits asked = spec.limits();
+    Limits limits =
+        asked.toBuilder()
+            .lifetime(Collections.max(List.of(asked.lifetime(), TIME_TO_BOOT)))
+            .build();
+    Machine started;
+    try {
+      started =
+          driver.boot(
+              new Driver.Boot(
+                  id,
+                  spec.identity(),
+                  spec.image().orElse(null),
+                  spec.mounts(),
+                  limits,
+                  PythonProgram.ARGUMENTS),
+              this);
+      machine.complete(Optional.of(started));
+    } finally {
+      giveUp();
+    }
+    channel.start(started.output(), started.input(), Supervisor.preamble(started.enclosure()));
+    heartbeat.start();
+    Message reply =
+        supervisor.call(
+            Supervisor.boot(started.limits(limits), started.enclosure(), Heartbeat.PATIENCE),
+            // Made while the machine comes up.
+            this::authority);
+    imagePath = reply.texts("path").stream().findFirst().orElse("");
+    started.arm();
+    booted = true;
+  }
+
+  /** Says that no machine will come, unless one has. */
+  void giveUp() {
+    machine.complete(Optional.empty());
+  }
+
+  /** Does all that can be done before the session is known, and then stops using the CPU. */
+  void warm(List<String> imports) {
+    supervisor.call(
+        Binding.withFiles(
+            Binding.of(environment()), new Trust(this::authority, List.of()).guestFiles()));
+    if (!imports.isEmpty()) {
+      String code =
+          imports.stream()
+              .map(module -> "__import__('" + module + "');")
+              .collect(Collectors.joining());
+      CodeResult result = interpreters.preload(code);
+      if (!result.succeeded()) {
+        throw new SandboxException(
+            SandboxException.Code.START_FAILED,
+            "It could not import "
+                + imports
+                + ": "
+                + Text.quote(result.error().map(Object::toString).orElse(result.explanation()))
+                + ".");
+      }
+    }
+    if (machine().canFreeze()) {
+      rest();
+      machine().freeze(false);
+    }
+    warmed = true;
+  }
+
+  /** Returns once the supervisor has sent its last byte and waits to be woken. */
+  void rest() {
+    heartbeat.suspend();
+    supervisor.rest();
+    machine().catchUp();
+  }
+
+  void wake(Duration lifetime) {
+    if (supervisor.isResting()) {
+      machine().thaw();
+      supervisor.wake(Message.of("wake").with("lifetime", lifetime.toMillis()));
+      heartbeat.start();
+    }
+  }
+
+  /** Cuts the machine off, without waiting for anything. */
+  void shut() {
+    channel.close();
+    heartbeat.stop();
+  }
+
+  /** Waits for a boot that is under way, and destroys what it made. */
+  Optional<Machine.Remains> destroy() {
+    return machine.join().map(Machine::destroy).map(usage::addTo);
+  }
+
+  /** Tells everyone who is waiting on the machine why it ended. */
+  void announce(EndCause cause) {
+    finalCause.complete(cause);
+    commands.sessionEnded(cause);
+  }
+
+  void finishTrace() {
+    machine.join().ifPresent(Machine::finishTrace);
+  }
+
+  /** Tears down a guest that no session has had. */
+  CompletableFuture<?> discard() {
+    shut();
+    return CompletableFuture.runAsync(
+        () -> {
+          try {
+            destroy()
+                .map(Machine.Remains::failures)
+                .filter(failures -> !failures.isEmpty())
+                .ifPresent(
+                    left -> LOG.error("The pooled sandbox {} left something behind. {}", id, left));
+          } catch (RuntimeException e) {
+            LOG.error("The pooled sandbox {} could not be destroyed", id, e);
+          } finally {
+            announce(EndCause.of(Reason.CLOSED, "It was dropped from the pool."));
+          }
+        },
+        Threads.POOL);
+  }
+
+  Map<String, String> environment() {
+    return Binding.environment(id, imagePath, owner.variables());
+  }
+
+  private Limits limits() {
+    return owner.limits().orElse(spec.limits());
+  }
+
+  synchronized SessionAuthority authority() {
+    if (authority == null) {
+      authority = new SessionAuthority(id);
+    }
+    return authority;
+  }
+
+  private void fail(String explanation) {
+    fail(EndCause.of(Reason.SANDBOX_FAILED, explanation));
+  }
+
+  private void fail(EndCause cause) {
+    if (fault == null) {
+      fault = cause;
+    }
+    owner.end(this, cause);
+  }
+
+  @Override
+  public void note(Message note) {
+    switch (note.kind()) {
+      case "pong" -> heartbeat.heardBack(note);
+      case "question" ->
+          owner
+              .egress()
+              .ifPresentOrElse(
+                  gateway -> gateway.question(note), () -> channel.note(Message.of("answer")));
+      case "resting" -> supervisor.heardRest(note);
+      case "starved" -> commands.leftoverStarved();
+      case "usage" -> commands.throttled(usage.hear(note));
+      default -> throw note.unexpected();
+    }
+  }
+
+  @Override
+  public void opened(ChannelStream stream, Message purpose) {
+    if (!purpose.kind().equals("connection")) {
+      throw purpose.unexpected();
+    }
+    owner.egress().ifPresentOrElse(gateway -> gateway.accept(stream, purpose), stream::close);
+  }
+
+  @Override
+  public void broken(@Nullable Throwable cause) {
+    if (cause instanceof ProtocolViolation) {
+      fail(
+          EndCause.of(
+              Reason.PROTOCOL_VIOLATION,
+              "The sandbox broke the channel's protocol and was destroyed: it sent "
+                  + cause.getMessage()
+                  + "."));
+    } else if (cause instanceof TimeoutException) {
+      fail("The sandbox did not " + cause.getMessage() + " in time.");
+    } else if (cause != null) {
+      LOG.error("Cordon failed while serving {}", id, cause);
+      fail("Cordon failed while serving it: see the log.");
+    } else {
+      fail(Teardown.DIED);
+    }
+  }
+
+  @Override
+  public void memoryPressure() {
+    if (booted) {
+      channel.note(Message.of("pressure"));
+    }
+  }
+
+  @Override
+  public void throttled(Duration time) {
+    commands.throttled(time);
+  }
+
+  @Override
+  public void observed(AuditEvent.Type type, Object... details) {
+    owner.record(type, details);
+  }
+
+  @Override
+  public void attempted(InetSocketAddress target, Object... details) {
+    owner.egress().ifPresent(gateway -> gateway.attempted(target, details));
+  }
+
+  @Override
+  public void traceEnded(@Nullable Throwable cause) {
+    if (cause == null || !booted) {
+      fail(Teardown.DIED);
+    } else if (!channel.isClosed()) {
+      LOG.error("The trace of {} failed", id, cause);
+      fail(EndCause.of(Reason.AUDIT_FAILED, "Its kernel's trace could not be read: see the log."));
+    }
+  }
+
+  @Override
+  public void lost(String explanation) {
+    fail(explanation);
+  }
+
+  @Override
+  public boolean isAbandoned() {
+    return channel.isClosed();
+  }
+
+  String id() {
+    return id;
+  }
+
+  boolean isWarm() {
+    return warmed;
+  }
+
+  Machine machine() {
+    return machine.join().orElseThrow();
+  }
+
+  Supervisor supervisor() {
+    return supervisor;
+  }
+
+  Commands commands() {
+    return commands;
+  }
+
+  Interpreters interpreters() {
+    return interpreters;
+  }
+
+  SandboxFiles files() {
+    return files;
+  }
+}

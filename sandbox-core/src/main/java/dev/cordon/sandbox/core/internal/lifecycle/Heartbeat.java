@@ -1,0 +1,68 @@
+package dev.cordon.sandbox.core.internal.lifecycle;
+
+import dev.cordon.sandbox.core.internal.Alarm;
+import dev.cordon.sandbox.core.internal.channel.Channel;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import java.time.Duration;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Tells a supervisor that the JVM is alive, and notices when the supervisor is not. */
+final class Heartbeat {
+  /** How long a supervisor lives on without a heartbeat. */
+  static final Duration PATIENCE = Duration.ofMinutes(2);
+
+  private static final Duration INTERVAL = Duration.ofSeconds(5);
+  // Counted, not timed, so that a pause of the JVM is not held against the sandbox.
+  private static final int MOST_UNANSWERED = 12;
+
+  private final Channel channel;
+  private final Runnable onSilence;
+  private final Alarm alarm = new Alarm();
+  private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
+  private boolean beating;
+
+  Heartbeat(Channel channel, Runnable onSilence) {
+    this.channel = channel;
+    this.onSilence = onSilence;
+  }
+
+  synchronized void start() {
+    beating = true;
+    unanswered.clear();
+    alarm.set(INTERVAL, this::beat);
+  }
+
+  synchronized void suspend() {
+    beating = false;
+    alarm.clear();
+  }
+
+  void stop() {
+    alarm.stop();
+  }
+
+  /** Only the echo of a ping counts, which shows that the guest still reads what it is sent. */
+  void heardBack(Message pong) {
+    if (unanswered.remove(pong.text("nonce"))) {
+      unanswered.clear();
+    }
+  }
+
+  private void beat() {
+    if (unanswered.size() >= MOST_UNANSWERED) {
+      onSilence.run();
+      return;
+    }
+    String nonce = UUID.randomUUID().toString();
+    synchronized (this) {
+      if (!beating) {
+        return;
+      }
+      unanswered.add(nonce);
+      alarm.set(INTERVAL, this::beat);
+    }
+    channel.note(Message.of("ping").with("nonce", nonce));
+  }
+}

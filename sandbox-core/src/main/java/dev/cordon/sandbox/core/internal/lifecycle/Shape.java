@@ -1,0 +1,26 @@
+package dev.cordon.sandbox.core.internal.lifecycle;
+
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.Mount;
+import dev.cordon.sandbox.SandboxSpec;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** What is fixed when a machine boots. Machines of equal shape can stand in for each other. */
+record Shape(Optional<String> image, List<Mount> mounts, List<String> limits, Set<Limit> chosen) {
+  private static final List<Limit> FIXED =
+      List.of(Limit.MEMORY, Limit.CPU, Limit.DISK, Limit.PROCESSES);
+
+  static Shape of(SandboxSpec spec) {
+    Limits limits = spec.limits();
+    return new Shape(
+        spec.image(),
+        spec.mounts(),
+        FIXED.stream().map(limits::describe).toList(),
+        // A hosted machine may be too small for a default, which is lowered, unlike a chosen value.
+        FIXED.stream().filter(limits::isSet).collect(Collectors.toUnmodifiableSet()));
+  }
+}
