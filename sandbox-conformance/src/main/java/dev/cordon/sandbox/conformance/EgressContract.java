@@ -3,6 +3,7 @@ package dev.cordon.sandbox.conformance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Denial.Reason;
 import dev.cordon.sandbox.ExecResult;
@@ -207,7 +208,10 @@ abstract class EgressContract extends ContractPart {
   @Test
   void theWorkloadsOwnServerMayUseAPortThatARuleNames() throws IOException {
     WebCanary upstream = http();
-    for (String address : List.of("127.0.0.1", "0.0.0.0")) {
+    // Linux lets no two servers listen on one port if either takes every address.
+    boolean onGvisor =
+        provider.capabilities().isolation() == Capabilities.Isolation.USER_SPACE_KERNEL;
+    for (String address : onGvisor ? List.of("127.0.0.1", "0.0.0.0") : List.of("127.0.0.1")) {
       for (boolean ownServerFirst : new boolean[] {true, false}) {
         SandboxSession session = open(spec().allow("http://" + api(upstream)));
         if (!ownServerFirst) {
