@@ -16,7 +16,7 @@ from groups import Tree, read, write
 from messages import Message
 
 TOP = "/sys/fs/cgroup"
-WORK = "/cordon-work"
+WORK = "/sandbox-work"
 CONTROLLERS = ("pids", "memory", "cpu", "cpuacct")
 PERIOD_MICROS = 100_000
 
@@ -168,10 +168,10 @@ def _delegate(top: str) -> None:
         except OSError as error:
             if error.errno not in (errno.EBUSY, errno.EOPNOTSUPP) or not attempts_left:
                 raise OSError(f"Cannot use cgroups for pids, memory and CPU: {error}") from None
-        os.makedirs(top + "/cordon-rest", exist_ok=True)
+        os.makedirs(top + "/sandbox-rest", exist_ok=True)
         for pid in map(int, read(top + "/cgroup.procs").split()):
             try:
-                write(top + "/cordon-rest/cgroup.procs", pid)
+                write(top + "/sandbox-rest/cgroup.procs", pid)
             except ProcessLookupError:
                 pass
 

@@ -56,6 +56,13 @@ class Channel:
         select.select([0], [], [])
         self._read()
 
+    def forget_streams(self) -> None:
+        """Starts afresh with a JVM that knows nothing of the streams so far."""
+        for stream in list(self.streams.values()):
+            stream.close()
+        self._out.pending.clear()
+        self._last_id = 0
+
     def open(self, message: bytes) -> Stream:
         self._last_id += 2
         self.send(OPEN, self._last_id, message)
@@ -130,6 +137,20 @@ class Stream:
             (self._last_bytes,) = struct.unpack("i", fcntl.ioctl(self._source, FIONREAD, bytes(4)))
             if self._last_bytes == 0:
                 self._end_source(discard=True)
+
+    def take_source(self) -> int | None:
+        """Gives the source's descriptor away, open."""
+        fd, self._source = self._source, None
+        if fd is not None:
+            self._loop.on_readable(fd, None)
+        return fd
+
+    def copy_sink(self) -> int | None:
+        return self._sink.copy() if self._sink else None
+
+    def discard_source(self) -> None:
+        if self._source is not None:
+            self._end_source(discard=True)
 
     def close(self) -> None:
         self.send(CLOSE)
@@ -222,6 +243,9 @@ class _Sink(Outbox):
             self._owed = 0
         if self._ended and not self.pending:
             self._close(cleanly=True)
+
+    def copy(self) -> int | None:
+        return None if self._closed else os.dup(self._fd)
 
     def abandon(self) -> None:
         if not self._ended:

@@ -32,8 +32,7 @@ def prepare(boot: Message) -> groups.Tree:
         if not os.path.isdir(tree.pids):
             raise OSError(f"The machine has no {tree.pids}, so commands could not be killed")
         _share_disk()
-        # Not enforced here, but runtimes such as the JVM size their heaps by it.
-        groups.write(tree.memory + "/memory.limit_in_bytes", boot.text("memory"))
+        state_memory(boot)
         return tree
     import enclosure
 
@@ -43,6 +42,11 @@ def prepare(boot: Message) -> groups.Tree:
     _share_disk()
     enclosure.finish()
     return tree
+
+
+def state_memory(boot: Message) -> None:
+    """gVisor does not enforce this, but runtimes such as the JVM size their heaps by it."""
+    groups.write("/sys/fs/cgroup/memory/memory.limit_in_bytes", boot.text("memory"))
 
 
 def _require_no_network(interfaces: list[str]) -> None:

@@ -34,6 +34,10 @@ class Network:
             except OSError:
                 pass
 
+    def forget_questions(self) -> None:
+        self._questions = 0
+        self._loop.on_readable(self._dns.fileno(), self._ask)
+
     def listen(self, note: Message) -> None:
         for network in note.texts("route"):
             _add_to_loopback(network)

@@ -31,6 +31,7 @@ class Supervisor:
         self._last_heard = time.monotonic()
         self._environment = b""
         self._patience = 0.0
+        self._is_copy = False
         self._resting = False
         self._deadline = 0.0
 
@@ -46,6 +47,8 @@ class Supervisor:
     def _on_open(self, stream: Stream, request: Message, raw: bytes) -> None:
         if request.kind == "run":
             self._tasks.run(stream, request, raw + self._environment)
+        elif request.kind == "adopt":
+            self._tasks.adopt(stream, request)
         elif request.kind == "files":
             self._tasks.serve_files(stream, raw)
         elif request.kind != "pipe":
@@ -57,8 +60,11 @@ class Supervisor:
 
     def _call(self, request: Message) -> bytes:
         if request.kind == "boot":
-            self._tasks = Tasks(self._channel, machine.prepare(request), request)
-            self._network = Network(self._channel)
+            if self._is_copy:
+                machine.state_memory(request)
+            else:
+                self._tasks = Tasks(self._channel, machine.prepare(request), request)
+                self._network = Network(self._channel)
             # Orphans come to the first process, and this reaps them.
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
             self._patience = request.number("patience") / 1000
@@ -76,7 +82,8 @@ class Supervisor:
         if note.kind == "rest":
             self._resting = True
         elif note.kind == "ping":
-            self._channel.note(encode("pong", nonce=note.raw("nonce")))
+            calm = ["1"] if self._patience and self._tasks.is_calm() else []
+            self._channel.note(encode("pong", nonce=note.raw("nonce"), calm=calm))
         elif note.kind == "signal":
             self._tasks.signal(note.number("task"), note.text("name"))
         elif note.kind == "mark":
@@ -87,7 +94,14 @@ class Supervisor:
             self._tasks.relieve_memory()
         elif note.kind == "bind":
             self._bind(note)
-        elif note.kind in ("lifetime", "wake"):
+        elif note.kind == "copied":
+            self._tasks.disown(set(map(int, note.all("keep"))))
+            self._channel.forget_streams()
+            self._network.forget_questions()
+            self._is_copy = True
+            # The clock may have run on, and the new session's lifetime is about to be given.
+            self._deadline = 0.0
+        elif note.has("lifetime"):
             self._set_lifetime(note)
         elif note.kind == "listen":
             self._network.listen(note)

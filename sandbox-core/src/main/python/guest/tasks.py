@@ -10,7 +10,7 @@ import time
 
 import machine
 import spawner
-from channel import Channel, Stream
+from channel import END, Channel, Stream
 from groups import Group, Tree
 from messages import Message, encode
 
@@ -24,6 +24,8 @@ class Task:
     """A command, from its request until its last descendant is gone."""
 
     def __init__(self, stdout: Stream, stderr: Stream, resident: bool) -> None:
+        self.id = stdout.id
+        self.stdin: Stream | None = None
         self.stdout = stdout
         self.stderr = stderr
         # Known once a process has taken the request.
@@ -88,7 +90,10 @@ class Tasks:
         self._tasks: dict[int, Task] = {}
         self._requests: list[tuple[int, list[int]]] = []
         self._sample_at: float | None = None
+        self._serial = 0
         self._usage: dict[str, int] = {}
+        self._held: dict[int, tuple[Task, tuple[int | None, ...]]] = {}
+        self._unstarted: dict[int, Task] = {}
         self._last_busy = time.monotonic()
         self._spawner = spawner.start(tree, self._processes, machine.image_environment())
         self._spawner.setblocking(False)
@@ -109,21 +114,63 @@ class Tasks:
         task = Task(stdout, stderr, request.has("resident"))
         self._tasks[stdout.id] = task
         if request.has("stdin"):
-            stdin = _input_of(self._channel.streams[request.number("stdin")])
+            task.stdin = self._channel.streams[request.number("stdin")]
+            stdin = _input_of(task.stdin)
         else:
             stdin = os.open(os.devnull, os.O_RDONLY)
         stdio = [stdin, _output_of(task.stdout), _output_of(task.stderr)]
         for fd in stdio[0 if request.has("stdin") else 1 :]:
             # Or the command could not open /dev/stdout.
             os.fchown(fd, spawner.WORKLOAD, spawner.WORKLOAD)
-        self._request(stdout.id, raw, stdio)
+        self._unstarted[self._request(raw, stdio)] = task
         self._keep_sampling()
+
+    def is_calm(self) -> bool:
+        """Says whether all that exists of the workload is interpreters with no other thread."""
+        return all(t.resident and t.group and t.group.size() == 1 for t in self._tasks.values())
+
+    def disown(self, keep: set[int]) -> None:
+        """In a copy of the machine, lets commands run on unheard, and holds these interpreters."""
+        tasks, self._tasks = self._tasks, {}
+        self._held = {}
+        for number, task in enumerate(tasks.values(), 1):
+            if task.id in keep and task.stdin:
+                fds = task.stdin.copy_sink(), task.stdout.take_source(), task.stderr.take_source()
+                self._held[task.id] = task, fds
+            # Out of the way of the new JVM's numbers.
+            task.id = -number
+            self._tasks[task.id] = task
+            task.stdout.discard_source()
+            task.stderr.discard_source()
+        kept = [task for task, _ in self._held.values()]
+        for task in list(self._tasks.values()):
+            if task.resident and task not in kept:
+                self._doom(task)
+
+    def adopt(self, stdout: Stream, request: Message) -> None:
+        """Connects an interpreter that was held to new streams."""
+        stdin, stderr = (self._channel.streams[request.number(n)] for n in ("stdin", "stderr"))
+        task, fds = self._held.pop(request.number("task"), (None, ()))
+        for fd, connect in zip(fds, (stdin.write_to, stdout.read_from, stderr.read_from)):
+            if fd is not None:
+                connect(fd)
+        if task is None or None in fds or task.id not in self._tasks or task.reported:
+            stdout.note(encode("exit", code=-signal.SIGKILL))
+            for stream in (stdout, stderr):
+                stream.discard_source()
+                stream.send(END)
+            if task is not None:
+                self._doom(task)
+            return
+        del self._tasks[task.id]
+        task.id, task.stdin, task.stdout, task.stderr = stdout.id, stdin, stdout, stderr
+        self._tasks[task.id] = task
 
     def serve_files(self, stream: Stream, raw: bytes) -> None:
         stdio = [_input_of(stream), _output_of(stream)]
         for fd in stdio:
             fcntl.fcntl(fd, F_SETPIPE_SZ, 256 * 1024)
-        self._request(stream.id, raw, [*stdio, os.open(os.devnull, os.O_WRONLY)])
+        self._request(raw, [*stdio, os.open(os.devnull, os.O_WRONLY)])
 
     def signal(self, task_id: int, name: str) -> None:
         task = self._tasks.get(task_id)
@@ -168,11 +215,13 @@ class Tasks:
                 self._channel.note(encode("starved"))
             self._doom(largest)
 
-    def _request(self, task_id: int, raw: bytes, stdio: list[int]) -> None:
+    def _request(self, raw: bytes, stdio: list[int]) -> int:
+        self._serial += 1
         request = os.memfd_create("request")
         os.pwrite(request, raw, 0)
-        self._requests.append((task_id, [request, *stdio]))
+        self._requests.append((self._serial, [request, *stdio]))
         self._send_requests()
+        return self._serial
 
     def _send_requests(self) -> None:
         while self._requests:
@@ -199,25 +248,27 @@ class Tasks:
             # File workers end here too, and children that a command made with CLONE_PARENT.
             if task := self._by_pid.pop(report.number("pid"), None):
                 self._note_exit(task, report.number("code"))
-        elif task := self._tasks.get(report.number("task")):
+        elif task := self._unstarted.get(report.number("task")):
             if report.kind == "joining":
                 task.pid = report.number("pid")
                 task.group = Group(self._tree, report.number("group"))
                 self._by_pid[task.pid] = task
             else:
+                del self._unstarted[report.number("task")]
                 task.stdout.note(data)
                 if task.group is None:
                     self._note_exit(task, 126)
 
     def _note_exit(self, task: Task, code: int) -> None:
         task.code = code
+        self._unstarted = {n: other for n, other in self._unstarted.items() if other is not task}
         self._note_process_count(leaving=1)
         if task.group and task.group.was_starved():
             task.limits.add("MEMORY")
         self.tell_usage()
         if task.resident:
             self._doom(task)
-        if task.stdout.id in self._tasks:
+        if task.id in self._tasks:
             self._settle(task)
 
     def tell_usage(self) -> None:
@@ -232,7 +283,7 @@ class Tasks:
             self._hunt(task)
 
     def _hunt(self, task: Task) -> None:
-        if task.stdout.id in self._tasks:
+        if task.id in self._tasks:
             if task.group:
                 task.group.kill()
             self._settle(task)
@@ -243,7 +294,7 @@ class Tasks:
             return
         gone = task.group is None or task.group.remove()
         if gone:
-            del self._tasks[task.stdout.id]
+            del self._tasks[task.id]
             self._last_busy = time.monotonic()
         # A killed command is reported only once all of it is dead.
         if not task.reported and (gone or not task.doomed):

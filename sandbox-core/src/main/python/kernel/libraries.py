@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -54,3 +55,20 @@ def fit(screen: Screen) -> None:
         "pandas": lambda module: module.set_option("display.max_columns", 20),
     }
     sys.meta_path.insert(0, _Hooks(hooks))
+
+
+def after_a_snapshot() -> None:
+    """Parts this copy of the interpreter from the others, in the libraries that it has loaded."""
+    loaded: dict[str, Any] = sys.modules
+    for name in ("random", "numpy.random", "torch"):
+        if hasattr(loaded.get(name), "seed"):
+            loaded[name].seed()
+    if "tempfile" in loaded:
+        loaded["tempfile"]._name_sequence = None
+    if "_ssl" in loaded:
+        # OpenSSL reseeds every generator of the process from this and from the kernel.
+        loaded["_ssl"].RAND_add(os.urandom(48), 48.0)
+    # Newer Pythons keep a TLS context here, which has never heard of this session's authority.
+    for handler in getattr(getattr(loaded.get("urllib.request"), "_opener", None), "handlers", []):
+        if context := getattr(handler, "_context", None):
+            context.load_default_certs()

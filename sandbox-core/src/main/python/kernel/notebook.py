@@ -84,6 +84,8 @@ class Notebook:
                 self._running = True
                 self._line.send(encode("begun"))
                 wire.update(os.environb, request)
+                if request.has("restored"):
+                    libraries.after_a_snapshot()
                 magics.find_new_packages()
                 self._run(request.raw("code").decode(errors="replace"))
             finally:

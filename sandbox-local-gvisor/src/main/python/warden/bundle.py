@@ -27,7 +27,24 @@ def command(launch: Message, folder: str) -> list[str]:
         f"--pod-init-config={folder}/trace.json",
         # The warden makes the cgroups, since runsc would only warn if it could not.
         "--ignore-cgroups",
-        *("run", f"--bundle={folder}", CONTAINER),
+        *(
+            ["restore", "--image-path", launch.text("restore")]
+            if launch.has("restore")
+            else ["run"]
+        ),
+        *(f"--bundle={folder}", CONTAINER),
+    ]
+
+
+def control_command(launch: Message, folder: str, launcher: int) -> list[str]:
+    """Returns how to start runsc where it can see a sandbox that is running."""
+    user = ["--user", "--preserve-credentials"] if os.geteuid() else []
+    return [
+        os.path.join(os.path.dirname(launch.text("unshare")), "nsenter"),
+        *(f"--target={launcher}", *user, "--mount", "--net"),
+        f"--pid=/proc/{launcher}/ns/pid_for_children",
+        launch.text("runsc"),
+        f"--root={folder}/runsc",
     ]
 
 

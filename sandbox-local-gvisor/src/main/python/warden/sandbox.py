@@ -13,6 +13,7 @@ from collections.abc import Callable
 import bundle
 import state
 from cgroups import Cgroup
+from control import Control
 from eventloop import Loop
 from messages import Message, encode
 from meter import Census, Meter
@@ -25,6 +26,7 @@ MIB = 1 << 20
 # second.
 FASTEST_HOG = 4096 * MIB
 CPU_SECONDS = 0.1
+FROZEN_SECONDS = 2.0
 
 # How long the supervisor has to bring the workload back under its limit.
 LONGEST_PRESSURE = 15
@@ -73,6 +75,11 @@ class Sandbox:
         self._cpu_debt = 0.0
         self._throttled = 0
         self._paused: list[int] = []
+        self._control: Control | None = None
+        self._frozen: list[int] = []
+        self._kernel_paused = False
+        # Raised to call off the watching that is scheduled.
+        self._watch = 0
 
     def start(self, census: Census, cores: list[int]) -> None:
         theirs: list[int] = []
@@ -109,7 +116,8 @@ class Sandbox:
         self._meter = Meter(census, self._process.pid)
         self._loop.on_readable(self._errors, self._read_errors)
         self.extend(self._launch)
-        self._loop.later(CPU_SECONDS, self._watch_cpu)
+        self._control = Control(self._loop, self._launch, self._folder, self._process.pid)
+        self._soon(CPU_SECONDS, self._watch_cpu)
         self._tell(
             encode(
                 "launched",
@@ -154,6 +162,76 @@ class Sandbox:
     def extend(self, message: Message) -> None:
         self._deadline = time.monotonic() + message.number("lifetime") / 1000
 
+    def _soon(self, seconds: float, look: Callable[[], None]) -> None:
+        watch = self._watch
+        self._loop.later(seconds, lambda: look() if watch == self._watch else None)
+
+    def obey(self, order: Message) -> None:
+        """Freezes, thaws or copies the sandbox, and says "done" for all but a thaw."""
+        control = self._control
+        if self._cause or control is None:
+            return
+
+        def run(arguments: list[str], on_failure: Callable[[str], None]) -> None:
+            def start() -> None:
+                self._thaw()
+                control.start(arguments, lambda fault: on_failure(fault) if fault else None)
+
+            control.then(start)
+
+        faults: list[str] = []
+        if order.kind == "checkpoint":
+            run(
+                [
+                    "checkpoint",
+                    "--leave-running",
+                    "--compression=none",
+                    "--image-path",
+                    order.text("to"),
+                ],
+                faults.append,
+            )
+            control.then(lambda: self._freeze() if self._kernel_paused else None)
+        elif order.kind == "freeze":
+            if order.has("workload"):
+                # gVisor takes a stopped process that it believes to be running for a hung one.
+                self._kernel_paused = True
+                run(["pause"], self._give_up)
+            control.then(self._freeze)
+        else:
+            if self._kernel_paused:
+                self._kernel_paused = False
+                run(["resume"], self._give_up)
+            control.then(self._thaw)
+            return
+        control.then(lambda: self._tell(encode("done", id=self._id, fault=faults)))
+
+    def _give_up(self, fault: str) -> None:
+        self._last_words = fault.encode()
+        self.destroy("failed")
+
+    def _freeze(self) -> None:
+        if self._meter and not self._cause and not self._frozen:
+            self._watch += 1
+            self._frozen = self._meter.processes()
+            _signal(self._frozen, signal.SIGSTOP)
+            self._soon(FROZEN_SECONDS, self._watch_deadline)
+
+    def _watch_deadline(self) -> None:
+        if time.monotonic() >= self._deadline:
+            self.destroy("lifetime")
+        elif not self._cause:
+            self._soon(FROZEN_SECONDS, self._watch_deadline)
+
+    def _thaw(self) -> None:
+        if self._frozen and not self._cause:
+            _signal(self._frozen, signal.SIGCONT)
+            self._frozen = self._paused = []
+            self._watch += 1
+            self._within_memory_at = time.monotonic()
+            self._soon(0.02, self._watch_memory)
+            self._soon(CPU_SECONDS, self._watch_cpu)
+
     def _watch_memory(self) -> None:
         if self._cause or self._meter is None:
             return
@@ -173,7 +251,7 @@ class Sandbox:
         if guest > self._memory:
             self._tell(encode("pressure", id=self._id))
         wait = min(room, self._memory - guest) / FASTEST_HOG
-        self._loop.later(min(max(wait, 0.01), 0.25), self._watch_memory)
+        self._soon(min(max(wait, 0.01), 0.25), self._watch_memory)
 
     def _watch_cpu(self) -> None:
         if self._cause or self._meter is None:
@@ -182,7 +260,7 @@ class Sandbox:
             self.destroy("lifetime")
             return
         if self._cgroup is None:
-            self._loop.later(self._throttle(self._meter), self._watch_cpu)
+            self._soon(self._throttle(self._meter), self._watch_cpu)
             return
         if self._cgroup.ran_out_of_memory():
             self.destroy("memory")
@@ -191,7 +269,7 @@ class Sandbox:
         if periods > self._throttled:
             self._tell(encode("throttled", id=self._id, millis=100 * (periods - self._throttled)))
         self._throttled = periods
-        self._loop.later(0.25, self._watch_cpu)
+        self._soon(0.25, self._watch_cpu)
 
     def _throttle(self, meter: Meter) -> float:
         """Pauses a sandbox that is ahead of its CPU share, and returns when to look again."""

@@ -97,6 +97,8 @@ class Warden:
                 sandbox.extend(message)
             elif message.kind == "destroy":
                 sandbox.destroy("asked")
+            else:
+                sandbox.obey(message)
 
     def _settle_in(self, hello: Message) -> None:
         try:

@@ -16,6 +16,9 @@ public final class AuditEvent {
   public enum Type {
     SESSION_OPENED,
     SESSION_EXTENDED,
+    SESSION_PAUSED,
+    SESSION_RESUMED,
+    SNAPSHOT_SAVED,
     SESSION_ENDED,
     OPEN_REFUSED,
     COMMAND_STARTED,

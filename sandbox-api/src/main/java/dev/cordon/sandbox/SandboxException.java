@@ -49,7 +49,11 @@ public class SandboxException extends RuntimeException {
     /** The backend could not be reached, reported a fault, or sent what makes no sense. */
     BACKEND_FAILED(true),
     /** The backend did not answer in time. */
-    BACKEND_TIMEOUT(true);
+    BACKEND_TIMEOUT(true),
+    /** The session is paused. */
+    PAUSED(false),
+    /** A snapshot is missing, damaged or expired, or does not fit its key, spec or backend. */
+    BAD_SNAPSHOT(false);
 
     private final boolean retryable;
 

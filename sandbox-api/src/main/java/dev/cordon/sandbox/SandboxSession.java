@@ -27,6 +27,7 @@ public interface SandboxSession extends AutoCloseable {
   enum State {
     OPENING,
     RUNNING,
+    PAUSED,
     CLOSING,
     ENDED
   }
@@ -121,6 +122,23 @@ public interface SandboxSession extends AutoCloseable {
 
   /** Drops every rule and grant, which cuts every connection. */
   void lockDown();
+
+  /**
+   * Stops every process, on a backend with {@link Capabilities.Feature#SNAPSHOTS}. Until {@link
+   * #resume}, new commands, code and file calls are refused, and those under way wait. Rules and
+   * grants can still be changed. The lifetime, the idle limit and timeouts keep counting.
+   */
+  void pause();
+
+  /** Lets a paused session run on. It does nothing to any other. */
+  void resume();
+
+  /**
+   * Writes the sandbox's memory and files to a snapshot, once no code is being run in an
+   * interpreter. The session stands still for a moment, and is then as it was. {@link
+   * SandboxSpec.Builder#from} opens any number of sessions from the snapshot.
+   */
+  void save(Snapshot snapshot);
 
   /**
    * Calls the listener once, when teardown has finished, or at once if it already has. It may be

@@ -43,6 +43,7 @@ public final class SandboxSpec {
   private final Map<String, String> env;
   private final Limits limits;
   private final @Nullable String image;
+  private final @Nullable Snapshot snapshot;
   private final List<Mount> mounts;
   private final Set<Capabilities.Feature> required;
   private final Capabilities.@Nullable Isolation isolation;
@@ -59,6 +60,7 @@ public final class SandboxSpec {
     env = Collections.unmodifiableMap(new LinkedHashMap<>(builder.env));
     limits = builder.limits;
     image = builder.image;
+    snapshot = builder.snapshot;
     mounts = List.copyOf(builder.mounts);
     required = Collections.unmodifiableSet(EnumSet.copyOf(builder.required));
     isolation = builder.isolation;
@@ -86,6 +88,7 @@ public final class SandboxSpec {
     builder.env.putAll(env);
     builder.limits = limits;
     builder.image = image;
+    builder.snapshot = snapshot;
     builder.mounts.addAll(mounts);
     builder.required.addAll(required);
     builder.isolation = isolation;
@@ -148,6 +151,11 @@ public final class SandboxSpec {
     return mounts;
   }
 
+  /** Returns the snapshot that the sandbox starts from. */
+  public Optional<Snapshot> snapshot() {
+    return Optional.ofNullable(snapshot);
+  }
+
   /** Returns the features that a backend must have. */
   public Set<Capabilities.Feature> required() {
     return required;
@@ -184,6 +192,7 @@ public final class SandboxSpec {
     private final Map<String, String> env = new LinkedHashMap<>();
     private Limits limits = Limits.builder().build();
     private @Nullable String image;
+    private @Nullable Snapshot snapshot;
     private final List<Mount> mounts = new ArrayList<>();
     private final EnumSet<Capabilities.Feature> required =
         EnumSet.noneOf(Capabilities.Feature.class);
@@ -304,6 +313,15 @@ public final class SandboxSpec {
     /** Lets the sandbox see a folder of this machine. */
     public Builder mount(Mount mount) {
       mounts.add(mount);
+      return this;
+    }
+
+    /**
+     * Starts with the memory and files of a saved session. The image, mounts, memory, CPUs, disk
+     * and processes must be as they were there. All else comes from this spec alone.
+     */
+    public Builder from(Snapshot snapshot) {
+      this.snapshot = snapshot;
       return this;
     }
 

@@ -45,6 +45,9 @@ final class SampleEvents {
       CODE_STARTED|call=2|language=PYTHON|context=default|code=print(1)|length=8
       CODE_ENDED|call=2|ending=COMPLETED|stateLost=false|durationMillis=5
       EVENTS_DROPPED|count=3
+      SESSION_PAUSED
+      SNAPSHOT_SAVED|path=/srv/prepared.snapshot|expiresAt=2026-03-04T06:00:00Z
+      SESSION_RESUMED
       POLICY_CHANGED|allow=[]
       CHANGE_REFUSED|code=EXCEEDS_CEILING|message=Too much.
       CREDENTIAL_RENEWED|credential=TOKEN

@@ -11,6 +11,17 @@ import java.util.List;
 public final class Demands {
   private Demands() {}
 
+  /** Throws {@code UNSUPPORTED} unless the backend can pause and save sessions. */
+  public static void requireSnapshots(Capabilities backend) {
+    if (!backend.has(Feature.SNAPSHOTS)) {
+      throw new SandboxException(
+          SandboxException.Code.UNSUPPORTED,
+          backend
+              + " cannot pause or save a session. To keep off such backends, require SNAPSHOTS in"
+              + " the spec.");
+    }
+  }
+
   /** Throws {@code UNSUPPORTED}, naming each part of the spec that the backend cannot meet. */
   public static void require(SandboxSpec spec, Capabilities backend) {
     List<String> unmet = new ArrayList<>();
@@ -23,6 +34,9 @@ public final class Demands {
     spec.required().stream()
         .filter(feature -> !backend.has(feature))
         .forEach(feature -> unmet.add("it lacks " + feature));
+    if (spec.snapshot().isPresent() && !backend.has(Feature.SNAPSHOTS)) {
+      unmet.add("it cannot open snapshots");
+    }
     if (!spec.mounts().isEmpty() && !backend.has(Feature.MOUNTS)) {
       unmet.add("it cannot mount folders of this machine, so upload them instead");
     }

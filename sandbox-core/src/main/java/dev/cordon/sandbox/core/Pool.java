@@ -54,6 +54,8 @@ public final class Pool {
      * account on a hosted backend. Its rules, credentials and variables are not used.
      */
     public Builder like(SandboxSpec spec) {
+      Require.that(
+          spec.snapshot().isEmpty(), "A pool cannot start from a snapshot. Use preload instead.");
       like = spec;
       return this;
     }

@@ -87,6 +87,16 @@ final class Site implements AutoCloseable {
         && read("/proc/" + process.pid() + "/stat").matches("(?s).*\\) [^ZX] .*");
   }
 
+  /** Returns whether there is a sandbox, and the host has stopped every process of its runtime. */
+  boolean isFrozen() {
+    List<ProcessHandle> all =
+        runtimes().stream()
+            .filter(p -> !read("/proc/" + p.pid() + "/comm").startsWith("unshare"))
+            .toList();
+    return !all.isEmpty()
+        && all.stream().allMatch(p -> read("/proc/" + p.pid() + "/status").contains("State:\tT"));
+  }
+
   static String read(String path) {
     try {
       return Files.readString(Path.of(path), ISO_8859_1);

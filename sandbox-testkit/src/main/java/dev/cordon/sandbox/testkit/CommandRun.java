@@ -38,7 +38,7 @@ final class CommandRun extends Run implements SandboxProcess {
         new Printed(command.onStdout(), command.stdoutTo()),
         new Printed(command.onStderr(), command.stderrTo()));
     this.command = command;
-    machine.use();
+    machine.useAwake();
     machine.trail.redactor.hideForNow(command.env());
     number = machine.log.commandStarted(command);
   }

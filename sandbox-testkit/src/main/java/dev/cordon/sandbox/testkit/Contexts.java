@@ -44,7 +44,7 @@ final class Contexts {
   private @Nullable CodeRun awaitTurn(Key key) {
     try {
       while (!Thread.interrupted()) {
-        machine.use();
+        machine.useAwake();
         CodeRun previous = latest.get(key);
         if (previous == null || previous.isOver()) {
           return previous;

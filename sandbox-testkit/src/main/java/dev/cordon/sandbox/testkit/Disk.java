@@ -75,6 +75,13 @@ final class Disk {
     Stream.concat(READ_ONLY.stream(), WRITABLE.stream()).forEach(path -> nodes.put(path, folder()));
   }
 
+  void copyFrom(Disk other) {
+    other.nodes.forEach(
+        (path, node) ->
+            nodes.put(path, new Node(node.type, node.content, node.mode, node.modified)));
+    used = other.used;
+  }
+
   byte[] read(String path) throws Fault {
     return regular(node(resolve(path, true))).content;
   }

@@ -53,6 +53,8 @@ import org.jspecify.annotations.Nullable;
  *   <li>the limits on memory, CPU, processes, bandwidth, connections, DNS questions and the number
  *       of files, and the usage in a teardown report
  *   <li>quotas, the kill switch, and specs that one backend or another cannot enforce
+ *   <li>a snapshot's file, memory and shape: only the sandbox's files are kept, in this provider
+ *   <li>a pause of commands and code that are already running
  *   <li>signal handlers, {@code STOP} and {@code CONT}, and readers that slow a process down
  * </ul>
  *
@@ -260,7 +262,7 @@ public final class FakeSandboxes implements SandboxProvider {
                 "Cordon testkit",
                 Capabilities.Isolation.USER_SPACE_KERNEL,
                 Capabilities.Enforcement.WATCHDOG)
-            .features(Capabilities.Feature.PRIVATE_NETWORKS)
+            .features(Capabilities.Feature.PRIVATE_NETWORKS, Capabilities.Feature.SNAPSHOTS)
             .build();
 
     private Builder() {}

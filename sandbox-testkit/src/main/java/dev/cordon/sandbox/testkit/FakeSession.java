@@ -15,8 +15,10 @@ import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.SessionInfo;
+import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.internal.Demands;
 import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.time.Instant;
@@ -129,7 +131,10 @@ public final class FakeSession implements SandboxSession {
 
   @Override
   public State state() {
-    return teardown().isPresent() ? State.ENDED : State.RUNNING;
+    if (teardown().isPresent()) {
+      return State.ENDED;
+    }
+    return machine.isPaused() ? State.PAUSED : State.RUNNING;
   }
 
   @Override
@@ -237,6 +242,31 @@ public final class FakeSession implements SandboxSession {
         () -> {
           machine.grants.revokeAll();
           allow(List.of());
+        });
+  }
+
+  @Override
+  public void pause() {
+    Demands.requireSnapshots(backend);
+    machine.setPaused(true);
+  }
+
+  @Override
+  public void resume() {
+    machine.setPaused(false);
+  }
+
+  @Override
+  public void save(Snapshot snapshot) {
+    Demands.requireSnapshots(backend);
+    machine.change(
+        () -> {
+          Instant expiry = machine.setting.time().now().plus(snapshot.ttl());
+          machine.trail.record(
+              AuditEvent.Type.SNAPSHOT_SAVED, "path", snapshot.file(), "expiresAt", expiry);
+          Disk copy = new Disk(limits(), machine.setting.time());
+          copy.copyFrom(machine.disk);
+          machine.setting.journal().snapshots.add(new Saved(snapshot, expiry, copy));
         });
   }
 

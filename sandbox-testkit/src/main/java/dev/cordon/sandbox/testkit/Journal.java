@@ -44,6 +44,7 @@ final class Journal {
   final Entries<Cue> cues = new Entries<>();
   final Entries<FakeSession> sessions = new Entries<>();
   final Entries<Call> calls = new Entries<>();
+  final Entries<Saved> snapshots = new Entries<>();
   final Entries<AuditEvent> events = new Entries<>();
   final Entries<AssertionError> failures = new Entries<>();
 

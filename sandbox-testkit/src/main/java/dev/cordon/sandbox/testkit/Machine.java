@@ -43,6 +43,7 @@ final class Machine {
   private final List<Consumer<TeardownReport>> listeners = new ArrayList<>();
   private Instant lastUse;
   private volatile Limits limits;
+  private volatile boolean paused;
   private volatile @Nullable End end;
   private volatile @Nullable TeardownReport report;
 
@@ -57,6 +58,7 @@ final class Machine {
     trail = new Trail(id, spec, setting, () -> end(End.UNAUDITED));
     log = new CallLog(trail);
     disk = new Disk(limits, setting.time());
+    spec.snapshot().ifPresent(snapshot -> disk.copyFrom(Saved.open(snapshot, setting)));
     grants = new Grants(spec.identity(), trail, setting.time(), lock);
     network = new Network(spec, grants, trail);
   }
@@ -82,6 +84,28 @@ final class Machine {
       }
       touch();
     }
+  }
+
+  /** Like {@link #use}, for a call that needs the sandbox to be running. */
+  void useAwake() {
+    use();
+    if (paused) {
+      throw new SandboxException(Code.PAUSED, "The session is paused. Call resume() first.");
+    }
+  }
+
+  boolean isPaused() {
+    return paused;
+  }
+
+  void setPaused(boolean wanted) {
+    change(
+        () -> {
+          if (paused != wanted) {
+            paused = wanted;
+            trail.record(wanted ? AuditEvent.Type.SESSION_PAUSED : AuditEvent.Type.SESSION_RESUMED);
+          }
+        });
   }
 
   void touch() {

@@ -52,7 +52,7 @@ final class MemoryFiles implements SandboxFiles {
 
   <T> T query(String verb, String path, Query<T> query) {
     synchronized (machine.lock) {
-      machine.use();
+      machine.useAwake();
       return attempt(verb, path, query);
     }
   }

@@ -69,9 +69,7 @@ final class Sessions {
       slot.opening.lockInterruptibly();
       try {
         SandboxSession session = slot.session;
-        return session != null && session.state() == SandboxSession.State.RUNNING
-            ? session
-            : open(conversation, slot);
+        return session != null && isAlive(session) ? session : open(conversation, slot);
       } finally {
         slot.opening.unlock();
       }
@@ -147,11 +145,17 @@ final class Sessions {
     return spec.build();
   }
 
+  /** A paused session is not replaced, which would undo the pause. */
+  private static boolean isAlive(SandboxSession session) {
+    return session.state() == SandboxSession.State.RUNNING
+        || session.state() == SandboxSession.State.PAUSED;
+  }
+
   /** Returns what the conversation's sandbox may reach now, or will when it opens. */
   Reach reach(Conversation conversation) {
     Slot slot = find(conversation);
     SandboxSession session = slot == null ? null : slot.session;
-    return session != null && session.state() == SandboxSession.State.RUNNING
+    return session != null && isAlive(session)
         ? new Reach(session.allowlist(), session.credentials(), session.limits())
         : Reach.of(spec(conversation));
   }

@@ -11,6 +11,9 @@ record Activity(int id, String name) {
     return switch (type) {
       case SESSION_OPENED, OPEN_REFUSED -> new Activity(3, "Start");
       case SESSION_EXTENDED -> new Activity(8, "Update");
+      case SESSION_PAUSED -> new Activity(7, "Disable");
+      case SESSION_RESUMED -> new Activity(6, "Enable");
+      case SNAPSHOT_SAVED -> new Activity(OTHER, "Snapshot");
       case SESSION_ENDED -> new Activity(4, "Stop");
       case COMMAND_STARTED, PROCESS_STARTED -> new Activity(1, "Launch");
       case COMMAND_ENDED -> new Activity(2, "Terminate");

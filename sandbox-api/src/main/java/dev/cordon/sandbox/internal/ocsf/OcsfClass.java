@@ -27,7 +27,14 @@ enum OcsfClass {
 
   static OcsfClass of(AuditEvent.Type type) {
     return switch (type) {
-      case SESSION_OPENED, SESSION_EXTENDED, SESSION_ENDED, OPEN_REFUSED -> LIFECYCLE;
+      case SESSION_OPENED,
+          SESSION_EXTENDED,
+          SESSION_PAUSED,
+          SESSION_RESUMED,
+          SNAPSHOT_SAVED,
+          SESSION_ENDED,
+          OPEN_REFUSED ->
+          LIFECYCLE;
       case COMMAND_STARTED, COMMAND_ENDED, PROCESS_STARTED -> PROCESS;
       case CODE_STARTED, CODE_ENDED -> SCRIPT;
       case FILE_CALL, FILE_OPENED -> FILE;

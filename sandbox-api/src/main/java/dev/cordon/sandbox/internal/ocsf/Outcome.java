@@ -63,6 +63,9 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
     return switch (type) {
       case SESSION_OPENED,
           SESSION_EXTENDED,
+          SESSION_PAUSED,
+          SESSION_RESUMED,
+          SNAPSHOT_SAVED,
           POLICY_CHANGED,
           CREDENTIAL_GRANTED,
           CREDENTIAL_USED,

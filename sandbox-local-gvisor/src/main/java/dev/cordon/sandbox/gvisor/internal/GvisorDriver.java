@@ -7,6 +7,7 @@ import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
@@ -35,13 +36,43 @@ public final class GvisorDriver implements Driver {
             "gVisor " + found.runsc.version(),
             Capabilities.Isolation.USER_SPACE_KERNEL,
             found.warden.enforcement())
-        .features(Capabilities.Feature.WORKLOAD_AUDIT, Capabilities.Feature.PRIVATE_NETWORKS)
+        .features(
+            Capabilities.Feature.WORKLOAD_AUDIT,
+            Capabilities.Feature.SNAPSHOTS,
+            Capabilities.Feature.PRIVATE_NETWORKS)
         .build();
   }
 
   @Override
   public Machine boot(Boot boot, Machine.Events events) {
     Installation found = installation();
+    return launch(found, boot, checkpointOf(found, boot), false, events);
+  }
+
+  @Override
+  public Machine restore(Boot boot, InputStream saved, Machine.Events events) throws IOException {
+    Installation found = installation();
+    CheckpointFolder checkpoint = checkpointOf(found, boot);
+    try {
+      checkpoint.readFrom(saved);
+      return launch(found, boot, checkpoint, true, events);
+    } catch (IOException | RuntimeException e) {
+      checkpoint.close();
+      throw e;
+    }
+  }
+
+  private static CheckpointFolder checkpointOf(Installation found, Boot boot) {
+    return new CheckpointFolder(
+        found.warden.folder().resolve(boot.id() + ".restore"), "the host's image");
+  }
+
+  private Machine launch(
+      Installation found,
+      Boot boot,
+      CheckpointFolder checkpoint,
+      boolean restoring,
+      Machine.Events events) {
     Limits limits = boot.limits();
     Message launch =
         Message.of("launch")
@@ -57,7 +88,11 @@ public final class GvisorDriver implements Driver {
             .with("millicpus", Math.round(limits.cpus() * 1000))
             .with("disk", limits.disk())
             .with("diskMount", HostImage.DISK);
-    return GvisorMachine.launch(found.warden, launch, limits.lifetime(), events, this::sweep);
+    if (restoring) {
+      launch.with("restore", checkpoint.path().toString());
+    }
+    return GvisorMachine.launch(
+        found.warden, launch, checkpoint, limits.lifetime(), events, this::sweep);
   }
 
   private synchronized Installation installation() {

@@ -16,7 +16,9 @@ import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
 /** One gVisor sandbox, which the warden runs and this JVM talks to directly. */
@@ -24,6 +26,7 @@ final class GvisorMachine implements Machine {
   // The JVM keeps the real deadline. The warden's is for a JVM that cannot.
   private static final Duration LIFETIME_GRACE = Duration.ofSeconds(1);
   private static final Duration FOR_STARTING = Duration.ofSeconds(60);
+  private static final Duration FOR_SAVING = Duration.ofMinutes(10);
   private static final Duration FOR_DESTROYING = Duration.ofSeconds(15);
 
   private final Warden warden;
@@ -35,16 +38,20 @@ final class GvisorMachine implements Machine {
   private final CompletableFuture<Message> launched = new CompletableFuture<>();
   private final CompletableFuture<Message> armed = new CompletableFuture<>();
   private final CompletableFuture<Message> gone = new CompletableFuture<>();
+  private volatile CompletableFuture<Message> done = new CompletableFuture<>();
+  private final CheckpointFolder checkpoint;
   private InputStream output = InputStream.nullInputStream();
   private OutputStream input = OutputStream.nullOutputStream();
 
-  private GvisorMachine(Warden warden, String id, Events events, Runnable sweep) {
+  private GvisorMachine(
+      Warden warden, String id, CheckpointFolder checkpoint, Events events, Runnable sweep) {
     this.warden = warden;
     this.id = id;
     this.events = events;
     this.sweep = sweep;
     Path socket = warden.folder().resolve(id + ".trace");
-    this.footprint = new Footprint(warden.folder().resolve(id), socket);
+    this.checkpoint = checkpoint;
+    this.footprint = new Footprint(warden.folder().resolve(id), socket, checkpoint.path());
     try {
       this.tracer = new Tracer(socket, events);
     } catch (IOException e) {
@@ -53,8 +60,13 @@ final class GvisorMachine implements Machine {
   }
 
   static GvisorMachine launch(
-      Warden warden, Message launch, Duration lifetime, Events events, Runnable sweep) {
-    GvisorMachine machine = new GvisorMachine(warden, launch.text("id"), events, sweep);
+      Warden warden,
+      Message launch,
+      CheckpointFolder checkpoint,
+      Duration lifetime,
+      Events events,
+      Runnable sweep) {
+    GvisorMachine machine = new GvisorMachine(warden, launch.text("id"), checkpoint, events, sweep);
     warden.listen(machine.id, machine::hear);
     launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", lifetime.plus(LIFETIME_GRACE).toMillis()));
@@ -117,6 +129,7 @@ final class GvisorMachine implements Machine {
         footprint.add(message);
         armed.complete(message);
       }
+      case "done" -> done.complete(message);
       case "pressure" -> events.memoryPressure();
       case "throttled" -> events.throttled(Duration.ofMillis(message.count("millis")));
       default -> gone.complete(message);
@@ -146,6 +159,7 @@ final class GvisorMachine implements Machine {
     } catch (IOException e) {
       throw new SandboxException(SandboxException.Code.SESSION_ENDED, "Its limits were not set.");
     }
+    checkpoint.close();
     if (!tracer.isWorking()) {
       throw new SandboxException(
           SandboxException.Code.START_FAILED,
@@ -170,13 +184,63 @@ final class GvisorMachine implements Machine {
   }
 
   @Override
+  public boolean canFreeze() {
+    return true;
+  }
+
+  @Override
+  public void freeze(boolean withWorkload) {
+    carryOut(withWorkload ? order("freeze").with("workload", 1) : order("freeze"));
+  }
+
+  @Override
+  public void thaw() {
+    warden.send(order("thaw"));
+  }
+
+  @Override
+  public Checkpoint checkpoint() {
+    // A folder of its own, since an earlier checkpoint may still be being encrypted.
+    CheckpointFolder folder =
+        checkpoint.at(warden.folder().resolve(id).resolve("checkpoint-" + UUID.randomUUID()));
+    List<String> faults =
+        carryOut(order("checkpoint").with("to", folder.path().toString())).texts("fault");
+    if (!faults.isEmpty()) {
+      folder.close();
+      throw new SandboxException(
+          SandboxException.Code.IO_FAILED,
+          "gVisor could not save the sandbox: "
+              + Text.quote(faults.get(0))
+              + ". Check the space in "
+              + warden.folder()
+              + ".");
+    }
+    return folder;
+  }
+
+  private Message carryOut(Message order) {
+    done = new CompletableFuture<>();
+    warden.send(order);
+    Threads.settle(CompletableFuture.anyOf(done, gone), FOR_SAVING);
+    if (!done.isDone() || gone.isDone()) {
+      events.lost("The sandbox did not live through a " + order.kind() + ".");
+      throw new SandboxException(
+          SandboxException.Code.SESSION_ENDED,
+          "The session ended during a " + order.kind() + ". Open a new one to go on.");
+    }
+    return done.join();
+  }
+
+  @Override
   public Remains destroy() {
     warden.send(order("destroy"));
     tracer.stopListening();
     if (!Threads.settle(gone, FOR_DESTROYING)) {
       footprint.killProcesses();
+      checkpoint.close();
       return new Remains(null, "", Duration.ZERO, 0, footprint.remains());
     }
+    checkpoint.close();
     Message last = gone.join();
     if (last.kind().equals("orphaned")) {
       footprint.awaitProcesses(Duration.ofSeconds(3));

@@ -35,7 +35,15 @@ final class Warden {
   private static final Logger LOG = LoggerFactory.getLogger(Warden.class);
   private static final PythonProgram PROGRAM =
       new PythonProgram(
-          Warden.class, "warden", "cgroups", "state", "bundle", "meter", "sandbox", "warden");
+          Warden.class,
+          "warden",
+          "cgroups",
+          "state",
+          "bundle",
+          "meter",
+          "control",
+          "sandbox",
+          "warden");
   private static final byte[] GOODBYE = {};
 
   private final Process process;

@@ -4,6 +4,8 @@ import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +35,12 @@ public interface Driver extends AutoCloseable {
    * nothing is left.
    */
   Machine boot(Boot boot, Machine.Events events);
+
+  /** Like {@link #boot}, from all that a {@link Machine.Checkpoint} wrote. Its supervisor rests. */
+  default Machine restore(Boot boot, InputStream checkpoint, Machine.Events events)
+      throws IOException {
+    throw new UnsupportedOperationException();
+  }
 
   /** Returns equal values for identities that may be handed each other's unused machines. */
   default Object payer(Identity identity) {

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.TeardownReport;
+import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.InetSocketAddress;
@@ -107,6 +108,19 @@ public interface Machine {
 
   /** Lets the machine run on, if it was frozen. */
   default void thaw() {}
+
+  /** A copy of a machine's memory and files, which is kept until it is closed. */
+  interface Checkpoint extends AutoCloseable {
+    void writeTo(OutputStream out) throws IOException;
+
+    @Override
+    void close();
+  }
+
+  /** Copies the machine, frozen or not, and leaves it as it was. */
+  default Checkpoint checkpoint() {
+    throw new UnsupportedOperationException();
+  }
 
   /** Kills the machine, removes its state and checks both, within a bounded time. */
   Remains destroy();

@@ -48,6 +48,7 @@ public final class Channel {
   private final AtomicInteger lastOwnId = new AtomicInteger(-1);
   private final AtomicBoolean closed = new AtomicBoolean();
   private int lastGuestId;
+  private volatile Runnable onHeld = () -> {};
 
   /** Creates a channel that queues what it is given until it is started. */
   public Channel(Listener listener) {
@@ -82,7 +83,7 @@ public final class Channel {
       throws InterruptedException {
     ChannelStream stream = register(new ChannelStream(this, lastOwnId.addAndGet(2), WINDOW, notes));
     try {
-      writer.put(FrameType.OPEN.frame(stream.id(), purpose.encode()));
+      sendWhenThereIsRoom(FrameType.OPEN.frame(stream.id(), purpose.encode()));
     } catch (InterruptedException e) {
       forget(stream);
       throw e;
@@ -95,8 +96,11 @@ public final class Channel {
     send(FrameType.NOTE.frame(0, note.encode()));
   }
 
-  /** Sends a note, and holds back whatever comes after it. */
-  public void noteAndHold(Message note) {
+  /**
+   * Sends a note, and holds back whatever comes after it. Each such frame's sender runs the action.
+   */
+  public void noteAndHold(Message note, Runnable onHeld) {
+    this.onHeld = onHeld;
     writer.offerAndHold(FrameType.NOTE.frame(0, note.encode()));
   }
 
@@ -181,10 +185,18 @@ public final class Channel {
     if (!writer.offer(frame)) {
       fail(new ProtocolViolation("requests whose replies it does not read"));
     }
+    tellIfHeld();
+  }
+
+  private void tellIfHeld() {
+    if (writer.isHolding()) {
+      onHeld.run();
+    }
   }
 
   void sendWhenThereIsRoom(byte[] frame) throws InterruptedException {
     writer.put(frame);
+    tellIfHeld();
   }
 
   void forget(ChannelStream stream) {

@@ -48,6 +48,10 @@ final class FrameWriter {
     holding = true;
   }
 
+  synchronized boolean isHolding() {
+    return holding && !closed;
+  }
+
   synchronized void release(byte[] first) {
     holding = false;
     // Past the check for room, since what was held back has had its own.

@@ -69,16 +69,18 @@ public final class Commands {
 
   /**
    * Starts one of Cordon's own programs as the workload. Its caller records what it is asked to do.
+   * With a task other than 0, it takes over that one from a snapshot.
    */
-  public Resident startResident(Command command) {
+  public Resident startResident(Command command, long savedTask) {
     Limits keepingLittle = limits.get().toBuilder().output(LAST_WORDS).build();
     RunningCommand process =
         new RunningCommand(supervisor, keepingLittle, command, catchUp, result -> {});
+    process.adopt(savedTask);
     return new Resident(supervisor, launch(process, Mode.RESIDENT, null));
   }
 
   private RunningCommand recorded(Command command) {
-    supervisor.use();
+    supervisor.useAwake();
     if (!command.env().isEmpty()) {
       hide.accept(command.env());
     }

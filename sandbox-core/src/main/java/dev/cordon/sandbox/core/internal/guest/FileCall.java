@@ -49,8 +49,12 @@ final class FileCall implements AutoCloseable {
       throw failure(Code.IO_FAILED, "The stream is closed");
     }
     try {
-      supervisor.use();
-      return step.run(borrowed);
+      supervisor.beginCall();
+      try {
+        return step.run(borrowed);
+      } finally {
+        supervisor.endCall();
+      }
     } catch (FileWorker.Refusal refusal) {
       if (writing) {
         close();

@@ -62,7 +62,7 @@ public final class GuestFiles implements SandboxFiles {
 
   private FileCall begin(String verb, String path) {
     String subject = verb + " " + Text.quote(absolute(path));
-    supervisor.use();
+    supervisor.useAwake();
     FileWorker worker = idle.poll();
     if (worker == null || !worker.isAlive()) {
       try {

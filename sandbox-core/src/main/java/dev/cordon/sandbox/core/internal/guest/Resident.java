@@ -57,6 +57,10 @@ public final class Resident {
     }
   }
 
+  public long task() {
+    return process.id();
+  }
+
   public boolean isAlive() {
     return process.isAlive();
   }

@@ -58,6 +58,7 @@ final class RunningCommand implements SandboxProcess {
   private final CompletableFuture<ExecResult> result = new CompletableFuture<>();
   private @Nullable OutputStream stdin;
   private volatile int id;
+  private long adopted;
   private volatile boolean killed;
   private volatile OptionalLong markedAt = OptionalLong.empty();
   private int awaited = 3;
@@ -143,9 +144,14 @@ final class RunningCommand implements SandboxProcess {
     }
   }
 
+  /** Makes this the line to a resident that a snapshot brought along, instead of a new process. */
+  void adopt(long task) {
+    adopted = task;
+  }
+
   private Message request() {
     Message request =
-        Message.of("run")
+        (adopted == 0 ? Message.of("run") : Message.of("adopt").with("task", adopted))
             .with("cwd", Utf8.nameBytes(GuestPath.absolute(command.cwd().orElse("."))));
     command.shellLine().ifPresent(line -> request.with("line", line));
     command.arguments().forEach(argument -> request.with("arg", Utf8.nameBytes(argument)));
@@ -298,9 +304,21 @@ final class RunningCommand implements SandboxProcess {
     send(Signal.KILL);
     if (!killed) {
       killed = true;
-      killDeadline.set(
-          TIME_TO_DIE, () -> supervisor.channel().fail(new TimeoutException("kill a command")));
+      expectDeath();
     }
+  }
+
+  private void expectDeath() {
+    long since = System.nanoTime();
+    killDeadline.set(
+        TIME_TO_DIE,
+        () -> {
+          if (supervisor.hasRestedSince(since)) {
+            expectDeath();
+          } else {
+            supervisor.channel().fail(new TimeoutException("kill a command"));
+          }
+        });
   }
 
   private void send(Signal signal) {
@@ -309,8 +327,12 @@ final class RunningCommand implements SandboxProcess {
 
   /** Returns once the process exists, or throws why it never will. */
   void awaitStart() {
-    if (!await(CompletableFuture.anyOf(started, result), Supervisor.PATIENCE)) {
-      throw supervisor.unresponsive("start a command");
+    for (long since = System.nanoTime();
+        !await(CompletableFuture.anyOf(started, result), Supervisor.PATIENCE);
+        since = System.nanoTime()) {
+      if (!supervisor.hasRestedSince(since)) {
+        throw supervisor.unresponsive("start a command");
+      }
     }
   }
 

@@ -7,6 +7,7 @@ import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.backend.PythonProgram;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.FrameType;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.internal.Text;
@@ -38,7 +39,9 @@ public final class Supervisor {
   private final Channel channel;
   private final CompletableFuture<EndCause> ended;
   private final AtomicInteger calls = new AtomicInteger();
-  private final Object resting = new Object();
+  private final Object asking = new Object();
+  private volatile boolean paused;
+  private volatile long wokenAt = System.nanoTime();
   private volatile @Nullable CompletableFuture<Boolean> rested;
   private volatile long lastUsed = System.nanoTime();
 
@@ -51,6 +54,13 @@ public final class Supervisor {
   /** Returns what a machine must be sent before the channel begins. */
   public static byte[] preamble(Machine.Enclosure enclosure) {
     return (enclosure == Machine.Enclosure.READY ? PROGRAM : ENCLOSING).preamble();
+  }
+
+  /** Returns what tells a supervisor that it is a copy, and which of its residents to keep. */
+  public static byte[] afterSnapshot(List<Message> residents) {
+    Message note = Message.of("copied");
+    residents.forEach(saved -> note.withAll("keep", saved.texts("task")));
+    return FrameType.NOTE.frame(0, note.encode());
   }
 
   /** Returns the first request, which sets up what is fixed for good. */
@@ -76,7 +86,7 @@ public final class Supervisor {
     CompletableFuture<Message> reply = new CompletableFuture<>();
     try (ChannelStream stream = channel.open(request, reply::complete)) {
       meanwhile.run();
-      CompletableFuture.anyOf(reply, stream.closed()).get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+      await(CompletableFuture.anyOf(reply, stream.closed()));
       if (!reply.isDone()) {
         throw violated(new ProtocolViolation("no reply to " + request.kind()));
       }
@@ -96,6 +106,21 @@ public final class Supervisor {
     }
   }
 
+  private void await(CompletableFuture<?> future)
+      throws InterruptedException, ExecutionException, TimeoutException {
+    while (true) {
+      long since = System.nanoTime();
+      try {
+        future.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+        return;
+      } catch (TimeoutException e) {
+        if (!hasRestedSince(since)) {
+          throw e;
+        }
+      }
+    }
+  }
+
   /** Sends a note, which the supervisor acts on before anything sent later. */
   public void tell(Message note) {
     channel.note(note);
@@ -105,14 +130,12 @@ public final class Supervisor {
    * Has the supervisor send all that it has, and then do nothing but wait for {@link #wake}. No
    * byte is in flight in either direction meanwhile, so the machine can be stopped or copied.
    */
-  public void rest() {
-    synchronized (resting) {
-      CompletableFuture<Boolean> reply = new CompletableFuture<>();
-      rested = reply;
-      channel.noteAndHold(Message.of("rest"));
-      if (!Threads.settle(CompletableFuture.anyOf(reply, ended), PATIENCE) || !reply.isDone()) {
-        throw unresponsive("come to rest");
-      }
+  public void rest(Runnable onHeld) {
+    CompletableFuture<Boolean> reply = new CompletableFuture<>();
+    rested = reply;
+    channel.noteAndHold(Message.of("rest"), onHeld);
+    if (!Threads.settle(CompletableFuture.anyOf(reply, ended), PATIENCE) || !reply.isDone()) {
+      throw unresponsive("come to rest");
     }
   }
 
@@ -124,12 +147,40 @@ public final class Supervisor {
     }
   }
 
-  public boolean isResting() {
-    return rested != null;
+  /**
+   * Returns whether it has been kept from answering since then, so that a delay is not its fault.
+   */
+  boolean hasRestedSince(long nanos) {
+    return rested != null || wokenAt - nanos > 0;
+  }
+
+  public void setPaused(boolean paused) {
+    synchronized (asking) {
+      this.paused = paused;
+    }
+  }
+
+  public boolean isPaused() {
+    return paused;
+  }
+
+  /** Like {@link #use}, for a call that needs the sandbox to be running. */
+  public void useAwake() {
+    use();
+    if (paused) {
+      throw new SandboxException(
+          SandboxException.Code.PAUSED, "The session is paused. Call resume() first.");
+    }
+  }
+
+  /** Returns whether a call is under way, or has been since then. */
+  public boolean wasUsedSince(long nanos) {
+    return calls.get() > 0 || lastUsed - nanos > 0;
   }
 
   /** Sends this note, and then all that has been held back. */
   public void wake(Message note) {
+    wokenAt = System.nanoTime();
     rested = null;
     channel.release(note);
   }
@@ -137,12 +188,9 @@ public final class Supervisor {
   /** Returns for how long there has been no call, and no workload process that was not paused. */
   public Duration idleFor() {
     Duration quiet;
-    synchronized (resting) {
+    synchronized (asking) {
       try {
-        quiet =
-            isResting()
-                ? unusedFor()
-                : Duration.ofMillis(call(Message.of("status")).count("quiet"));
+        quiet = paused ? unusedFor() : Duration.ofMillis(call(Message.of("status")).count("quiet"));
       } catch (ProtocolViolation e) {
         throw violated(e);
       }

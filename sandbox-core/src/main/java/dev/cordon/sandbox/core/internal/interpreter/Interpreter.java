@@ -12,9 +12,11 @@ import dev.cordon.sandbox.core.internal.guest.Commands;
 import dev.cordon.sandbox.core.internal.guest.Resident;
 import java.nio.ByteBuffer;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,7 @@ final class Interpreter {
 
   private final byte[] marker = Records.newMarker();
   private final Records stdout = new Records(marker, Records.LARGEST_MESSAGE, new Output(true));
+  private boolean restored;
   private final Resident process;
   private final Alarm clock = new Alarm();
   private byte[] unsent;
@@ -43,12 +46,31 @@ final class Interpreter {
     this.unsent = launch.preamble();
     this.environment = environment;
     this.cell = first;
-    process =
-        commands.startResident(
-            Command.argv(launch.argv())
-                .stdoutTo(stdout)
-                .stderrTo(new Records(marker, 0, new Output(false)))
-                .build());
+    process = commands.startResident(command(launch.argv()), 0);
+  }
+
+  /** Takes over one that {@link #save} described. Its next cell binds it anew. */
+  Interpreter(Commands commands, Message saved) {
+    unsent = new byte[0];
+    environment =
+        saved.texts("env").stream()
+            .map(entry -> entry.split("=", 2))
+            .collect(Collectors.toMap(entry -> entry[0], entry -> entry[1]));
+    hasRun = true;
+    restored = true;
+    process = commands.startResident(command(List.of("interpreter")), saved.count("task"));
+  }
+
+  private Command command(List<String> argv) {
+    return Command.argv(argv)
+        .stdoutTo(stdout)
+        .stderrTo(new Records(marker, 0, new Output(false)))
+        .build();
+  }
+
+  void save(Message saved) {
+    saved.with("task", process.task());
+    environment.forEach((name, value) -> saved.with("env", name + "=" + value));
   }
 
   private final class Output implements Records.Listener {
@@ -145,6 +167,10 @@ final class Interpreter {
           }
         });
     environment = bound;
+    if (restored) {
+      request.with("restored", 1);
+      restored = false;
+    }
     byte[] sized = request.encodeSized();
     byte[] all = ByteBuffer.allocate(unsent.length + sized.length).put(unsent).put(sized).array();
     unsent = new byte[0];

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.guest.Commands;
 import dev.cordon.sandbox.core.internal.guest.GuestFiles;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
@@ -18,6 +19,8 @@ import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -42,6 +45,7 @@ public final class Interpreters {
   private final CallLog log;
   private final Supplier<Map<String, String>> environment;
   private final Map<Key, Seat> seats = new HashMap<>();
+  private final ReentrantReadWriteLock calls = new ReentrantReadWriteLock();
 
   public Interpreters(
       Supervisor supervisor,
@@ -59,18 +63,20 @@ public final class Interpreters {
   }
 
   public CodeResult run(Snippet snippet) {
-    supervisor.use();
+    supervisor.useAwake();
     Seat seat = takeTurn(snippet);
     Cell cell = new Cell(snippet, limits.get());
     CompletableFuture<CodeResult> result = new CompletableFuture<>();
     // On the pool, so that an interrupt of the caller leaves nothing half done or unrecorded.
     Threads.POOL.execute(
         () -> {
+          calls.readLock().lock();
           try {
             result.complete(run(seat, cell, snippet));
           } catch (RuntimeException | Error e) {
             result.completeExceptionally(e);
           } finally {
+            calls.readLock().unlock();
             seat.turn.release();
           }
         });
@@ -183,6 +189,68 @@ public final class Interpreters {
         seat.interpreter.close();
       }
       return lost;
+    }
+  }
+
+  /**
+   * Waits until no cell is running, and holds new ones back while the action has their description.
+   */
+  public <T> T betweenCalls(Function<List<Message>, T> action) {
+    if (supervisor.isPaused() && calls.getReadLockCount() > 0) {
+      throw new SandboxException(
+          SandboxException.Code.PAUSED,
+          "The session was paused in the middle of some code. Resume it before saving it.");
+    }
+    try {
+      calls.writeLock().lockInterruptibly();
+    } catch (InterruptedException e) {
+      throw Threads.interrupted("waiting for the interpreters to finish");
+    }
+    try {
+      Map<Key, Seat> all;
+      synchronized (this) {
+        all = Map.copyOf(seats);
+      }
+      return action.apply(
+          all.entrySet().stream()
+              .map(entry -> describe(entry.getKey(), entry.getValue()))
+              .toList());
+    } finally {
+      calls.writeLock().unlock();
+    }
+  }
+
+  private static Message describe(Key key, Seat seat) {
+    Message saved =
+        Message.of("interpreter")
+            .with("language", key.language.name())
+            .with("context", key.context);
+    synchronized (seat) {
+      Interpreter interpreter = seat.interpreter;
+      boolean hasState = interpreter != null && interpreter.hasRun();
+      // Node can neither seed its generator of keys again nor learn of a new authority.
+      if (interpreter != null
+          && hasState
+          && interpreter.isAlive()
+          && key.language != Snippet.Language.JAVASCRIPT) {
+        interpreter.save(saved);
+      } else if (hasState || seat.lostState) {
+        saved.with("lost", 1);
+      }
+    }
+    return saved;
+  }
+
+  /** Takes over what {@link #betweenCalls} described, in a copy of that sandbox. */
+  public void restore(Message saved) {
+    Seat seat =
+        seat(new Key(Snippet.Language.valueOf(saved.text("language")), saved.text("context")));
+    synchronized (seat) {
+      seat.lostState = saved.has("lost");
+      if (saved.has("task")) {
+        seat.interpreter = new Interpreter(commands, saved);
+        seat.interpreter.watch();
+      }
     }
   }
 

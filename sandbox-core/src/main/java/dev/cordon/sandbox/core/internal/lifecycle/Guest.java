@@ -6,6 +6,7 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Driver;
@@ -23,17 +24,22 @@ import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.core.internal.guest.GuestFiles;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import dev.cordon.sandbox.core.internal.interpreter.Interpreters;
+import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
 import dev.cordon.sandbox.internal.CallLog;
 import dev.cordon.sandbox.internal.Recorder;
 import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.Collectors;
@@ -64,6 +70,10 @@ final class Guest implements Channel.Listener, Machine.Events {
       return Optional.empty();
     }
 
+    default Optional<Duration> remaining() {
+      return Optional.empty();
+    }
+
     default Map<String, String> variables() {
       return Map.of();
     }
@@ -74,6 +84,8 @@ final class Guest implements Channel.Listener, Machine.Events {
   // A session's own lifetime begins only once its machine is up.
   private static final Duration TIME_TO_BOOT = Duration.ofMinutes(2);
 
+  private static final Duration QUIET_BEFORE_DOZING = Duration.ofSeconds(2);
+
   private final String id = newId();
   private final Driver driver;
   private final SandboxSpec spec;
@@ -82,6 +94,7 @@ final class Guest implements Channel.Listener, Machine.Events {
   private final Channel channel = new Channel(this);
   private final Supervisor supervisor = new Supervisor(channel, finalCause);
   private final Heartbeat heartbeat;
+  private final Sleep sleep;
   private final Usage usage = new Usage();
   private final Commands commands;
   private final SandboxFiles files;
@@ -98,6 +111,7 @@ final class Guest implements Channel.Listener, Machine.Events {
     this.driver = driver;
     this.spec = spec;
     heartbeat = new Heartbeat(channel, () -> fail("The sandbox stopped answering heartbeats."));
+    sleep = new Sleep(supervisor, heartbeat, this::machine, () -> owner.remaining());
     CallLog log = new CallLog((type, details) -> owner.record(type, details));
     commands =
         new Commands(
@@ -129,32 +143,58 @@ final class Guest implements Channel.Listener, Machine.Events {
         asked.toBuilder()
             .lifetime(Collections.max(List.of(asked.lifetime(), TIME_TO_BOOT)))
             .build();
-    Machine started;
+    Driver.Boot boot =
+        new Driver.Boot(
+            id,
+            spec.identity(),
+            spec.image().orElse(null),
+            spec.mounts(),
+            limits,
+            PythonProgram.ARGUMENTS);
+    Snapshot snapshot = spec.snapshot().orElse(null);
+    List<Message> saved = List.of();
     try {
-      started =
-          driver.boot(
-              new Driver.Boot(
-                  id,
-                  spec.identity(),
-                  spec.image().orElse(null),
-                  spec.mounts(),
-                  limits,
-                  PythonProgram.ARGUMENTS),
-              this);
-      machine.complete(Optional.of(started));
+      if (snapshot == null) {
+        machine.complete(Optional.of(driver.boot(boot, this)));
+      } else {
+        saved = restore(boot, snapshot);
+      }
     } finally {
       giveUp();
     }
-    channel.start(started.output(), started.input(), Supervisor.preamble(started.enclosure()));
+    Machine started = machine();
+    Message first =
+        Supervisor.boot(started.limits(limits), started.enclosure(), Heartbeat.PATIENCE);
+    channel.start(
+        started.output(),
+        started.input(),
+        snapshot == null
+            ? Supervisor.preamble(started.enclosure())
+            : Supervisor.afterSnapshot(saved));
     heartbeat.start();
-    Message reply =
-        supervisor.call(
-            Supervisor.boot(started.limits(limits), started.enclosure(), Heartbeat.PATIENCE),
-            // Made while the machine comes up.
-            this::authority);
-    imagePath = reply.texts("path").stream().findFirst().orElse("");
+    // The authority is made while the machine comes up.
+    imagePath =
+        supervisor.call(first, this::authority).texts("path").stream().findFirst().orElse("");
     started.arm();
+    saved.forEach(interpreters::restore);
     booted = true;
+  }
+
+  private List<Message> restore(Driver.Boot boot, Snapshot snapshot) {
+    try (InputStream content =
+        SnapshotFile.open(snapshot, driver.capabilities().runtime(), Instant.now())) {
+      Snapshots.Opened opened = Snapshots.read(snapshot, content, spec);
+      machine.complete(Optional.of(driver.restore(boot, opened.machine(), this)));
+      return opened.interpreters();
+    } catch (IOException e) {
+      if (Thread.interrupted()) {
+        throw Threads.interrupted("opening " + snapshot);
+      }
+      throw new SandboxException(
+          SandboxException.Code.IO_FAILED,
+          "Cannot unpack " + snapshot + ": " + Text.printable(e.toString()) + ".",
+          e);
+    }
   }
 
   /** Says that no machine will come, unless one has. */
@@ -183,26 +223,20 @@ final class Guest implements Channel.Listener, Machine.Events {
                 + ".");
       }
     }
-    if (machine().canFreeze()) {
-      rest();
-      machine().freeze(false);
-    }
+    sleep.doze(() -> true);
     warmed = true;
   }
 
-  /** Returns once the supervisor has sent its last byte and waits to be woken. */
-  void rest() {
-    heartbeat.suspend();
-    supervisor.rest();
-    machine().catchUp();
-  }
-
-  void wake(Duration lifetime) {
-    if (supervisor.isResting()) {
-      machine().thaw();
-      supervisor.wake(Message.of("wake").with("lifetime", lifetime.toMillis()));
-      heartbeat.start();
-    }
+  /** Takes the guest's word that nothing is running, which can only hold up the guest itself. */
+  private void dozeIfUnusedSince(long nanos) {
+    Threads.POOL.execute(
+        () -> {
+          try {
+            sleep.doze(() -> !supervisor.wasUsedSince(nanos));
+          } catch (SandboxException e) {
+            LOG.debug("{} ended as it was about to doze", id, e);
+          }
+        });
   }
 
   /** Cuts the machine off, without waiting for anything. */
@@ -275,7 +309,12 @@ final class Guest implements Channel.Listener, Machine.Events {
   @Override
   public void note(Message note) {
     switch (note.kind()) {
-      case "pong" -> heartbeat.heardBack(note);
+      case "pong" -> {
+        OptionalLong asked = heartbeat.heardBack(note);
+        if (asked.isPresent() && note.has("calm") && booted) {
+          dozeIfUnusedSince(asked.getAsLong() - QUIET_BEFORE_DOZING.toNanos());
+        }
+      }
       case "question" ->
           owner
               .egress()
@@ -367,6 +406,10 @@ final class Guest implements Channel.Listener, Machine.Events {
 
   Machine machine() {
     return machine.join().orElseThrow();
+  }
+
+  Sleep sleep() {
+    return sleep;
   }
 
   Supervisor supervisor() {

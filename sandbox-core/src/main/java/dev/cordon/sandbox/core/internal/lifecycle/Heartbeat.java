@@ -4,7 +4,8 @@ import dev.cordon.sandbox.core.internal.Alarm;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import java.time.Duration;
-import java.util.Set;
+import java.util.Map;
+import java.util.OptionalLong;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -20,7 +21,7 @@ final class Heartbeat {
   private final Channel channel;
   private final Runnable onSilence;
   private final Alarm alarm = new Alarm();
-  private final Set<String> unanswered = ConcurrentHashMap.newKeySet();
+  private final Map<String, Long> unanswered = new ConcurrentHashMap<>();
   private boolean beating;
 
   Heartbeat(Channel channel, Runnable onSilence) {
@@ -43,11 +44,17 @@ final class Heartbeat {
     alarm.stop();
   }
 
-  /** Only the echo of a ping counts, which shows that the guest still reads what it is sent. */
-  void heardBack(Message pong) {
-    if (unanswered.remove(pong.text("nonce"))) {
-      unanswered.clear();
+  /**
+   * Only the echo of a ping counts, which shows that the guest still reads what it is sent. Returns
+   * when that ping was sent.
+   */
+  OptionalLong heardBack(Message pong) {
+    Long sent = unanswered.remove(pong.text("nonce"));
+    if (sent == null) {
+      return OptionalLong.empty();
     }
+    unanswered.clear();
+    return OptionalLong.of(sent);
   }
 
   private void beat() {
@@ -60,7 +67,7 @@ final class Heartbeat {
       if (!beating) {
         return;
       }
-      unanswered.add(nonce);
+      unanswered.put(nonce, System.nanoTime());
       alarm.set(INTERVAL, this::beat);
     }
     channel.note(Message.of("ping").with("nonce", nonce));

@@ -9,6 +9,7 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.SessionInfo;
+import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.Threads;
@@ -95,7 +96,7 @@ final class Session implements Guest.Owner, Gateway.Observer {
       Machine machine = guest.machine();
       machine.extend(spec.limits().lifetime());
       lease.start(machine.limits(spec.limits()));
-      guest.wake(lease.remaining());
+
       trail.record(
           AuditEvent.Type.SESSION_OPENED,
           "backend",
@@ -103,7 +104,9 @@ final class Session implements Guest.Owner, Gateway.Observer {
           "allow",
           spec.allowlist(),
           "limits",
-          lease.limits());
+          lease.limits(),
+          "start",
+          pooled ? "pool" : spec.snapshot().map(Snapshot::toString).orElse("boot"));
       gateway.setAllowlist(spec.allowlist());
       spec.credentials().forEach(gateway.broker()::grant);
       Message bind = binding().with("lifetime", lease.remaining().toMillis());
@@ -219,6 +222,11 @@ final class Session implements Guest.Owner, Gateway.Observer {
   }
 
   @Override
+  public Optional<Duration> remaining() {
+    return opened ? Optional.of(lease.remaining()) : Optional.empty();
+  }
+
+  @Override
   public Map<String, String> variables() {
     Map<String, String> variables = new LinkedHashMap<>(spec.env());
     variables.putAll(gateway.broker().standIns());
@@ -238,6 +246,9 @@ final class Session implements Guest.Owner, Gateway.Observer {
   SandboxSession.State state() {
     if (firstCause.get() != null) {
       return report.isDone() ? SandboxSession.State.ENDED : SandboxSession.State.CLOSING;
+    }
+    if (guest.supervisor().isPaused()) {
+      return SandboxSession.State.PAUSED;
     }
     return opened ? SandboxSession.State.RUNNING : SandboxSession.State.OPENING;
   }

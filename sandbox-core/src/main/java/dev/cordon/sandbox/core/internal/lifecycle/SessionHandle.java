@@ -10,17 +10,20 @@ import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.StandIns;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
+import dev.cordon.sandbox.internal.Demands;
 import dev.cordon.sandbox.internal.Require;
 import java.lang.ref.Cleaner;
 import java.time.Duration;
@@ -62,7 +65,7 @@ final class SessionHandle implements SandboxSession {
   }
 
   private static void dropped(Session session) {
-    if (session.state() == State.RUNNING) {
+    if (session.state() == State.RUNNING || session.state() == State.PAUSED) {
       LOG.warn("The session {} was never closed. Use try-with-resources.", session.id());
       session.end(EndCause.of(Reason.DROPPED, "The application let go of it without closing it."));
     }
@@ -211,6 +214,49 @@ final class SessionHandle implements SandboxSession {
           session.gateway().lockDown();
           session.trail().record(AuditEvent.Type.POLICY_CHANGED, "allow", List.of());
           rebind();
+        });
+  }
+
+  @Override
+  public void pause() {
+    Demands.requireSnapshots(capabilities());
+    change(
+        () -> {
+          if (session.guest().sleep().pause()) {
+            session.record(AuditEvent.Type.SESSION_PAUSED);
+          }
+        });
+  }
+
+  @Override
+  public void resume() {
+    change(
+        () -> {
+          if (session.state() == State.PAUSED) {
+            session.record(AuditEvent.Type.SESSION_RESUMED);
+            session.guest().sleep().resume();
+          }
+        });
+  }
+
+  @Override
+  public void save(Snapshot snapshot) {
+    Demands.requireSnapshots(capabilities());
+    if (session.spec().mounts().stream().anyMatch(Mount::isWritable)) {
+      throw new SandboxException(
+          SandboxException.Code.UNSUPPORTED,
+          "A session with a writable mount cannot be saved, since its copies would all write to one"
+              + " folder. Upload the folder instead.");
+    }
+    change(
+        () -> {
+          Instant expiry = Instant.now().plus(snapshot.ttl());
+          // Before the data leaves the sandbox, and not at all if that cannot be recorded.
+          session.record(
+              AuditEvent.Type.SNAPSHOT_SAVED, "path", snapshot.file(), "expiresAt", expiry);
+          session.guest().supervisor().use();
+          Snapshots.save(
+              session.guest(), session.spec(), capabilities().runtime(), snapshot, expiry);
         });
   }
 

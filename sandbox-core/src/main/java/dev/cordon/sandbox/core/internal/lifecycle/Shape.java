@@ -4,6 +4,7 @@ import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.internal.Text;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -22,5 +23,16 @@ record Shape(Optional<String> image, List<Mount> mounts, List<String> limits, Se
         FIXED.stream().map(limits::describe).toList(),
         // A hosted machine may be too small for a default, which is lowered, unlike a chosen value.
         FIXED.stream().filter(limits::isSet).collect(Collectors.toUnmodifiableSet()));
+  }
+
+  /** Snapshots store this text. */
+  @Override
+  public String toString() {
+    return "the image "
+        + image.map(Text::quote).orElse("of the backend")
+        + ", the mounts "
+        + mounts
+        + " and "
+        + limits;
   }
 }

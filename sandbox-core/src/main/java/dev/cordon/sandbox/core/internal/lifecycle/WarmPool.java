@@ -69,7 +69,7 @@ final class WarmPool implements Guest.Owner {
 
   /** Returns who pays for the spec, if the pool has anything of its shape. */
   Optional<Object> payerFor(SandboxSpec spec) {
-    return shape.equals(Shape.of(spec)) && size() > 0
+    return spec.snapshot().isEmpty() && shape.equals(Shape.of(spec)) && size() > 0
         ? Optional.of(driver.payer(spec.identity()))
         : Optional.empty();
   }

@@ -1,0 +1,69 @@
+package dev.cordon.sandbox;
+
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import java.nio.file.Path;
+import java.time.Duration;
+import javax.crypto.SecretKey;
+
+/**
+ * A file that holds a session's memory and files, and the key to it.
+ *
+ * <pre>{@code
+ * Snapshot prepared = Snapshot.at(Path.of("prepared.snapshot"), key);
+ * session.save(prepared);
+ * SandboxSession copy = provider.open(spec.toBuilder().from(prepared).build());
+ * }</pre>
+ *
+ * <p>The file holds no rule and no real secret. Whoever has both it and the key can read all that
+ * the sandbox held.
+ */
+public final class Snapshot {
+  private static final int SHORTEST_KEY = 16;
+
+  private final Path file;
+  private final SecretKey key;
+  private final Duration ttl;
+
+  private Snapshot(Path file, SecretKey key, Duration ttl) {
+    this.file = file;
+    this.key = key;
+    this.ttl = ttl;
+  }
+
+  /** Names the file, which need not exist yet, and a random key of at least 128 bits. */
+  public static Snapshot at(Path file, SecretKey key) {
+    byte[] bytes = key.getEncoded();
+    Require.that(
+        bytes != null && bytes.length >= SHORTEST_KEY,
+        "A snapshot's key must give at least 128 bits. Make one with"
+            + " KeyGenerator.getInstance(\"AES\").");
+    return new Snapshot(file.toAbsolutePath(), key, Duration.ofHours(1));
+  }
+
+  /** Returns the same, to be refused from this long after it is saved. The default is an hour. */
+  public Snapshot expiringAfter(Duration ttl) {
+    return new Snapshot(file, key, Require.positive(ttl, "A snapshot's time to live"));
+  }
+
+  /** Returns the file. */
+  public Path file() {
+    return file;
+  }
+
+  /** Returns the key. */
+  public SecretKey key() {
+    return key;
+  }
+
+  /** Returns for how long it can be opened after it is saved. */
+  public Duration ttl() {
+    return ttl;
+  }
+
+  /** Names the file, and not the key. */
+  @Override
+  public String toString() {
+    return "the snapshot " + Text.quote(file.toString());
+  }
+}

@@ -1,0 +1,53 @@
+package dev.cordon.sandbox.testkit;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Snapshot;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.stream.Stream;
+import javax.crypto.spec.SecretKeySpec;
+import org.junit.jupiter.api.Test;
+
+class SavingTest {
+  private static final SandboxSpec SPEC = SandboxSpec.builder().agent("test").build();
+  private final FakeSandboxes sandboxes = FakeSandboxes.create();
+
+  private static Snapshot snapshot(String key) {
+    return Snapshot.at(
+        Path.of("never-written"), new SecretKeySpec(key.repeat(32).getBytes(UTF_8), "AES"));
+  }
+
+  @Test
+  void copiesHaveTheSavedFilesUntilTheSnapshotExpires() {
+    SandboxSession original = sandboxes.open(SPEC);
+    original.files().write("a", "saved");
+    original.save(snapshot("k"));
+    original.files().write("a", "later");
+    SandboxSpec from = SPEC.toBuilder().from(snapshot("k")).build();
+    sandboxes.open(from).files().write("a", "a copy's");
+    assertThat(sandboxes.open(from).files().readString("a")).isEqualTo("saved");
+    assertThat(snapshot("k").file()).doesNotExist();
+    assertThatThrownBy(() -> sandboxes.open(SPEC.toBuilder().from(snapshot("x")).build()))
+        .hasMessageContaining("another key");
+    sandboxes.clock().advance(Duration.ofHours(1));
+    assertThatThrownBy(() -> sandboxes.open(from)).hasMessageContaining("expired");
+  }
+
+  @Test
+  void aPausedSessionRefusesWorkButNotALockDown() {
+    SandboxSession session = sandboxes.open(SPEC);
+    session.pause();
+    assertThat(session.state()).isEqualTo(SandboxSession.State.PAUSED);
+    Stream.<Runnable>of(
+            () -> session.exec("true"), () -> session.runCode("1"), () -> session.files().list("."))
+        .forEach(call -> assertThatThrownBy(call::run).hasMessageContaining("resume()"));
+    session.lockDown();
+    session.resume();
+    assertThat(session.files().list(".")).isEmpty();
+  }
+}
