@@ -40,6 +40,7 @@
     <module>integrations/sandbox-mcp</module>
     <module>sandbox-cli</module>
     <module>sandbox-bom</module>
+    <module>benchmarks</module>
     <module>examples</module>
     <module>examples/scripted-model</module>
     <module>examples/langchain4j</module>

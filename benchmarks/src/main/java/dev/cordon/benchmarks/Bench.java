@@ -1,0 +1,79 @@
+package dev.cordon.benchmarks;
+
+import dev.cordon.sandbox.AuditSinks;
+import dev.cordon.sandbox.Command;
+import java.util.Comparator;
+import dev.cordon.sandbox.ExecResult;
+import java.nio.file.Files;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.util.List;
+import java.nio.file.Path;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.Sandboxes;
+import java.util.stream.Stream;
+
+/** Runs the rows. Its arguments are the JSON file, sandbox-runtime's folder, and rows to keep to. */
+public final class Bench {
+  static final SandboxSpec SPEC = SandboxSpec.builder().agent("bench").build();
+  static final Command TRUE = Command.argv("true").build();
+
+  final Path scratch;
+  final Table table = new Table();
+  private final List<String> only;
+
+  private Bench(Path scratch, List<String> only) {
+    this.scratch = scratch;
+    this.only = only;
+  }
+
+  public static void main(String[] args) throws Exception {
+    Path scratch = Files.createTempDirectory("cordon-bench");
+    try {
+      Bench bench = new Bench(scratch, List.of(args).subList(2, args.length));
+      Starts starts = new Starts(bench);
+      Flows flows = new Flows(bench);
+      Crowds crowds = new Crowds(bench);
+      bench.run(starts::calls, "exec", "code");
+      bench.run(starts::opens, "cold", "pooled");
+      bench.run(starts::snapshot, "snapshot");
+      bench.run(flows::bytes, "files", "egress");
+      bench.run(flows::work, "work");
+      bench.run(crowds::idle, "idle", "idleCpu");
+      bench.run(crowds::commands, "crowd");
+      bench.run(() -> starts.besideSandboxRuntime(Path.of(args[1])), "first");
+      bench.table.write(Path.of(args[0]));
+    } finally {
+      try (Stream<Path> all = Files.walk(scratch)) {
+        all.sorted(Comparator.reverseOrder()).forEach(path -> path.toFile().delete());
+      }
+    }
+  }
+
+  private void run(Series.Work rows, String... names) throws Exception {
+    if (only.isEmpty() || Stream.of(names).anyMatch(only::contains)) {
+      rows.run();
+    }
+  }
+
+  Sandboxes.Builder audited() {
+    return Sandboxes.builder(Gvisor.local()).audit(AuditSinks.jsonLines(scratch.resolve("audit.jsonl")));
+  }
+
+  static void awaitPooled(Sandboxes sandboxes, int count) throws InterruptedException {
+    for (int waits = 0; sandboxes.pooled() < count; waits++) {
+      expect(waits < 12_000, "The pool did not fill");
+      Thread.sleep(10);
+    }
+  }
+
+  static void expect(boolean worked, Object otherwise) {
+    if (!worked) {
+      throw new IllegalStateException(otherwise.toString());
+    }
+  }
+
+  static String output(ExecResult result) {
+    expect(result.succeeded(), result);
+    return result.stdout();
+  }
+}

@@ -1,0 +1,89 @@
+package dev.cordon.benchmarks;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import dev.cordon.sandbox.core.Pool;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.core.Sandboxes;
+import java.util.stream.Stream;
+import static dev.cordon.benchmarks.Bench.SPEC;
+import static dev.cordon.benchmarks.Bench.TRUE;
+import static dev.cordon.benchmarks.Bench.output;
+
+/** The rows about many sandboxes at once. */
+final class Crowds {
+  private static final int IDLE = 50;
+  private static final Pattern PSS = Pattern.compile("\nPss: +(\\d+) kB");
+
+  private final Bench bench;
+
+  Crowds(Bench bench) {
+    this.bench = bench;
+  }
+
+  void idle() throws Exception {
+    List<Bare> bare = new ArrayList<>();
+    try (Sandboxes sandboxes = bench.audited().pool(Pool.builder(IDLE).build()).build()) {
+      Bench.awaitPooled(sandboxes, IDLE);
+      ProcessHandle jvm = ProcessHandle.current();
+      List<ProcessHandle> ours = jvm.descendants().toList();
+      while (bare.size() < IDLE) {
+        bare.add(new Bare(bench.scratch));
+      }
+      List<ProcessHandle> theirs = bare.stream().map(Bare::handle).flatMap(top -> Stream.concat(Stream.of(top), top.descendants())).toList();
+      List<ProcessHandle> withJvm = Stream.concat(Stream.of(jvm), ours.stream()).toList();
+      List<Series> cpu = Series.interleaved(1, 3, () -> percentOfACore(withJvm), () -> percentOfACore(theirs));
+      List<Series> memory = Series.interleaved(0, 3, () -> megabytesEach(ours), () -> megabytesEach(theirs));
+      bench.table.atMost(1.5, "idle", "MB", memory.get(0), memory.get(1));
+      bench.table.atMost(0.25, "idleCpu", "% core", cpu.get(0), cpu.get(1));
+    } finally {
+      for (Bare one : bare) {
+        one.close();
+      }
+    }
+  }
+
+  private static double percentOfACore(List<ProcessHandle> processes) throws Exception {
+    long before = cpuMillis(processes);
+    double millis = Series.millis(() -> Thread.sleep(2000));
+    return 100 * (double) (cpuMillis(processes) - before) / millis;
+  }
+
+  private static long cpuMillis(List<ProcessHandle> processes) {
+    return processes.stream().mapToLong(process -> process.info().totalCpuDuration().orElse(Duration.ZERO).toMillis()).sum();
+  }
+
+  private static double megabytesEach(List<ProcessHandle> processes) throws IOException {
+    long kibibytes = 0;
+    for (ProcessHandle process : processes) {
+      Matcher pss = PSS.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/smaps_rollup")));
+      kibibytes += pss.find() ? Long.parseLong(pss.group(1)) : 0;
+    }
+    return (double) kibibytes * 1024 / 1e6 / IDLE;
+  }
+
+  /** One caller goes round the open sessions, with a command every tenth of a second. */
+  void commands() throws Exception {
+    try (Sandboxes sandboxes = bench.audited().build()) {
+      List<SandboxSession> open = new ArrayList<>();
+      for (int count : List.of(1, 10, 100)) {
+        while (open.size() < count) {
+          open.add(sandboxes.open(SPEC));
+        }
+        Series times = new Series();
+        for (int turn = 0; turn < Math.max(count, 30); turn++) {
+          SandboxSession session = open.get(turn % count);
+          Thread.sleep(100);
+          times.add(Series.millis(() -> output(session.exec(TRUE))));
+        }
+        bench.table.alone("exec, " + count + " open", times);
+      }
+    }
+  }
+}
