@@ -17,6 +17,7 @@ HEADER = struct.Struct(">IBI")
 WINDOW = 512 * 1024
 MAX_DATA = 128 * 1024
 FIONREAD = 0x541B
+SMALL_BUFFER = 16 * 1024
 
 
 class Channel:
@@ -33,7 +34,10 @@ class Channel:
         self._on_note = on_note
         self._on_end = on_end
         self._out = Outbox(loop, 1, on_end)
-        self._unread = b""
+        # Both grow when much passes through. Fresh memory for each read would fault in every page.
+        self._incoming = memoryview(bytearray(SMALL_BUFFER))
+        self._outgoing = memoryview(bytearray(SMALL_BUFFER))
+        self._filled = 0
         self._last_id = 0
         os.set_blocking(0, False)
         loop.on_readable(0, self._read)
@@ -68,29 +72,44 @@ class Channel:
         self.send(OPEN, self._last_id, message)
         return Stream(self, self._last_id)
 
+    def relay(self, stream: int, fd: int, most: int) -> int:
+        """Sends what one read gives, and returns how much that was."""
+        buffer = self._outgoing
+        count = os.readv(fd, [buffer[HEADER.size : HEADER.size + most]])
+        if count:
+            HEADER.pack_into(buffer, 0, count, DATA, stream)
+            self._out.write(buffer[: HEADER.size + count])
+        if HEADER.size + count == len(buffer) == SMALL_BUFFER:
+            self._outgoing = memoryview(bytearray(HEADER.size + MAX_DATA))
+        return count
+
     def _read(self) -> None:
+        buffer = self._incoming
         try:
-            more = os.read(0, 1 << 20)
+            count = os.readv(0, [buffer[self._filled :]])
         except BlockingIOError:
             return
-        if not more:
+        if not count:
             self._on_end()
-        data = self._unread + more
-        at = 0
-        while len(data) - at >= HEADER.size:
-            size, kind, stream = HEADER.unpack_from(data, at)
+        filled, at = self._filled + count, 0
+        while filled - at >= HEADER.size:
+            size, kind, stream = HEADER.unpack_from(buffer, at)
             end = at + HEADER.size + size
-            if end > len(data):
+            if end > filled:
                 break
-            self._dispatch(kind, stream, data[at + HEADER.size : end])
+            self._dispatch(kind, stream, buffer[at + HEADER.size : end])
             at = end
-        self._unread = data[at:]
+        self._filled = filled - at
+        if filled == len(buffer) and (filled < WINDOW or at == 0):
+            self._incoming = memoryview(bytearray(2 * filled))
+        self._incoming[: self._filled] = buffer[at:filled]
 
-    def _dispatch(self, kind: int, stream_id: int, payload: bytes) -> None:
+    def _dispatch(self, kind: int, stream_id: int, payload: memoryview) -> None:
         if stream_id == 0:
-            self._on_note(Message(payload))
+            self._on_note(Message(bytes(payload)))
         elif kind == OPEN:
-            self._on_open(Stream(self, stream_id), Message(payload), payload)
+            raw = bytes(payload)
+            self._on_open(Stream(self, stream_id), Message(raw), raw)
         elif stream_id in self.streams:
             self.streams[stream_id].receive(kind, payload)
 
@@ -156,7 +175,7 @@ class Stream:
         self.send(CLOSE)
         self._release()
 
-    def receive(self, kind: int, payload: bytes) -> None:
+    def receive(self, kind: int, payload: memoryview) -> None:
         if kind == CREDIT:
             self._credit += int.from_bytes(payload, "big")
             if self._source is not None:
@@ -181,21 +200,21 @@ class Stream:
     def _relay(self) -> None:
         assert self._source is not None
         try:
-            data = os.read(self._source, min(self._credit, self._last_bytes or MAX_DATA, MAX_DATA))
+            most = min(self._credit, self._last_bytes or MAX_DATA)
+            count = self._channel.relay(self.id, self._source, most)
         except BlockingIOError:
             return
         except OSError:
             self.close()
             return
-        if not data:
+        if not count:
             self._end_source(discard=False)
             return
-        self.send(DATA, data)
-        self._credit -= len(data)
+        self._credit -= count
         if self._credit == 0:
             self._loop.on_readable(self._source, None)
         if self._last_bytes is not None:
-            self._last_bytes -= len(data)
+            self._last_bytes -= count
             if self._last_bytes == 0:
                 self._end_source(discard=True)
 
@@ -229,15 +248,18 @@ class _Sink(Outbox):
         self._ended = False
         self._closed = False
 
-    def take(self, data: bytes | None) -> None:
+    def take(self, data: memoryview | None) -> None:
         if data is None:
             self._ended = True
         elif not self._closed:
-            self.pending.append(data)
-        self.resume()
+            self._owed += self.write(data)
+        self._account()
 
     def resume(self) -> None:
         self._owed += self.flush()
+        self._account()
+
+    def _account(self) -> None:
         if self._owed >= WINDOW // 4:
             self._stream.send(CREDIT, self._owed.to_bytes(4, "big"))
             self._owed = 0

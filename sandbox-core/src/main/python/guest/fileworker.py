@@ -14,7 +14,8 @@ from collections.abc import Iterator
 import changes
 from messages import Message, encode, sized
 
-CHUNK = 128 * 1024
+# With its length, a chunk fills one frame.
+CHUNK = 128 * 1024 - 4
 OK = encode("ok")
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -82,8 +83,10 @@ class FileWorker:
         fd = _open_regular(path, os.O_RDONLY | (os.O_NOFOLLOW if call.has("exact") else 0))
         self._reply(encode("ok", size=os.fstat(fd).st_size))
         try:
-            while chunk := os.read(fd, CHUNK):
-                self._out.write(sized(chunk))
+            chunk = memoryview(bytearray(4 + min(CHUNK, max(os.fstat(fd).st_size, 4096))))
+            while count := os.readv(fd, [chunk[4:]]):
+                chunk[:4] = count.to_bytes(4, "big")
+                self._out.write(chunk[: 4 + count])
         finally:
             os.close(fd)
             self._out.write(sized(b""))

@@ -3,6 +3,7 @@
 Only this file travels on a command line, so a machine needs Python and nothing else.
 """
 
+import marshal
 import os
 import sys
 
@@ -19,11 +20,22 @@ def read(count: int) -> bytes:
 
 
 def load() -> None:
-    parts = read(int.from_bytes(read(4), "big")).decode().split("\0")
-    for name, source in zip(parts[::2], parts[1::2]):
+    text, _, compiled = read(int.from_bytes(read(4), "big")).partition(b"\0\0")
+    parts = text.decode().split("\0")
+    names, sources = parts[::2], parts[1::2]
+    # Compiling takes a tenth of a sandbox's start, so the host's Python may have done it.
+    version = sys.version.encode() + b"\0"
+    if compiled.startswith(version):
+        codes = marshal.loads(compiled[len(version) :])
+    else:
+        codes = [compile(source, name + ".py", "exec") for name, source in zip(names, sources)]
+    if sys.argv[1:] == ["compile"]:
+        sys.stdout.buffer.write(version + marshal.dumps(codes))
+        return
+    for name, code in zip(names, codes):
         module = sys.modules[name] = type(sys)(name)
-        exec(compile(source, name + ".py", "exec"), module.__dict__)
-    sys.modules[parts[-2]].main()
+        exec(code, module.__dict__)
+    sys.modules[names[-1]].main()
 
 
 if sys.version_info[:2] < (3, 9):  # noqa: UP036

@@ -75,8 +75,16 @@ class Outbox:
         self._loop = loop
         self._fd = fd
         self._on_broken = on_broken
-        self.pending: list[bytes] = []
+        self.pending: list[bytes | memoryview] = []
         os.set_blocking(fd, False)
+
+    def write(self, data: memoryview) -> int:
+        """Like flush, with these bytes last. Only what has to wait is copied."""
+        self.pending.append(data)
+        written = self.flush()
+        if self.pending:
+            self.pending[-1] = bytes(self.pending[-1])
+        return written
 
     def flush(self) -> int:
         """Writes what the descriptor will take, and returns how much that was."""

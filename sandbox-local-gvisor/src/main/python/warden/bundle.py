@@ -10,12 +10,21 @@ from messages import Message
 # The supervisor's. The workload has none, and cannot gain any.
 CAPABILITIES = ["SETUID", "SETGID", "KILL", "CHOWN", "NET_ADMIN", "NET_BIND_SERVICE", "SYS_ADMIN"]
 CONTAINER = "s"
+# CHOWN to SETPCAP, NET_ADMIN, SYS_CHROOT, SYS_PTRACE and SYS_ADMIN
+NEEDED_BY_ROOT = 0x1FF | 1 << 12 | 1 << 18 | 1 << 19 | 1 << 21
+
+
+def _is_all_powerful() -> bool:
+    """Root in a container is not, and so goes the same way as an ordinary user."""
+    with open("/proc/self/status") as status:
+        effective = next(int(line.split()[1], 16) for line in status if line.startswith("CapEff"))
+    return os.geteuid() == 0 and effective & NEEDED_BY_ROOT == NEEDED_BY_ROOT
 
 
 def command(launch: Message, folder: str) -> list[str]:
     # runsc becomes the first process of its own PID namespace, so the kernel ends every process
     # of the sandbox with it. Its mounts go with the mount namespace, and it has no network itself.
-    user = ["--user", "--map-root-user"] if os.geteuid() else []
+    user = ["--user", "--map-root-user"] if not _is_all_powerful() else []
     return [
         launch.text("unshare"),
         *user,
@@ -38,7 +47,7 @@ def command(launch: Message, folder: str) -> list[str]:
 
 def control_command(launch: Message, folder: str, launcher: int) -> list[str]:
     """Returns how to start runsc where it can see a sandbox that is running."""
-    user = ["--user", "--preserve-credentials"] if os.geteuid() else []
+    user = ["--user", "--preserve-credentials"] if not _is_all_powerful() else []
     return [
         os.path.join(os.path.dirname(launch.text("unshare")), "nsenter"),
         *(f"--target={launcher}", *user, "--mount", "--net"),

@@ -33,21 +33,25 @@ class Cgroup:
         self._of = {key: f"{parent}/{PREFIX}{name}" for key, parent in parents.items()}
         self.folders = sorted(set(self._of.values()))
 
-    def create(self, memory: int, cpus: float) -> None:
+    def create(self, memory: int) -> None:
         for folder in self.folders:
             os.mkdir(folder)
-        quota = int(cpus * PERIOD_MICROS)
         if self._v1:
             write(self._of["memory"] + "/memory.limit_in_bytes", memory)
-            write(self._of["cpu"] + "/cpu.cfs_period_us", PERIOD_MICROS)
-            write(self._of["cpu"] + "/cpu.cfs_quota_us", quota)
             swap, most = self._of["memory"] + "/memory.memsw.limit_in_bytes", memory
         else:
             write(self._of["memory"] + "/memory.max", memory)
-            write(self._of["cpu"] + "/cpu.max", f"{quota} {PERIOD_MICROS}")
             swap, most = self._of["memory"] + "/memory.swap.max", 0
         if os.path.exists(swap):
             write(swap, most)
+
+    def limit_cpu(self, cpus: float) -> None:
+        quota = int(cpus * PERIOD_MICROS)
+        if self._v1:
+            write(self._of["cpu"] + "/cpu.cfs_period_us", PERIOD_MICROS)
+            write(self._of["cpu"] + "/cpu.cfs_quota_us", quota)
+        else:
+            write(self._of["cpu"] + "/cpu.max", f"{quota} {PERIOD_MICROS}")
 
     def join(self) -> None:
         """Moves the calling process in. It must have one thread."""

@@ -27,6 +27,7 @@ MIB = 1 << 20
 FASTEST_HOG = 4096 * MIB
 CPU_SECONDS = 0.1
 FROZEN_SECONDS = 2.0
+LONGEST_FREE_START = 1.0
 
 # How long the supervisor has to bring the workload back under its limit.
 LONGEST_PRESSURE = 15
@@ -73,6 +74,7 @@ class Sandbox:
         self._cpu = 0.0
         self._cpu_at = time.monotonic()
         self._cpu_debt = 0.0
+        self._cpu_is_limited = False
         self._throttled = 0
         self._paused: list[int] = []
         self._control: Control | None = None
@@ -87,7 +89,7 @@ class Sandbox:
             state.create(self._folder, self._cgroup.folders if self._cgroup else [])
             bundle.write(self._launch, self._folder)
             if self._cgroup:
-                self._cgroup.create(hard_memory(self._memory), self._cpus)
+                self._cgroup.create(hard_memory(self._memory))
             for to_guest in (True, False, False):
                 ends = os.pipe()
                 theirs.append(ends[0 if to_guest else 1])
@@ -117,7 +119,7 @@ class Sandbox:
         self._loop.on_readable(self._errors, self._read_errors)
         self.extend(self._launch)
         self._control = Control(self._loop, self._launch, self._folder, self._process.pid)
-        self._soon(CPU_SECONDS, self._watch_cpu)
+        self._loop.later(LONGEST_FREE_START, self._limit_cpu)
         self._tell(
             encode(
                 "launched",
@@ -146,7 +148,8 @@ class Sandbox:
         """Starts watching memory. The JVM runs no workload until this has worked."""
         if self._cause or self._meter is None:
             return
-        if self._meter.find_kernel():
+        self._limit_cpu()
+        if not self._cause and self._meter.find_kernel():
             # The kernel holds the disk file open. With no name, it is freed however that dies.
             for name in os.listdir(self._folder + "/disk"):
                 os.unlink(f"{self._folder}/disk/{name}")
@@ -158,6 +161,20 @@ class Sandbox:
         else:
             self._last_words = b"The sandbox's memory cannot be measured through /proc."
             self.destroy("failed")
+
+    def _limit_cpu(self) -> None:
+        """gVisor's own start is not held to the workload's share, which may be tiny."""
+        if self._cause or self._meter is None or self._cpu_is_limited:
+            return
+        self._cpu_is_limited = True
+        try:
+            if self._cgroup:
+                self._cgroup.limit_cpu(self._cpus)
+            else:
+                self._cpu, self._cpu_at = self._meter.cpu_seconds(), time.monotonic()
+        except OSError as error:
+            self._give_up(f"Its CPU limit cannot be set: {error}")
+        self._soon(CPU_SECONDS, self._watch_cpu)
 
     def extend(self, message: Message) -> None:
         self._deadline = time.monotonic() + message.number("lifetime") / 1000
@@ -360,7 +377,7 @@ class Sandbox:
 
 def _widen(pipe: int) -> None:
     try:
-        fcntl.fcntl(pipe, F_SETPIPE_SZ, 128 * 1024)
+        fcntl.fcntl(pipe, F_SETPIPE_SZ, 256 * 1024)
     except OSError:
         pass
 

@@ -116,7 +116,8 @@ class Warden:
         trial = hierarchy.child(os.path.basename(self._folder))
         state.create(self._folder + "/trial", trial.folders)
         try:
-            trial.create(1 << 30, 1)
+            trial.create(1 << 30)
+            trial.limit_cpu(1)
             subprocess.run(["true"], preexec_fn=trial.join, check=True)
         except (OSError, subprocess.SubprocessError):
             return False

@@ -2,17 +2,19 @@ package dev.cordon.benchmarks;
 
 import dev.cordon.sandbox.AuditSinks;
 import dev.cordon.sandbox.Command;
-import java.util.Comparator;
 import dev.cordon.sandbox.ExecResult;
-import java.nio.file.Files;
-import dev.cordon.sandbox.gvisor.Gvisor;
-import java.util.List;
-import java.nio.file.Path;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
 import java.util.stream.Stream;
 
-/** Runs the rows. Its arguments are the JSON file, sandbox-runtime's folder, and rows to keep to. */
+/**
+ * Runs the rows. Its arguments are the JSON file, sandbox-runtime's folder, and rows to keep to.
+ */
 public final class Bench {
   static final SandboxSpec SPEC = SandboxSpec.builder().agent("bench").build();
   static final Command TRUE = Command.argv("true").build();
@@ -56,7 +58,8 @@ public final class Bench {
   }
 
   Sandboxes.Builder audited() {
-    return Sandboxes.builder(Gvisor.local()).audit(AuditSinks.jsonLines(scratch.resolve("audit.jsonl")));
+    return Sandboxes.builder(Gvisor.local())
+        .audit(AuditSinks.jsonLines(scratch.resolve("audit.jsonl")));
   }
 
   static void awaitPooled(Sandboxes sandboxes, int count) throws InterruptedException {

@@ -1,20 +1,21 @@
 package dev.cordon.benchmarks;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.util.regex.Matcher;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import dev.cordon.sandbox.core.Pool;
-import dev.cordon.sandbox.SandboxSession;
-import dev.cordon.sandbox.core.Sandboxes;
-import java.util.stream.Stream;
 import static dev.cordon.benchmarks.Bench.SPEC;
 import static dev.cordon.benchmarks.Bench.TRUE;
 import static dev.cordon.benchmarks.Bench.output;
+
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.core.Pool;
+import dev.cordon.sandbox.core.Sandboxes;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The rows about many sandboxes at once. */
 final class Crowds {
@@ -36,10 +37,16 @@ final class Crowds {
       while (bare.size() < IDLE) {
         bare.add(new Bare(bench.scratch));
       }
-      List<ProcessHandle> theirs = bare.stream().map(Bare::handle).flatMap(top -> Stream.concat(Stream.of(top), top.descendants())).toList();
+      List<ProcessHandle> theirs =
+          bare.stream()
+              .map(Bare::handle)
+              .flatMap(top -> Stream.concat(Stream.of(top), top.descendants()))
+              .toList();
       List<ProcessHandle> withJvm = Stream.concat(Stream.of(jvm), ours.stream()).toList();
-      List<Series> cpu = Series.interleaved(1, 3, () -> percentOfACore(withJvm), () -> percentOfACore(theirs));
-      List<Series> memory = Series.interleaved(0, 3, () -> megabytesEach(ours), () -> megabytesEach(theirs));
+      List<Series> cpu =
+          Series.interleaved(1, 3, () -> percentOfACore(withJvm), () -> percentOfACore(theirs));
+      List<Series> memory =
+          Series.interleaved(0, 3, () -> megabytesEach(ours), () -> megabytesEach(theirs));
       bench.table.atMost(1.5, "idle", "MB", memory.get(0), memory.get(1));
       bench.table.atMost(0.25, "idleCpu", "% core", cpu.get(0), cpu.get(1));
     } finally {
@@ -56,13 +63,16 @@ final class Crowds {
   }
 
   private static long cpuMillis(List<ProcessHandle> processes) {
-    return processes.stream().mapToLong(process -> process.info().totalCpuDuration().orElse(Duration.ZERO).toMillis()).sum();
+    return processes.stream()
+        .mapToLong(process -> process.info().totalCpuDuration().orElse(Duration.ZERO).toMillis())
+        .sum();
   }
 
   private static double megabytesEach(List<ProcessHandle> processes) throws IOException {
     long kibibytes = 0;
     for (ProcessHandle process : processes) {
-      Matcher pss = PSS.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/smaps_rollup")));
+      Matcher pss =
+          PSS.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/smaps_rollup")));
       kibibytes += pss.find() ? Long.parseLong(pss.group(1)) : 0;
     }
     return (double) kibibytes * 1024 / 1e6 / IDLE;

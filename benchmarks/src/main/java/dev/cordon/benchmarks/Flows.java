@@ -1,37 +1,39 @@
 package dev.cordon.benchmarks;
 
-import dev.cordon.sandbox.Command;
-import java.util.concurrent.CompletableFuture;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.io.InputStream;
-import dev.cordon.sandbox.Limits;
-import java.util.List;
-import java.util.Objects;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.cordon.sandbox.SandboxSession;
-import dev.cordon.sandbox.SandboxSpec;
-import dev.cordon.sandbox.core.Sandboxes;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.UncheckedIOException;
 import static dev.cordon.benchmarks.Bench.SPEC;
 import static dev.cordon.benchmarks.Bench.expect;
 import static dev.cordon.benchmarks.Bench.output;
 import static dev.cordon.benchmarks.Series.interleaved;
 import static dev.cordon.benchmarks.Series.millis;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.Sandboxes;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Objects;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 
 /** The rows that move many bytes or many files. */
 final class Flows {
   private static final int MIB = 1 << 20;
   private static final long SIZE = 256L * MIB;
   private static final int MODULES = 2000;
-  private static final String WORK = "cd $(mktemp -d -p /tmp) && tar x && python3 -m compileall -q . && find . -name '*.pyc' | wc -l";
+  private static final String WORK =
+      "cd $(mktemp -d -p /tmp) && tar x && python3 -m compileall -q . && find . -name '*.pyc' | wc"
+          + " -l";
 
   private final Bench bench;
   private final byte[] block = new byte[MIB];
@@ -62,7 +64,8 @@ final class Flows {
   }
 
   void bytes() throws Exception {
-    HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    HttpServer server =
+        HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     server.createContext(
         "/",
         exchange -> {
@@ -73,10 +76,16 @@ final class Flows {
         });
     server.start();
     String url = "http://files.example.com:" + server.getAddress().getPort();
-    SandboxSpec spec = SPEC.toBuilder().allow(url).host("files.example.com", "127.0.0.1").limits(Limits.builder().bandwidth(1L << 40).build()).build();
+    SandboxSpec spec =
+        SPEC.toBuilder()
+            .allow(url)
+            .host("files.example.com", "127.0.0.1")
+            .limits(Limits.builder().bandwidth(1L << 40).build())
+            .build();
     try (Sandboxes sandboxes = bench.audited().build();
         SandboxSession session = sandboxes.open(spec)) {
-      List<Series> sides = interleaved(2, 7, () -> files(session), () -> download(session, url), this::cat);
+      List<Series> sides =
+          interleaved(2, 7, () -> files(session), () -> download(session, url), this::cat);
       bench.table.atLeast(0.4, "files", "MB/s", sides.get(0), sides.get(2));
       bench.table.atLeast(0.3, "egress", "MB/s", sides.get(1), sides.get(2));
     } finally {
@@ -101,7 +110,8 @@ final class Flows {
 
   private static double download(SandboxSession session, String url) throws Exception {
     String curl = "curl -sS -o /dev/null -w '%{size_download}' " + url;
-    return megabytesASecond(() -> expect(output(session.exec(curl)).equals("" + SIZE), "The download was cut"));
+    return megabytesASecond(
+        () -> expect(output(session.exec(curl)).equals("" + SIZE), "The download was cut"));
   }
 
   private double cat() throws Exception {
@@ -137,9 +147,12 @@ final class Flows {
         SandboxSession session = sandboxes.open(SPEC);
         Bare bare = new Bare(bench.scratch)) {
       List<Series> sides =
-          interleaved(1, 5,
+          interleaved(
+              1,
+              5,
               () -> millis(() -> expectCompiled(output(session.exec(unpack)))),
-              () -> millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive))));
+              () ->
+                  millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive))));
       bench.table.atMost(1.3, "work", "ms", sides.get(0), sides.get(1));
     }
   }
@@ -156,10 +169,13 @@ final class Flows {
     Path tree = bench.scratch.resolve("tree");
     for (int number = 0; number < MODULES; number++) {
       Path folder = Files.createDirectories(tree.resolve("package" + number / 50));
-      Files.writeString(folder.resolve("module" + number + ".py"), text.replace("NUMBER", "" + number));
+      Files.writeString(
+          folder.resolve("module" + number + ".py"), text.replace("NUMBER", "" + number));
     }
     Path archive = bench.scratch.resolve("tree.tar");
-    Bare.finish(new ProcessBuilder("tar", "cf", archive.toString(), "-C", tree.toString(), ".").start(), new byte[0]);
+    Bare.finish(
+        new ProcessBuilder("tar", "cf", archive.toString(), "-C", tree.toString(), ".").start(),
+        new byte[0]);
     return Files.readAllBytes(archive);
   }
 }

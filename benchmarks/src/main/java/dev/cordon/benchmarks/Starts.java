@@ -1,34 +1,35 @@
 package dev.cordon.benchmarks;
 
-import dev.cordon.sandbox.CodeResult;
-import java.util.function.Consumer;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.List;
-import java.util.Objects;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.Pool;
-import dev.cordon.sandbox.SandboxSession;
-import dev.cordon.sandbox.SandboxSpec;
-import dev.cordon.sandbox.core.Sandboxes;
-import dev.cordon.sandbox.Snapshot;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static dev.cordon.benchmarks.Bench.SPEC;
 import static dev.cordon.benchmarks.Bench.TRUE;
 import static dev.cordon.benchmarks.Bench.expect;
 import static dev.cordon.benchmarks.Bench.output;
 import static dev.cordon.benchmarks.Series.interleaved;
 import static dev.cordon.benchmarks.Series.millis;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.sandbox.CodeResult;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Snapshot;
+import dev.cordon.sandbox.core.Pool;
+import dev.cordon.sandbox.core.Sandboxes;
 import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
 import javax.crypto.KeyGenerator;
 
 /** The rows that time a start: of a command, of code, or of a session. */
 final class Starts {
-  private static final String PANDAS = "import pandas as pd\nint(pd.DataFrame({'a': [1, 2, 3]}).a.sum())";
+  private static final String PANDAS =
+      "import pandas as pd\nint(pd.DataFrame({'a': [1, 2, 3]}).a.sum())";
   private static final byte[] NOTHING = {};
 
   private final Bench bench;
@@ -79,7 +80,9 @@ final class Starts {
       }
       Series inARow = interleaved(100, 50, () -> millis(() -> output(session.exec(TRUE)))).get(0);
       List<Series> sides =
-          interleaved(5, 50,
+          interleaved(
+              5,
+              50,
               () -> settled(() -> output(session.exec(TRUE))),
               () -> settled(() -> run(session, "1+1", "2")),
               () -> settled(() -> Bare.finish(bare.exec("true"), NOTHING)));
@@ -90,26 +93,34 @@ final class Starts {
   }
 
   void opens() throws Exception {
-    
+
     try (Sandboxes cold = bench.audited().build();
         Sandboxes pooled = bench.audited().pool(Pool.builder(1).build()).build()) {
       List<Series> sides =
-          interleaved(8, 20,
+          interleaved(
+              8,
+              20,
               () -> firstFromPool(pooled),
               () -> firstCommand(cold),
-              () -> millis(() -> Bare.finish(Bare.start(bench.scratch, "do", "python3", "-c", "1"), NOTHING)));
+              () ->
+                  millis(
+                      () ->
+                          Bare.finish(
+                              Bare.start(bench.scratch, "do", "python3", "-c", "1"), NOTHING)));
       bench.table.atMost(1.5, "cold", "ms", sides.get(1), sides.get(2));
       bench.table.atMost(0.10, "pooled", "ms", sides.get(0), sides.get(2));
     }
   }
 
   void snapshot() throws Exception {
-    Snapshot snapshot = Snapshot.at(bench.scratch.resolve("pandas"), KeyGenerator.getInstance("AES").generateKey());
+    Snapshot snapshot =
+        Snapshot.at(bench.scratch.resolve("pandas"), KeyGenerator.getInstance("AES").generateKey());
     Consumer<SandboxSession> use = session -> run(session, PANDAS, "6");
     try (Sandboxes sandboxes = bench.audited().build()) {
       first(sandboxes, SPEC, use.andThen(session -> session.save(snapshot)));
       SandboxSpec from = SPEC.toBuilder().from(snapshot).build();
-      List<Series> sides = interleaved(2, 7, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
+      List<Series> sides =
+          interleaved(2, 7, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
       bench.table.atMost(0.3, "snapshot", "ms", sides.get(0), sides.get(1));
     }
   }
@@ -123,7 +134,11 @@ final class Starts {
     try (InputStream source = Starts.class.getResourceAsStream("sandbox-runtime.mjs")) {
       Files.copy(Objects.requireNonNull(source), script, StandardCopyOption.REPLACE_EXISTING);
     }
-    Process node = new ProcessBuilder("node", script.toString()).directory(bench.scratch.toFile()).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    Process node =
+        new ProcessBuilder("node", script.toString())
+            .directory(bench.scratch.toFile())
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
     try (Sandboxes cold = bench.audited().build();
         Sandboxes pooled = bench.audited().pool(Pool.builder(1).build()).build();
         BufferedReader answers = node.inputReader(UTF_8);
@@ -134,11 +149,13 @@ final class Starts {
             requests.flush();
             return Double.parseDouble(String.valueOf(answers.readLine()));
           };
-      List<Series> sides = interleaved(2, 9, () -> firstFromPool(pooled), () -> firstCommand(cold), theirs);
+      List<Series> sides =
+          interleaved(2, 9, () -> firstFromPool(pooled), () -> firstCommand(cold), theirs);
       bench.table.beside("cold beside srt", sides.get(1), sides.get(2));
       bench.table.beside("pooled beside srt", sides.get(0), sides.get(2));
     } catch (NumberFormatException | IOException e) {
-      System.out.println("sandbox-runtime did not run here, so it was not measured: " + e.getMessage());
+      System.out.println(
+          "sandbox-runtime did not run here, so it was not measured: " + e.getMessage());
     } finally {
       node.destroy();
     }

@@ -1,10 +1,10 @@
 package dev.cordon.benchmarks;
 
-import java.nio.file.Files;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Objects;
-import java.nio.file.Path;
 import java.util.StringJoiner;
 
 /** Prints rows as they come, and keeps those with a target for the JSON file. */
@@ -12,7 +12,9 @@ final class Table {
   private final StringJoiner json = new StringJoiner(",\n", "{\n", "\n}\n");
 
   Table() {
-    System.out.printf("%-18s %-7s %19s %19s %7s  %s%n", "row", "unit", "ours: p50, p95", "baseline: p50, p95", "ratio", "target");
+    System.out.printf(
+        "%-18s %-7s %19s %19s %7s  %s%n",
+        "row", "unit", "ours: p50, p95", "baseline: p50, p95", "ratio", "target");
   }
 
   void atMost(double target, String row, String unit, Series ours, Series baseline) {
@@ -35,14 +37,29 @@ final class Table {
     return ours.percentile(50) / baseline.percentile(50);
   }
 
-  private void add(String row, String unit, Series ours, Series baseline, String target, boolean met) {
+  private void add(
+      String row, String unit, Series ours, Series baseline, String target, boolean met) {
     print(row, unit, ours, baseline, target + (met ? "" : "  MISSED"));
-    json.add(String.format(Locale.ROOT, "  \"%s\": {\"ours\": %.3f, \"baseline\": %.3f, \"ratio\": %.4f}",
-        row, ours.percentile(50), baseline.percentile(50), ratio(ours, baseline)));
+    json.add(
+        String.format(
+            Locale.ROOT,
+            "  \"%s\": {\"ours\": %.3f, \"baseline\": %.3f, \"ratio\": %.4f}",
+            row,
+            ours.percentile(50),
+            baseline.percentile(50),
+            ratio(ours, baseline)));
   }
 
   private static void print(String row, String unit, Series ours, Series baseline, String verdict) {
-    System.out.printf(Locale.ROOT, "%-18s %-7s %s %s %7.3f  %s%n", row, unit, ours, baseline, ratio(ours, baseline), verdict);
+    System.out.printf(
+        Locale.ROOT,
+        "%-18s %-7s %s %s %7.3f  %s%n",
+        row,
+        unit,
+        ours,
+        baseline,
+        ratio(ours, baseline),
+        verdict);
   }
 
   void write(Path file) throws IOException {

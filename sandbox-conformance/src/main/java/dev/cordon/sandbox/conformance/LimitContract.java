@@ -131,7 +131,7 @@ abstract class LimitContract extends ContractPart {
     TeardownReport report = session.teardown().orElseThrow();
     assertThat(report.cpuTime())
         .isPositive()
-        .isLessThan(report.lifetime().dividedBy(4).plusMillis(700));
+        .isLessThan(report.lifetime().dividedBy(4).plusMillis(1500));
   }
 
   @Test

@@ -3,13 +3,16 @@ package dev.cordon.sandbox.gvisor.internal;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Starts gVisor sandboxes through one warden, which it starts when first needed. */
@@ -24,6 +27,7 @@ public final class GvisorDriver implements Driver {
   private final Options options;
   private @Nullable Installation installation;
   private boolean closed;
+  private volatile byte @Nullable [] compiledSupervisor;
 
   public GvisorDriver(Options options) {
     this.options = options;
@@ -119,6 +123,7 @@ public final class GvisorDriver implements Driver {
               + state
               + ". Name a state folder of at most 48 bytes, with no comma.");
     }
+    Threads.POOL.execute(() -> compileSupervisor(python));
     Warden warden = Warden.start(python, state);
     try {
       HostImage image = new HostImage(warden.folder().resolve("image"), python);
@@ -128,6 +133,18 @@ public final class GvisorDriver implements Driver {
       throw Prerequisites.unavailable(
           "Cannot lay out the image in " + state + ": " + e + ". Check its space and rights.");
     }
+  }
+
+  private void compileSupervisor(Path python) {
+    try {
+      compiledSupervisor = Supervisor.PROGRAM.compiledBy(python);
+    } catch (IOException e) { // Each sandbox compiles it for itself, then.
+    }
+  }
+
+  @Override
+  public Optional<byte[]> compiledSupervisor() {
+    return Optional.ofNullable(compiledSupervisor);
   }
 
   /** Clears what a warden left when it died, by starting one that sweeps and has nothing to do. */

@@ -123,12 +123,17 @@ public final class Prerequisites {
     trial.addAll(List.of("--mount-proc", "true"));
     Output output = run(trial.toArray(String[]::new));
     if (!output.succeeded) {
+      List<String> obstacles = Confinement.obstacles(Path.of("/proc/self"));
       throw unavailable(
           "This user cannot create user namespaces: "
               + Text.quote(output.text)
-              + ". Allow them with \"sysctl -w user.max_user_namespaces=15000\", and on Ubuntu with"
-              + " \"sysctl -w kernel.apparmor_restrict_unprivileged_userns=0\". A container must"
-              + " be privileged.");
+              + (obstacles.isEmpty()
+                  ? ". Allow"
+                  : ". This looks like a container, in which "
+                      + String.join("; ", obstacles)
+                      + ". Lift that. If it is not enough, allow")
+              + " them on the host with \"sysctl -w user.max_user_namespaces=15000\", and on Ubuntu"
+              + " with \"sysctl -w kernel.apparmor_restrict_unprivileged_userns=0\".");
     }
     return unshare;
   }

@@ -7,6 +7,7 @@ import dev.cordon.sandbox.Mount;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Starts machines for one provider. */
@@ -40,6 +41,11 @@ public interface Driver extends AutoCloseable {
   default Machine restore(Boot boot, InputStream checkpoint, Machine.Events events)
       throws IOException {
     throw new UnsupportedOperationException();
+  }
+
+  /** Returns the supervisor's preamble with bytecode, if the backend has made that. */
+  default Optional<byte[]> compiledSupervisor() {
+    return Optional.empty();
   }
 
   /** Returns equal values for identities that may be handed each other's unused machines. */

@@ -4,8 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.StringJoiner;
 
@@ -34,6 +37,32 @@ public final class PythonProgram {
   /** Returns the bytes to send before anything else. */
   public byte[] preamble() {
     return preamble.clone();
+  }
+
+  /** Returns the same with its bytecode, which saves time wherever the same Python runs it. */
+  public byte[] compiledBy(Path python) throws IOException {
+    List<String> command = new ArrayList<>(List.of(python.toString()));
+    command.addAll(ARGUMENTS);
+    command.add("compile");
+    Process compiler =
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD).start();
+    try (OutputStream in = compiler.getOutputStream()) {
+      in.write(preamble);
+    }
+    byte[] compiled;
+    try (InputStream out = compiler.getInputStream()) {
+      compiled = out.readAllBytes();
+    }
+    if (compiler.onExit().join().exitValue() != 0) {
+      throw new IOException(python + " could not compile the program");
+    }
+    int size = preamble.length + 2 + compiled.length;
+    return ByteBuffer.allocate(size)
+        .put(preamble)
+        .putShort((short) 0)
+        .put(compiled)
+        .putInt(0, size - 4)
+        .array();
   }
 
   private static String source(Class<?> owner, String name) {

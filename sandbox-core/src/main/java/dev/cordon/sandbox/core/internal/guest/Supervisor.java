@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class Supervisor {
   private static final String CORE =
       "channel linux groups changes fileworker spawner machine tasks network supervisor";
-  private static final PythonProgram PROGRAM =
+  public static final PythonProgram PROGRAM =
       new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
   private static final PythonProgram ENCLOSING =
       new PythonProgram(

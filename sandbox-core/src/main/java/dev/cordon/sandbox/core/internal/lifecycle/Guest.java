@@ -136,8 +136,8 @@ final class Guest implements Channel.Listener, Machine.Events {
     }
   }
 
-  /** Starts the machine, and returns once its limits are in force. */
-  void boot() {
+  /** Starts the machine, does some work while it comes up, and returns once its limits hold. */
+  void boot(Runnable meanwhile) {
     Limits asked = spec.limits();
     Limits limits =
         asked.toBuilder()
@@ -169,12 +169,11 @@ final class Guest implements Channel.Listener, Machine.Events {
         started.output(),
         started.input(),
         snapshot == null
-            ? Supervisor.preamble(started.enclosure())
+            ? driver.compiledSupervisor().orElseGet(() -> Supervisor.preamble(started.enclosure()))
             : Supervisor.afterSnapshot(saved));
     heartbeat.start();
-    // The authority is made while the machine comes up.
-    imagePath =
-        supervisor.call(first, this::authority).texts("path").stream().findFirst().orElse("");
+
+    imagePath = supervisor.call(first, meanwhile).texts("path").stream().findFirst().orElse("");
     started.arm();
     saved.forEach(interpreters::restore);
     booted = true;

@@ -19,6 +19,7 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.egress.Gateway;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -90,8 +91,12 @@ final class Session implements Guest.Owner, Gateway.Observer {
     try {
       guest.adopt(this);
       boolean pooled = guest.isWarm();
+      Map<String, byte[]> certificates = new HashMap<>();
+      Runnable makeCertificates = () -> certificates.putAll(gateway.trust().guestFiles());
       if (!pooled) {
-        guest.boot();
+        guest.boot(makeCertificates);
+      } else if (!spec.trust().isEmpty()) {
+        makeCertificates.run();
       }
       Machine machine = guest.machine();
       machine.extend(spec.limits().lifetime());
@@ -110,12 +115,7 @@ final class Session implements Guest.Owner, Gateway.Observer {
       gateway.setAllowlist(spec.allowlist());
       spec.credentials().forEach(gateway.broker()::grant);
       Message bind = binding().with("lifetime", lease.remaining().toMillis());
-      guest
-          .supervisor()
-          .call(
-              pooled && spec.trust().isEmpty()
-                  ? bind
-                  : Binding.withFiles(bind, gateway.trust().guestFiles()));
+      guest.supervisor().call(Binding.withFiles(bind, certificates));
       guest.supervisor().use();
       lease.watchIdleness();
       opened = true;

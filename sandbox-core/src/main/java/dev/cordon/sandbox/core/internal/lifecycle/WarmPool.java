@@ -121,7 +121,7 @@ final class WarmPool implements Guest.Owner {
         guest.giveUp();
         throw e;
       }
-      guest.boot();
+      guest.boot(guest::authority);
       guest.warm(plan.imports());
       synchronized (this) {
         if (starting.remove(guest)) {
