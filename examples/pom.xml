@@ -31,6 +31,10 @@
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-client</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-conformance</artifactId>
     </dependency>
     <dependency>

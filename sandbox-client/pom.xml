@@ -13,11 +13,18 @@
   <description>Runs sandboxes on E2B, or at any endpoint that speaks its API.</description>
   <properties>
     <module.name>dev.cordon.sandbox.e2b</module.name>
+    <resilience4j.version>2.4.0</resilience4j.version>
   </properties>
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-api</artifactId>
+      <artifactId>sandbox-core</artifactId>
+    </dependency>
+    <!-- Cordon keeps to the API that OkHttp 4.12 and 5 share. -->
+    <dependency>
+      <groupId>com.squareup.okhttp3</groupId>
+      <artifactId>okhttp-jvm</artifactId>
+      <version>5.5.1</version>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
@@ -25,8 +32,18 @@
     </dependency>
     <dependency>
       <groupId>io.github.resilience4j</groupId>
+      <artifactId>resilience4j-circuitbreaker</artifactId>
+      <version>${resilience4j.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.github.resilience4j</groupId>
+      <artifactId>resilience4j-ratelimiter</artifactId>
+      <version>${resilience4j.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.github.resilience4j</groupId>
       <artifactId>resilience4j-retry</artifactId>
-      <version>2.4.0</version>
+      <version>${resilience4j.version}</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
@@ -34,12 +51,12 @@
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-core</artifactId>
+      <artifactId>sandbox-conformance</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
-      <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-conformance</artifactId>
+      <groupId>org.wiremock</groupId>
+      <artifactId>wiremock-standalone</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -48,4 +65,11 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+  <build>
+    <testResources>
+      <testResource>
+        <directory>src/test/python</directory>
+      </testResource>
+    </testResources>
+  </build>
 </project>

@@ -1,0 +1,117 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.SecretSource;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.internal.Text;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+
+/** The API key that one sandbox is paid with, and the secrets to keep out of text about it. */
+final class Account {
+  private static final Pattern FIT_FOR_A_HEADER = Pattern.compile("[!-~]+");
+
+  private final SecretSource source;
+  private final Identity identity;
+  private final Duration patience;
+  private final Set<String> secrets = ConcurrentHashMap.newKeySet();
+  private volatile Secret key;
+
+  Account(SecretSource source, Identity identity, Duration patience) {
+    this.source = source;
+    this.identity = identity;
+    this.patience = patience;
+    this.key = fetch();
+  }
+
+  String key() {
+    if (hasExpired(key)) {
+      key = fetch();
+    }
+    return key.reveal();
+  }
+
+  /** Asks the source again, and returns whether it now has another key than the refused one. */
+  boolean replace(String refused) {
+    key = fetch();
+    return !key.reveal().equals(refused);
+  }
+
+  /** Returns a value that is equal for equal keys, and does not tell them. */
+  String fingerprint() {
+    try {
+      return HexFormat.of()
+          .formatHex(MessageDigest.getInstance("SHA-256").digest(key().getBytes(UTF_8)));
+    } catch (NoSuchAlgorithmException e) {
+      throw new AssertionError(e);
+    }
+  }
+
+  /** Returns whether a secret can be sent. OkHttp would refuse any other by quoting it. */
+  boolean admit(String secret) {
+    if (!FIT_FOR_A_HEADER.matcher(secret).matches()) {
+      return false;
+    }
+    secrets.add(secret);
+    return true;
+  }
+
+  String hide(String text) {
+    String hidden = text;
+    for (String secret : secrets) {
+      hidden = hidden.replace(secret, "[hidden]");
+    }
+    return hidden;
+  }
+
+  /** Quotes the endpoint's own words, which may echo what it was sent. */
+  String quote(String text) {
+    return Text.quote(hide(text));
+  }
+
+  private Secret fetch() {
+    CompletableFuture<Secret> asked =
+        CompletableFuture.supplyAsync(
+            () -> Objects.requireNonNull(source.fetch(identity)), Threads.POOL);
+    if (!Threads.settle(asked, patience)) {
+      throw failed("did not answer in " + Text.duration(patience));
+    }
+    Secret fetched;
+    try {
+      fetched = asked.join();
+    } catch (CompletionException e) {
+      // Only the class, since a source's message may hold what it was reading.
+      throw failed("threw " + Objects.requireNonNullElse(e.getCause(), e).getClass().getName());
+    }
+    if (hasExpired(fetched)) {
+      throw failed("gave a key that has expired");
+    }
+    if (!admit(fetched.reveal())) {
+      throw failed("gave a key with a space or a character outside ASCII");
+    }
+    return fetched;
+  }
+
+  private static boolean hasExpired(Secret secret) {
+    return secret.expiresAt().filter(end -> !end.isAfter(Instant.now())).isPresent();
+  }
+
+  private static SandboxException failed(String how) {
+    return new SandboxException(
+        Code.SOURCE_FAILED, "The source of the E2B API key " + how + ". Check that source.");
+  }
+}

@@ -1,0 +1,84 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import dev.cordon.sandbox.internal.Require;
+import java.net.URI;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import okhttp3.HttpUrl;
+import org.jspecify.annotations.Nullable;
+
+/** Where a deployment's API and its sandboxes are. */
+public final class Addresses {
+  static final int ENVD_PORT = 49983;
+
+  private static final Set<String> HOSTED = Set.of("e2b.app", "e2b.dev", "e2b.pro");
+  private static final Pattern DOMAIN =
+      Pattern.compile("(?i)(?=.{1,180}$)[a-z0-9][a-z0-9-]{0,62}(\\.[a-z0-9][a-z0-9-]{0,62})+");
+  private static final Pattern LOOPBACK =
+      Pattern.compile("localhost|::1|127(\\.(25[0-5]|2[0-4]\\d|1?\\d?\\d)){3}");
+
+  private final HttpUrl api;
+  private final @Nullable HttpUrl sandboxes;
+
+  private Addresses(HttpUrl api, @Nullable HttpUrl sandboxes) {
+    this.api = api;
+    this.sandboxes = sandboxes;
+  }
+
+  public static Addresses ofDomain(String domain) {
+    Require.that(
+        DOMAIN.matcher(domain).matches(),
+        "That is not a domain. Give one such as e2b.example.com, or use url() for a URL.");
+    return new Addresses(HttpUrl.get("https://api." + domain), null);
+  }
+
+  public static Addresses ofUrls(URI api, @Nullable URI sandboxes) {
+    return new Addresses(checked(api), sandboxes == null ? null : checked(sandboxes));
+  }
+
+  // No message repeats the URL, which may have a key in it.
+  private static HttpUrl checked(URI uri) {
+    HttpUrl url = HttpUrl.parse(uri.toString());
+    if (url == null || uri.getHost() == null) {
+      throw Require.invalid("That is not an HTTP URL. Give one such as https://api.example.com.");
+    }
+    Require.that(
+        uri.getRawUserInfo() == null && url.query() == null && url.fragment() == null,
+        "An endpoint's URL cannot have a user, a query or a fragment. Give the key to apiKey().");
+    Require.that(
+        url.isHttps() || LOOPBACK.matcher(url.host()).matches(),
+        "Plain HTTP to " + url.host() + " would show the API key to the network. Use https.");
+    return url;
+  }
+
+  /** Returns whether this is E2B's own service. */
+  public boolean isHosted() {
+    return sandboxes == null && ownDomain().filter(HOSTED::contains).isPresent();
+  }
+
+  HttpUrl api() {
+    return api;
+  }
+
+  /** Returns where a sandbox's envd answers, given the domain that the API named, if any. */
+  HttpUrl envd(String sandboxId, String named) {
+    if (sandboxes != null) {
+      return sandboxes;
+    }
+    String domain = named.isEmpty() ? ownDomain().orElse("") : named;
+    if (domain.isEmpty()) {
+      return api;
+    }
+    String label = HOSTED.contains(domain) ? "sandbox" : ENVD_PORT + "-" + sandboxId;
+    HttpUrl url = HttpUrl.parse("https://" + label + "." + domain);
+    if (url == null || !DOMAIN.matcher(domain).matches()) {
+      throw Fault.nonsense("named a domain for the sandbox that is not one");
+    }
+    return url;
+  }
+
+  private Optional<String> ownDomain() {
+    return Optional.of(api.host()).filter(h -> h.startsWith("api.")).map(h -> h.substring(4));
+  }
+}

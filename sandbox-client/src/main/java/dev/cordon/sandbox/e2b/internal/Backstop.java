@@ -1,0 +1,108 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.Alarm;
+import java.time.Duration;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The provider's own timeout, which destroys the sandbox if this JVM cannot.
+ *
+ * <p>It is kept a few minutes ahead, so a JVM that dies leaves nothing for longer than that, and no
+ * JVM ever has to judge whether another's sandbox is an orphan. Only creation and extension ask for
+ * the whole lifetime, and only for a moment, to learn whether the account's plan allows it.
+ */
+final class Backstop {
+  static final Duration AHEAD = Duration.ofMinutes(5);
+
+  private static final Logger LOG = LoggerFactory.getLogger(Backstop.class);
+  private static final Duration RENEWAL = Duration.ofMinutes(1);
+  private static final Duration AFTER_FAILURE = Duration.ofSeconds(10);
+
+  // A sandbox must outlast its own start, so that a short lifetime is reported as what it is.
+  private static final long FEWEST_SECONDS = 15;
+
+  // The Date header has whole seconds, and may come from another machine than the deadline.
+  private static final Duration CLOCK_SLACK = Duration.ofSeconds(5);
+
+  private final ControlApi api;
+  private final String id;
+  private final Duration renewal;
+  private final Alarm alarm = new Alarm();
+  private volatile long endNanos;
+
+  Backstop(ControlApi api, String id, long endNanos) {
+    this(api, id, endNanos, RENEWAL);
+  }
+
+  Backstop(ControlApi api, String id, long endNanos, Duration renewal) {
+    this.api = api;
+    this.id = id;
+    this.endNanos = endNanos;
+    this.renewal = renewal;
+  }
+
+  /** Rounds up, so that the JVM's own deadline comes first. */
+  static long seconds(Duration time) {
+    return Math.max(FEWEST_SECONDS, time.plusSeconds(1).minusNanos(1).toSeconds());
+  }
+
+  /** Takes over a timeout that stands at the whole lifetime. */
+  void start() {
+    if (left().compareTo(AHEAD) > 0) {
+      alarm.set(Duration.ZERO, this::renew);
+    }
+  }
+
+  void stop() {
+    alarm.stop();
+  }
+
+  boolean hasRunOut() {
+    return left().isNegative();
+  }
+
+  synchronized void extend(Duration remaining) {
+    if (remaining.compareTo(left()) <= 0) {
+      return;
+    }
+    long asked = System.nanoTime();
+    try {
+      api.setTimeout(id, seconds(remaining));
+      // The API shortens a timeout to the plan's longest without saying so.
+      Duration granted = api.describe(id).timeLeft();
+      if (granted.plus(CLOCK_SLACK).plusNanos(System.nanoTime() - asked).compareTo(remaining) < 0) {
+        throw new SandboxException(
+            SandboxException.Code.UNSUPPORTED,
+            "The provider will keep the sandbox for only %ds more. Ask for less, or change the account's plan."
+                .formatted(granted.toSeconds()));
+      }
+      endNanos = asked + remaining.toNanos();
+    } finally {
+      if (remaining.compareTo(AHEAD) > 0) {
+        alarm.set(Duration.ZERO, this::renew);
+      }
+    }
+  }
+
+  private synchronized void renew() {
+    Duration left = left();
+    boolean last = left.compareTo(AHEAD) <= 0;
+    try {
+      api.setTimeout(id, seconds(last ? left : AHEAD));
+      if (!last) {
+        alarm.set(renewal, this::renew);
+      }
+    } catch (SandboxException e) {
+      if (e.code() != SandboxException.Code.SESSION_ENDED) {
+        LOG.warn("The sandbox will end early unless its timeout is renewed. {}", e.getMessage());
+        alarm.set(renewal.compareTo(AFTER_FAILURE) < 0 ? renewal : AFTER_FAILURE, this::renew);
+      }
+    }
+  }
+
+  private Duration left() {
+    return Duration.ofNanos(endNanos - System.nanoTime());
+  }
+}

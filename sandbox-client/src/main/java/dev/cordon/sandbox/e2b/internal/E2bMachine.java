@@ -1,0 +1,104 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.TeardownReport.Check;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.Map;
+
+/** One hosted sandbox, whose supervisor runs under envd. */
+final class E2bMachine implements Machine {
+  private static final Duration FOR_LAST_WORDS = Duration.ofSeconds(2);
+
+  private final String id;
+  private final Size size;
+  private final ProcessStream stream;
+  private final ProcessOutput output;
+  private final ProcessInput input;
+  private final Backstop backstop;
+  private final Disposal disposal;
+
+  E2bMachine(
+      String id,
+      Size size,
+      Envd envd,
+      ProcessStream stream,
+      Account account,
+      Backstop backstop,
+      Disposal disposal,
+      Events events) {
+    this.id = id;
+    this.size = size;
+    this.stream = stream;
+    this.backstop = backstop;
+    this.disposal = disposal;
+    ProcessOutput from = new ProcessOutput(stream, account, events::lost);
+    output = from;
+    input =
+        new ProcessInput(
+            envd,
+            stream.pid(),
+            why -> {
+              // Input also fails when the supervisor has exited, and then the stream knows why.
+              from.awaitEnd(FOR_LAST_WORDS);
+              events.lost(why);
+            });
+  }
+
+  @Override
+  public InputStream output() {
+    return output;
+  }
+
+  @Override
+  public OutputStream input() {
+    return input;
+  }
+
+  @Override
+  public Enclosure enclosure() {
+    return Enclosure.MACHINE;
+  }
+
+  @Override
+  public Limits limits(Limits asked) {
+    return size.fit(asked);
+  }
+
+  /** The supervisor answers only once it has set the limits itself, and there is no trace. */
+  @Override
+  public void arm() {}
+
+  @Override
+  public void extend(Duration remaining) {
+    Errand<Duration> errand =
+        new Errand<>(
+            () -> {
+              backstop.extend(remaining);
+              return remaining;
+            });
+    try {
+      errand.await();
+    } catch (InterruptedException e) {
+      throw Threads.interrupted("extending a sandbox");
+    }
+  }
+
+  @Override
+  public Remains destroy() {
+    Limit endedBy = backstop.hasRunOut() ? Limit.LIFETIME : null;
+    backstop.stop();
+    input.close();
+    stream.cancel();
+    Map<Check, String> failures =
+        disposal
+            .destroy(id)
+            .map(why -> Map.of(Check.PROCESSES_GONE, why, Check.STATE_REMOVED, why))
+            .orElse(Map.of());
+    return new Remains(endedBy, output.lastWords(), Duration.ZERO, 0, failures);
+  }
+}

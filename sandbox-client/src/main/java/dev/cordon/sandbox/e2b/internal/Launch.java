@@ -1,0 +1,147 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.core.internal.backend.Driver;
+import dev.cordon.sandbox.core.internal.backend.Machine;
+import dev.cordon.sandbox.e2b.internal.Fault.Effect;
+import java.util.List;
+import java.util.Objects;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The way from a spec to a running supervisor. A failure at any step destroys what was made. */
+final class Launch {
+  private static final Logger LOG = LoggerFactory.getLogger(Launch.class);
+
+  private final Options options;
+  private final Transport transport;
+  private final Gate gate;
+  private final Account account;
+  private final ControlApi api;
+  private final Disposal disposal;
+  private final Driver.Boot boot;
+  private final Machine.Events events;
+  private final long endNanos;
+  private volatile boolean interrupted;
+
+  Launch(
+      Options options,
+      ControlApi.Deployment deployment,
+      Gate gate,
+      Strays strays,
+      Account account,
+      Driver.Boot boot,
+      Machine.Events events) {
+    this.options = options;
+    this.transport = deployment.transport();
+    this.gate = gate;
+    this.account = account;
+    this.api = new ControlApi(deployment, account, boot.id());
+    this.disposal = new Disposal(api, strays, options.requestTimeout());
+    this.boot = boot;
+    this.events = events;
+    this.endNanos = System.nanoTime() + boot.limits().lifetime().toNanos();
+  }
+
+  /** Gives up after the request that is under way, whose reply says what there is to destroy. */
+  void interrupt() {
+    interrupted = true;
+  }
+
+  Machine run() {
+    Sandbox created = create();
+    try {
+      return start(created);
+    } catch (RuntimeException | Error e) {
+      disposal.destroy(created.id()).ifPresent(why -> LOG.error("{}", why));
+      if (e instanceof Fault fault && fault.code() == Code.SESSION_ENDED) {
+        throw new SandboxException(Code.START_FAILED, fault.getMessage());
+      }
+      throw e;
+    }
+  }
+
+  private Sandbox create() {
+    String template = Objects.requireNonNullElse(boot.image(), options.template());
+    Attempts attempts = api.attempts();
+    try {
+      return attempts.atMostOnce(
+          () -> {
+            requireWanted();
+            gate.awaitTurn();
+            requireWanted();
+            // A wait for its turn must not leave this request too little time to be answered.
+            return api.create(template, Backstop.seconds(boot.limits().lifetime()), api.attempts());
+          });
+    } catch (Fault fault) {
+      if (fault.effect() != Effect.UNKNOWN) {
+        throw fault;
+      }
+      return adopt(fault);
+    }
+  }
+
+  /** Looks for what a request without a clear answer made. Asking again could make a second. */
+  private Sandbox adopt(Fault unanswered) {
+    try {
+      Attempts attempts = api.attempts();
+      List<String> found =
+          attempts.repeatable(
+              () -> {
+                List<String> ids = api.labelled(attempts);
+                if (ids.isEmpty()) {
+                  throw new Fault(Code.NOT_FOUND, Effect.DEFERRED, "It is not listed yet.");
+                }
+                return ids;
+              });
+      // Something on the way may have repeated the request.
+      for (String twin : found.subList(1, found.size())) {
+        disposal.destroy(twin).ifPresent(why -> LOG.error("{}", why));
+      }
+      return api.describe(found.get(0));
+    } catch (SandboxException e) {
+      LOG.debug("Found no sandbox for {}. {}", boot.id(), e.getMessage());
+      disposal.watchForLatecomer();
+      throw unanswered;
+    }
+  }
+
+  private Machine start(Sandbox created) {
+    String id = created.id();
+    if (!account.admit(created.accessToken())) {
+      throw unsafe("gave the sandbox no access token, so anyone could run commands in it");
+    }
+    requireWanted();
+    Sandbox described = api.describe(id);
+    if (described.isExposed()) {
+      throw unsafe("left the sandbox's internet access or public ports on");
+    }
+    Size size = described.size();
+    size.fit(boot.limits());
+    requireWanted();
+    Envd envd =
+        new Envd(
+            transport,
+            account,
+            options.addresses().envd(id, created.domain()),
+            id,
+            created.accessToken());
+    ProcessStream stream = envd.start(boot.pythonArguments());
+    Backstop backstop = new Backstop(api, id, endNanos);
+    backstop.start();
+    return new E2bMachine(id, size, envd, stream, account, backstop, disposal, events);
+  }
+
+  private static SandboxException unsafe(String what) {
+    return new SandboxException(
+        Code.UNSUPPORTED,
+        "The endpoint " + what + ". Update the deployment, and rebuild the template.");
+  }
+
+  private void requireWanted() {
+    if (interrupted || events.isAbandoned()) {
+      throw new SandboxException(Code.SESSION_ENDED, "The sandbox is no longer wanted.");
+    }
+  }
+}

@@ -1,0 +1,153 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.e2b.internal.Fault.Effect;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import okhttp3.Response;
+import okio.BufferedSource;
+
+/** A whole response of bounded size, and what it means if it is an error. */
+final class Reply {
+  private static final int LONGEST = 1 << 20;
+  private static final Pattern TITLE = Pattern.compile("(?i)<title>([^<]{1,200})</title>");
+  private static final Set<String> NO_ROOM =
+      Set.of("sandbox_capacity_unavailable", "sandbox_no_compatible_node");
+
+  private final int status;
+  private final String host;
+  private final Instant date;
+  private final Duration retryAfter;
+  private final JsonNode json;
+  private final String said;
+
+  private Reply(Response response, byte[] body, Account account) {
+    status = response.code();
+    host = response.request().url().host();
+    date = Objects.requireNonNullElseGet(response.headers().getInstant("Date"), Instant::now);
+    retryAfter = retryAfter(response, date);
+    json = Json.parse(body);
+    said = response.isSuccessful() ? "" : said(json, body, account);
+  }
+
+  static Reply read(Response response, Account account) throws IOException {
+    BufferedSource source = Objects.requireNonNull(response.body()).source();
+    if (source.request(LONGEST + 1L)) {
+      throw Fault.nonsense("sent a reply of more than " + Text.size(LONGEST));
+    }
+    return new Reply(response, source.readByteArray(), account);
+  }
+
+  private static Duration retryAfter(Response response, Instant now) {
+    String value = Objects.requireNonNullElse(response.header("Retry-After"), "");
+    if (value.matches("\\d{1,12}")) {
+      return Duration.ofSeconds(Long.parseLong(value));
+    }
+    Instant time = response.headers().getInstant("Retry-After");
+    return time == null || time.isBefore(now) ? Duration.ZERO : Duration.between(now, time);
+  }
+
+  private static String said(JsonNode json, byte[] body, Account account) {
+    if (json.path("message").isTextual()) {
+      return ": " + account.quote(Json.text(json, "message"));
+    }
+    String text = account.hide(new String(body, UTF_8)).strip();
+    if (!text.startsWith("<")) {
+      return text.isEmpty() ? "" : ": " + Text.quote(text);
+    }
+    Matcher title = TITLE.matcher(text);
+    return " with an HTML page"
+        + (title.find() ? " titled " + Text.quote(title.group(1).strip()) : "")
+        + ", perhaps from a proxy";
+  }
+
+  int status() {
+    return status;
+  }
+
+  JsonNode json() {
+    return json;
+  }
+
+  /** Returns the time by the endpoint's clock. */
+  Instant date() {
+    return date;
+  }
+
+  boolean mentions(String words) {
+    return Json.text(json, "message").toLowerCase(Locale.ROOT).contains(words);
+  }
+
+  /** Returns whether the API itself says that there is no such thing. A proxy's 404 is no proof. */
+  boolean isNotFound() {
+    return status == 404 && json.path("message").isTextual() && !mentions("no matching operation");
+  }
+
+  /** Returns whether the deployment lacks the route, which older ones say in several ways. */
+  boolean lacksRoute() {
+    return status == 405
+        || (status == 404 && !mentions("template"))
+        || (status == 400 && mentions("method not allowed"));
+  }
+
+  /** Returns this reply if it is a success, and otherwise throws. */
+  Reply require(String doing) {
+    if (status / 100 != 2) {
+      throw fault(doing);
+    }
+    return this;
+  }
+
+  Fault fault(String doing) {
+    if (status == 503 && NO_ROOM.contains(Json.text(json, "error_code"))) {
+      return fault(doing, Code.NO_CAPACITY, Effect.DEFERRED, "Try again later.");
+    }
+    return switch (status) {
+      case 401, 403 ->
+          refusal(doing, Code.UNAUTHORIZED, "Check the API key, and that its team may do this.");
+      case 402 -> refusal(doing, Code.PAYMENT_REQUIRED, "Check the account's billing.");
+      case 404, 405 ->
+          refusal(doing, Code.BACKEND_UNAVAILABLE, "Check that the URL leads to E2B's API.");
+      case 400, 413, 422 ->
+          refusal(doing, Code.UNSUPPORTED, "Change the spec, the template or the account's plan.");
+      case 429 ->
+          fault(
+              doing,
+              Code.RATE_LIMITED,
+              Effect.DEFERRED,
+              "Close some sessions, lower startsPerSecond, or try again later.");
+      case 408, 504 -> fault(doing, Code.BACKEND_TIMEOUT, Effect.UNKNOWN, "Try again later.");
+      default ->
+          status / 100 == 3
+              ? refusal(
+                  doing,
+                  Code.BACKEND_UNAVAILABLE,
+                  "Redirects are not followed: give the final URL.")
+              : fault(doing, Code.BACKEND_FAILED, Effect.UNKNOWN, "Check the provider's status.");
+    };
+  }
+
+  Fault refusal(String doing, Code code, String cure) {
+    return fault(doing, code, Effect.REFUSED, cure);
+  }
+
+  private Fault fault(String doing, Code code, Effect effect, String cure) {
+    String wait =
+        retryAfter.isZero() ? "" : " It asks for a wait of " + Text.duration(retryAfter) + ".";
+    return new Fault(
+        code,
+        effect,
+        "Could not %s: %s answered %d%s.%s %s".formatted(doing, host, status, said, wait, cure),
+        retryAfter);
+  }
+}

@@ -1,0 +1,62 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.Alarm;
+import dev.cordon.sandbox.core.internal.Threads;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Goes on trying to destroy sandboxes that may exist with no session to own them. */
+final class Strays implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Strays.class);
+  private static final Duration INTERVAL = Duration.ofSeconds(30);
+  private static final Duration FOR_CLOSING = Duration.ofSeconds(5);
+  private static final int ROUNDS = 10;
+
+  private final Map<BooleanSupplier, Alarm> hunts = new ConcurrentHashMap<>();
+  private volatile boolean closed;
+
+  /** Takes an attempt, which says whether it has destroyed the sandbox. */
+  void add(BooleanSupplier hunt) {
+    Alarm alarm = new Alarm();
+    hunts.put(hunt, alarm);
+    alarm.set(closed ? Duration.ZERO : INTERVAL, () -> round(hunt, alarm, ROUNDS));
+  }
+
+  private void round(BooleanSupplier hunt, Alarm alarm, int left) {
+    if (succeeds(hunt) || left == 1 || closed) {
+      hunts.remove(hunt);
+    } else {
+      alarm.set(INTERVAL, () -> round(hunt, alarm, left - 1));
+    }
+  }
+
+  private static boolean succeeds(BooleanSupplier hunt) {
+    try {
+      return hunt.getAsBoolean();
+    } catch (SandboxException e) {
+      LOG.warn("A sandbox may be left until its timeout. {}", e.getMessage());
+      return false;
+    }
+  }
+
+  /** Makes one last attempt at each. */
+  @Override
+  public void close() {
+    closed = true;
+    List<CompletableFuture<?>> last = new ArrayList<>();
+    hunts.forEach(
+        (hunt, alarm) -> {
+          alarm.stop();
+          last.add(CompletableFuture.runAsync(() -> round(hunt, alarm, 1), Threads.POOL));
+        });
+    Threads.settle(CompletableFuture.allOf(last.toArray(CompletableFuture<?>[]::new)), FOR_CLOSING);
+  }
+}
