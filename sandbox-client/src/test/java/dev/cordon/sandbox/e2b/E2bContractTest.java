@@ -1,0 +1,38 @@
+package dev.cordon.sandbox.e2b;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.SandboxProvider;
+import dev.cordon.sandbox.conformance.SandboxContract;
+import dev.cordon.sandbox.core.Sandboxes;
+import java.io.IOException;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(NeedsRoot.class)
+class E2bContractTest extends SandboxContract {
+  private static TestEndpoint endpoint;
+
+  @BeforeAll
+  static void start() throws IOException {
+    endpoint = new TestEndpoint(4096);
+  }
+
+  @AfterAll
+  static void noSandboxIsLeft() {
+    try (TestEndpoint used = endpoint) {
+      if (used != null) {
+        assertThat(used.sandboxes()).isEmpty();
+      }
+    }
+  }
+
+  @Override
+  protected SandboxProvider newProvider(AuditSink audit) {
+    return Sandboxes.builder(endpoint.backend().allowPrivateNetworks().build())
+        .audit(audit)
+        .build();
+  }
+}

@@ -1,0 +1,72 @@
+package dev.cordon.sandbox.e2b;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.core.Sandboxes;
+import java.io.IOException;
+import java.time.Duration;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** What only a whole machine of a fixed size, in someone else's hands, brings with it. */
+@ExtendWith(NeedsRoot.class)
+class HostedMachineTest {
+  private static final SandboxSpec SPEC = SandboxSpec.builder().agent("test").build();
+
+  private TestEndpoint endpoint;
+  private Sandboxes sandboxes;
+
+  @BeforeEach
+  void start() throws IOException {
+    endpoint = new TestEndpoint(512);
+    sandboxes = Sandboxes.builder(endpoint.backend().build()).build();
+  }
+
+  @AfterEach
+  void noSandboxIsLeft() {
+    try (TestEndpoint used = endpoint) {
+      sandboxes.close();
+      assertThat(used.sandboxes()).isEmpty();
+    }
+  }
+
+  @Test
+  void theWorkloadGetsNeitherTheMachinesNetworkNorItsSudo() throws IOException {
+    String interfaces = "grep -o 'eth0\\|lo:' /proc/net/dev | sort; ";
+    assertThat(Machines.run(interfaces + "setpriv --reuid 1000 /opt/sudo-id -u"))
+        .isEqualTo("eth0\nlo:\n0\n");
+
+    SandboxSession session = sandboxes.open(SPEC);
+
+    assertThat(session.exec(interfaces + "/opt/sudo-id -u").stdout()).isEqualTo("lo:\n1000\n");
+    assertThat(session.exec("cat /proc/self/status").stdout()).contains("NoNewPrivs:\t1");
+  }
+
+  @Test
+  void anUnsetMemoryLimitIsLoweredToTheMachineAndHolds() {
+    SandboxSession session = sandboxes.open(SPEC);
+
+    assertThat(session.limits().memory()).isEqualTo(384L << 20);
+    assertThat(session.exec("python3 -c 'b\"x\" * (64 << 20)'").succeeded()).isTrue();
+    assertThat(session.exec("python3 -c 'b\"x\" * (640 << 20)'").succeeded()).isFalse();
+  }
+
+  @Test
+  void aSandboxThatTheProviderDestroysEndsItsSessionWithTheReason() {
+    SandboxSession session = sandboxes.open(SPEC);
+
+    endpoint.sandboxes().forEach(endpoint::kill);
+
+    await().atMost(Duration.ofMinutes(1)).until(() -> session.teardown().isPresent());
+    TeardownReport report = session.teardown().orElseThrow();
+    assertThat(report.reason()).isEqualTo(TeardownReport.Reason.SANDBOX_FAILED);
+    assertThat(report.explanation()).contains("the provider destroyed it");
+    assertThat(report.isClean()).isTrue();
+  }
+}

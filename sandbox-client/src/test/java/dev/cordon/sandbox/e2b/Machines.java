@@ -1,0 +1,46 @@
+package dev.cordon.sandbox.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.net.URISyntaxException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/** Starts and stops the stand-ins for virtual machines that machine.py makes. */
+final class Machines {
+  private Machines() {}
+
+  /** Returns what to put before a command to run it in a machine of its own. */
+  static List<String> prefix() {
+    try {
+      Path script = Path.of(Machines.class.getResource("/machine.py").toURI());
+      return List.of(
+          "/usr/bin/python3", "-I", "-S", script.toString(), "cordon-test-" + UUID.randomUUID());
+    } catch (URISyntaxException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  static ProcessBuilder builder(List<String> before, List<String> command) {
+    ProcessBuilder builder =
+        new ProcessBuilder(Stream.of(before, prefix(), command).flatMap(List::stream).toList());
+    builder.environment().clear();
+    builder.environment().put("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+    return builder;
+  }
+
+  /** Returns all that a script prints in a bare machine, with no sandbox around it. */
+  static String run(String script) throws IOException {
+    Process machine =
+        builder(List.of(), List.of("sh", "-c", script)).redirectErrorStream(true).start();
+    return new String(machine.getInputStream().readAllBytes(), UTF_8);
+  }
+
+  static void stop(Process machine) throws InterruptedException {
+    machine.toHandle().destroy();
+    machine.waitFor();
+  }
+}

@@ -1,0 +1,55 @@
+package dev.cordon.sandbox.e2b.internal;
+
+import static com.github.tomakehurst.wiremock.client.WireMock.post;
+import static com.github.tomakehurst.wiremock.client.WireMock.status;
+import static org.awaitility.Awaitility.await;
+
+import com.github.tomakehurst.wiremock.WireMockServer;
+import com.github.tomakehurst.wiremock.core.WireMockConfiguration;
+import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Secret;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import okhttp3.HttpUrl;
+import org.junit.jupiter.api.Test;
+
+class BackstopTest {
+  @Test
+  void renewalGoesOnAfterASuccessAndAfterAFailure() {
+    WireMockServer server =
+        new WireMockServer(WireMockConfiguration.options().bindAddress("127.0.0.1").dynamicPort());
+    server.start();
+    Duration minute = Duration.ofMinutes(1);
+    Identity identity = SandboxSpec.builder().agent("test").build().identity();
+    try (Transport transport = new Transport(minute)) {
+      HttpUrl url = HttpUrl.get("http://127.0.0.1:" + server.port());
+      ControlApi api =
+          new ControlApi(
+              new ControlApi.Deployment(transport, url, "owner", new AtomicBoolean()),
+              new Account(Secret.of("key"), identity, minute),
+              "sbx-1");
+      long end = System.nanoTime() + Duration.ofHours(1).toNanos();
+      Backstop backstop = new Backstop(api, "ibox", end, Duration.ofMillis(20));
+      server.stubFor(post("/sandboxes/ibox/timeout").willReturn(status(204)));
+      backstop.start();
+      try {
+        for (int status : new int[] {204, 402}) {
+          server.stubFor(post("/sandboxes/ibox/timeout").willReturn(status(status)));
+          await()
+              .atMost(minute)
+              .until(
+                  () ->
+                      server.getAllServeEvents().stream()
+                              .filter(event -> event.getResponse().getStatus() == status)
+                              .count()
+                          >= 2);
+        }
+      } finally {
+        backstop.stop();
+      }
+    } finally {
+      server.stop();
+    }
+  }
+}
