@@ -11,6 +11,7 @@ from __future__ import annotations
 import ctypes
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -88,6 +89,8 @@ def run(command: list[str], groups: list[str]) -> None:
         write(group + "/cgroup.procs", "0")
     if UNIFIED:
         checked(LIBC.unshare(CGROUPS), "unshare")
+    # As a careless daemon might. Through it, a workload would be on the machine's network.
+    os.set_inheritable(socket.socket().detach(), True)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
         os.execvp(command[0], command)

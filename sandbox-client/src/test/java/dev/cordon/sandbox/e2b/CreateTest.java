@@ -154,6 +154,7 @@ class CreateTest extends MockedApi {
 
   @Test
   void aStallIsATimeoutAndIsNotRepeated() {
+    warmUp();
     stub(post(CREATE), json(201, CREATED).withFixedDelay(60_000));
 
     refused(
@@ -198,6 +199,7 @@ class CreateTest extends MockedApi {
         aResponse().withFault(Fault.CONNECTION_RESET_BY_PEER),
         aResponse().withFault(Fault.EMPTY_RESPONSE),
         error(504, "timed out"),
+        error(503, "down").withHeader("Retry-After", "99999999999"),
         status(408),
         status(201).withBody("<html>Welcome</html>"),
         json(201, CREATED.replace("ibox", "../teams")),

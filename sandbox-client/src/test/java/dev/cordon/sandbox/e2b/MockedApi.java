@@ -97,23 +97,16 @@ abstract class MockedApi {
   }
 
   @AfterEach
-  final void noSecretWasLogged() throws IOException {
+  final void noSecretWasLogged() {
     try {
       stub(delete(BOX), status(204));
       stub(get(BOX), error(404, "no such sandbox"));
-      for (Machine machine : machines) {
-        machine.destroy();
-        machine.output().close();
-      }
+      machines.forEach(Machine::destroy);
       drivers.forEach(Driver::close);
     } finally {
       System.setErr(stderr);
     }
-    assertThat(log()).doesNotContain(KEY, TOKEN);
-  }
-
-  String log() {
-    return log.toString(UTF_8);
+    assertThat(log.toString(UTF_8)).doesNotContain(KEY, TOKEN);
   }
 
   static Identity identity(String tenant) {
@@ -189,6 +182,12 @@ abstract class MockedApi {
     Driver driver = backend.build().newDriver();
     drivers.add(driver);
     return driver;
+  }
+
+  /** Loads the classes of both sides, which a short timeout would otherwise have to cover. */
+  void warmUp() {
+    boot();
+    SERVER.resetRequests();
   }
 
   Machine boot() {

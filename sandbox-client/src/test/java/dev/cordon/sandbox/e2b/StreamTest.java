@@ -116,6 +116,8 @@ class StreamTest extends MockedApi {
 
   @Test
   void aStreamThatFallsSilentIsLost() throws IOException {
+    warmUp();
+
     // WireMock cannot send the start of a body and then hold back the rest.
     HttpServer silent =
         HttpServer.create(new InetSocketAddress(InetAddress.getByName("127.0.0.1"), 0), 0);

@@ -56,7 +56,7 @@ class TeardownTest extends MockedApi {
   }
 
   @Test
-  void aSandboxThatIsAlreadyGoneIsAClearTeardown() {
+  void aSandboxThatIsAlreadyGoneIsACleanTeardown() {
     Machine machine = boot();
     stub(any(urlPathEqualTo(BOX)), error(404, "no such sandbox"));
 

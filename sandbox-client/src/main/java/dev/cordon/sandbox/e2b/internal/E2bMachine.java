@@ -16,7 +16,7 @@ final class E2bMachine implements Machine {
 
   private final String id;
   private final Size size;
-  private final ProcessStream stream;
+
   private final ProcessOutput output;
   private final ProcessInput input;
   private final Backstop backstop;
@@ -33,7 +33,7 @@ final class E2bMachine implements Machine {
       Events events) {
     this.id = id;
     this.size = size;
-    this.stream = stream;
+
     this.backstop = backstop;
     this.disposal = disposal;
     ProcessOutput from = new ProcessOutput(stream, account, events::lost);
@@ -93,7 +93,7 @@ final class E2bMachine implements Machine {
     Limit endedBy = backstop.hasRunOut() ? Limit.LIFETIME : null;
     backstop.stop();
     input.close();
-    stream.cancel();
+    output.close();
     Map<Check, String> failures =
         disposal
             .destroy(id)

@@ -57,7 +57,7 @@ final class Envd {
     Future<?> deadline = Threads.after(transport.timeout(), call::cancel);
     Response response = null;
     try {
-      response = call.execute();
+      response = Transport.execute(call);
       if (response.code() != 200) {
         throw notStarted(Reply.read(response, account));
       }

@@ -54,7 +54,7 @@ final class Launch {
     try {
       return start(created);
     } catch (RuntimeException | Error e) {
-      disposal.destroy(created.id()).ifPresent(why -> LOG.error("{}", why));
+      discard(created.id());
       if (e instanceof Fault fault && fault.code() == Code.SESSION_ENDED) {
         throw new SandboxException(Code.START_FAILED, fault.getMessage());
       }
@@ -84,27 +84,40 @@ final class Launch {
 
   /** Looks for what a request without a clear answer made. Asking again could make a second. */
   private Sandbox adopt(Fault unanswered) {
-    try {
-      Attempts attempts = api.attempts();
-      List<String> found =
-          attempts.repeatable(
-              () -> {
-                List<String> ids = api.labelled(attempts);
-                if (ids.isEmpty()) {
-                  throw new Fault(Code.NOT_FOUND, Effect.DEFERRED, "It is not listed yet.");
-                }
-                return ids;
-              });
-      // Something on the way may have repeated the request.
-      for (String twin : found.subList(1, found.size())) {
-        disposal.destroy(twin).ifPresent(why -> LOG.error("{}", why));
-      }
-      return api.describe(found.get(0));
-    } catch (SandboxException e) {
-      LOG.debug("Found no sandbox for {}. {}", boot.id(), e.getMessage());
+    List<String> found = lookByLabels();
+    if (found.isEmpty()) {
       disposal.watchForLatecomer();
       throw unanswered;
     }
+    // Something on the way may have repeated the request.
+    found.stream().skip(1).forEach(this::discard);
+    try {
+      return api.describe(found.get(0));
+    } catch (SandboxException e) {
+      discard(found.get(0));
+      throw unanswered;
+    }
+  }
+
+  private List<String> lookByLabels() {
+    Attempts attempts = api.attempts();
+    try {
+      return attempts.repeatable(
+          () -> {
+            List<String> ids = api.labelled(attempts);
+            if (ids.isEmpty()) {
+              throw new Fault(Code.NOT_FOUND, Effect.DEFERRED, "It is not listed yet.");
+            }
+            return ids;
+          });
+    } catch (SandboxException e) {
+      LOG.debug("Found no sandbox for {}. {}", boot.id(), e.getMessage());
+      return List.of();
+    }
+  }
+
+  private void discard(String id) {
+    disposal.destroy(id).ifPresent(why -> LOG.error("{}", why));
   }
 
   private Machine start(Sandbox created) {

@@ -54,7 +54,7 @@ final class ProcessOutput extends InputStream {
     return count;
   }
 
-  private boolean fill() {
+  private synchronized boolean fill() {
     while (!pending.hasRemaining() && !ended.isDone()) {
       try {
         take(stream.next());
@@ -121,9 +121,14 @@ final class ProcessOutput extends InputStream {
     return account.hide(new String(lastWords, UTF_8));
   }
 
+  /** May be called from any thread. */
   @Override
   public void close() {
     ended.complete(true);
-    stream.close();
+    // A reader lets go of the lock once its connection is cut.
+    stream.cancel();
+    synchronized (this) {
+      stream.close();
+    }
   }
 }

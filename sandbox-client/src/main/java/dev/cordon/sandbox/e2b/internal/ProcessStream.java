@@ -80,9 +80,8 @@ final class ProcessStream {
     call.cancel();
   }
 
-  /** For the thread that reads. */
+  /** Not while a thread reads. */
   void close() {
-    call.cancel();
     response.close();
   }
 }

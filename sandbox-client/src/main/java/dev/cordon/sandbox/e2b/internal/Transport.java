@@ -53,10 +53,19 @@ final class Transport implements AutoCloseable {
   /** Returns the whole reply, whatever its status, or throws a {@link Fault}. */
   Reply exchange(Call call, Duration patience, Account account) {
     call.timeout().timeout(Math.max(1, patience.toMillis()), TimeUnit.MILLISECONDS);
-    try (Response response = call.execute()) {
+    try (Response response = execute(call)) {
       return Reply.read(response, account);
     } catch (IOException e) {
       throw fault(call.request(), e, account);
+    }
+  }
+
+  static Response execute(Call call) throws IOException {
+    try {
+      return call.execute();
+    } catch (IllegalArgumentException e) {
+      // OkHttp parses some headers itself, and a Retry-After beyond 32 bits makes it throw this.
+      throw new IOException("A header of the reply is malformed");
     }
   }
 
