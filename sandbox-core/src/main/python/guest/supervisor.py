@@ -129,4 +129,8 @@ class Supervisor:
 
 
 def main() -> None:
+    # What a provider's daemon left open would pass on to the workload, past every namespace.
+    for fd in map(int, os.listdir("/proc/self/fd")):
+        if fd > 2:
+            os.closerange(fd, fd + 1)
     Supervisor().run()
