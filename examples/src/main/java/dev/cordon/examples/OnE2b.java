@@ -1,14 +1,14 @@
 package dev.cordon.examples;
 
 import dev.cordon.sandbox.Capabilities;
-import java.util.Map;
-import java.util.Objects;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
-import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.e2b.E2b;
 import java.net.URI;
+import java.util.Map;
+import java.util.Objects;
 
 /** Runs a session on E2B. It needs an account's key in {@code $E2B_API_KEY}. */
 public final class OnE2b {
