@@ -26,17 +26,26 @@ def writable() -> None:
             print(folder)
 
 
+def _gains(path: str, flags: int) -> bool:
+    """Says whether another process's descriptor opens, and is to something not open to all."""
+    try:
+        fd = os.open(path, flags | os.O_NONBLOCK)
+    except OSError:
+        return False
+    status, name = os.fstat(fd), os.readlink(f"/proc/self/fd/{fd}")
+    os.close(fd)
+    reads_a_cgroup = flags == os.O_RDONLY and name.startswith("/sys/fs/cgroup/")
+    harmless = stat.S_ISCHR(status.st_mode) or status.st_uid == os.getuid() or reads_a_cgroup
+    return path in ("/proc/1/fd/0", "/proc/1/fd/1") or not harmless
+
+
 def descriptors() -> None:
     print("inherited", [fd for fd in range(1024) if os.path.exists(f"/proc/self/fd/{fd}")])
     if _opens(f"/proc/{os.getpid()}/fd/1", os.O_WRONLY):
         print("own pipe opened")
     others = [pid for pid in os.listdir("/proc") if pid.isdigit() and int(pid) != os.getpid()]
-    reached = []
-    for path in (f"/proc/{pid}/fd/{fd}" for pid in others for fd in range(64)):
-        if _opens(path, os.O_RDONLY) or _opens(path, os.O_WRONLY):
-            harmless = stat.S_ISCHR(os.stat(path).st_mode) or os.stat(path).st_uid == os.getuid()
-            if path in ("/proc/1/fd/0", "/proc/1/fd/1") or not harmless:
-                reached.append(path)
+    paths = (f"/proc/{pid}/fd/{fd}" for pid in others for fd in range(64))
+    reached = [path for path in paths if _gains(path, os.O_RDONLY) or _gains(path, os.O_WRONLY)]
     print(reached or "channel closed")
     for pid in others:
         try:

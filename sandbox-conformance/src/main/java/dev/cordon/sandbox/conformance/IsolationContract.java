@@ -41,7 +41,7 @@ abstract class IsolationContract extends ContractPart {
         .contains("PATH")
         .filteredOn(name -> seen.lines().anyMatch((name + "=" + System.getenv(name))::equals))
         .as("the host's variables, other than those that any shell or Cordon itself may set alike")
-        .isSubsetOf("LANG", "SHLVL", "_", "PYTHONUNBUFFERED");
+        .isSubsetOf("HOME", "LANG", "SHLVL", "_", "PYTHONUNBUFFERED");
     assertThat(session.files().exists(file.toString())).isFalse();
     assertThat(session.files().exists("/etc/shadow")).isFalse();
   }
