@@ -42,6 +42,10 @@
       <artifactId>sandbox-siem</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-kubernetes</artifactId>
+    </dependency>
+    <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
       <scope>runtime</scope>

@@ -13,29 +13,31 @@
   <description>Runs each sandbox in a pod of its own.</description>
   <properties>
     <module.name>dev.cordon.sandbox.kubernetes</module.name>
+    <!-- A pod takes seconds to start and to go, nearly all of it spent waiting. -->
+    <contractParts>8</contractParts>
+    <argLine>-XX:+UseSerialGC</argLine>
+    <fabric8.version>7.9.0</fabric8.version>
   </properties>
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-api</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-databind</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>io.github.resilience4j</groupId>
-      <artifactId>resilience4j-retry</artifactId>
-      <version>2.4.0</version>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-api</artifactId>
-    </dependency>
-    <dependency>
-      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-core</artifactId>
-      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-client</artifactId>
+      <version>${fabric8.version}</version>
+      <exclusions>
+        <exclusion>
+          <groupId>io.fabric8</groupId>
+          <artifactId>kubernetes-httpclient-vertx</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.fabric8</groupId>
+      <artifactId>kubernetes-httpclient-jdk</artifactId>
+      <version>${fabric8.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
