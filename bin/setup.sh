@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.." && pwd)
 oldest_runsc=20240729
+cluster_tools=$root/.tools/cluster
 packages=()
 
 say() { printf '%s\n' "$*" >&2; }
@@ -119,6 +120,42 @@ install_missing() {
   [ ${#packages[@]} = 0 ] || apt_install "${packages[@]}"
   has_runsc || install_runsc
   find_jdk || die "no JDK 17 or newer could be installed. Install one and set JAVA_HOME."
+}
+
+has_cluster() { cmp -s "$root/config/cluster-tools.txt" "$cluster_tools/cluster-tools.txt"; }
+
+# Prints what keeps bin/with-cluster from working here, if anything does.
+cluster_obstacle() {
+  if [ "$(id -u)" != 0 ]; then
+    echo "needs root"
+  elif ! has_cluster && ! command -v micromamba >/dev/null; then
+    echo "needs micromamba on the PATH, to install Kubernetes"
+  elif ! has_cluster && ! command -v apt-get >/dev/null; then
+    echo "needs apt, to fetch containerd"
+  fi
+}
+
+install_cluster() {
+  local conda debian packages=()
+  need_basics
+  need_program openssl
+  need_program setpriv util-linux
+  PATH=$PATH:/usr/sbin command -v ip >/dev/null || packages+=(iproute2)
+  install_missing
+  ! has_cluster || return 0
+  mapfile -t conda < <(awk '$1 == "conda-forge" { print $2 }' "$root/config/cluster-tools.txt")
+  mapfile -t debian < <(awk '$1 == "apt" { print $2 }' "$root/config/cluster-tools.txt")
+  say "Installing into .tools/cluster, from conda-forge: ${conda[*]}; from apt: ${debian[*]}"
+  rm -rf "$cluster_tools"
+  mkdir -p "$cluster_tools/fetched"
+  MAMBA_REGISTER_ENVS=false micromamba create -y -q --root-prefix "$cluster_tools/fetched/mamba" \
+    -p "$cluster_tools/conda" --override-channels -c conda-forge "${conda[@]}" >&2
+  apt_update
+  # Unpacked, not installed: that would start a service, and could displace Docker's containerd.
+  (cd "$cluster_tools/fetched" && apt-get download -qq -o APT::Sandbox::User=root "${debian[@]}")
+  printf '%s\0' "$cluster_tools"/fetched/*.deb | xargs -0 -I{} dpkg-deb -x {} "$cluster_tools/debian"
+  rm -rf "$cluster_tools/fetched"
+  cp "$root/config/cluster-tools.txt" "$cluster_tools"
 }
 
 is_built() {

@@ -1,0 +1,35 @@
+package dev.cordon.sandbox.kubernetes.internal;
+
+import dev.cordon.sandbox.Capabilities.Isolation;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.internal.backend.Driver;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+
+final class Pods {
+  private Pods() {}
+
+  /** Returns a pod as Cordon asks for it, with five minutes to start and 35 in all. */
+  static Pod asked() {
+    SandboxSpec spec = SandboxSpec.builder().agent("test").build();
+    return Blueprint.of(
+        new Options(
+            null,
+            null,
+            "cordon",
+            "example.com/image",
+            "gvisor",
+            Isolation.USER_SPACE_KERNEL,
+            null,
+            List.of(),
+            Map.of(),
+            List.of(),
+            0.1,
+            Duration.ofMinutes(5),
+            false,
+            Duration.ZERO),
+        new Driver.Boot("sbx-1", spec.identity(), null, List.of(), spec.limits(), List.of()));
+  }
+}
