@@ -2,8 +2,8 @@
 
 The machine has its own namespaces, cgroups and root, with this host's /usr and /etc read-only.
 Like a real template it has a network interface and a way to become root without a password. The
-interface leads nowhere, and the way is a setuid copy of id. SIGTERM destroys the machine, and this
-process exits only once nothing is left of it.
+interface leads nowhere, and the way is a setuid copy of id. It also has a volume, and a service
+that listens at a path. SIGTERM destroys the machine, and this process exits once all is gone.
 """
 
 from __future__ import annotations
@@ -117,6 +117,13 @@ def init(command: list[str], groups: list[str]) -> int:
     checked(LIBC.unshare(MOUNTS | NAME | IPC | NETWORK), "unshare")
     make_root()
     subprocess.run(["ip", "-batch", "-"], input=INTERFACES, check=True)
+    service = socket.socket(socket.AF_UNIX)
+    os.makedirs("/var/lib/service")
+    service.bind("/var/lib/service/socket")
+    os.chmod("/var/lib/service/socket", 0o777)
+    service.listen()
+    os.mkdir("/volume")
+    mount("tmpfs", "/volume", "tmpfs")
     child = os.fork()
     if not child:
         run(command, groups)

@@ -58,6 +58,18 @@ def descriptors() -> None:
     print("supervisor out of reach")
 
 
+def families() -> None:
+    """Prints the kinds of socket that can be made. None is connected."""
+    import socket
+
+    for family in (socket.AF_UNIX, socket.AF_INET, socket.AF_VSOCK):
+        try:
+            socket.socket(family).close()
+            print(family.name)
+        except OSError:
+            pass
+
+
 def search() -> None:
     """Prints each readable file outside the image that holds the text on standard input."""
     needle = sys.stdin.buffer.read()

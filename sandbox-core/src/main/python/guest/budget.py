@@ -137,7 +137,7 @@ def mount(root: str, in_container: bool) -> dict[str, str]:
             if error.errno != errno.EINVAL:
                 raise
     if unified:
-        linux.mount("cgroup2", root + TOP, "cgroup2")
+        linux.mount("cgroup2", root + TOP, "cgroup2", 0, _unified_options())
         _delegate(root + TOP)
         return dict.fromkeys(CONTROLLERS, TOP)
     own = {}
@@ -148,6 +148,13 @@ def mount(root: str, in_container: bool) -> dict[str, str]:
             linux.mount("cgroup", folder, "cgroup", 0, hierarchy)
         own[controller] = f"{TOP}/{hierarchy}{_memberships()[controller][1].rstrip('/')}"
     return own
+
+
+def _unified_options() -> str:
+    """A mount without these would turn them off for the whole machine."""
+    mounts = [line.split() for line in read("/proc/self/mountinfo").decode("latin-1").splitlines()]
+    options = next((fields[-1] for fields in mounts if fields[-3] == "cgroup2"), "")
+    return ",".join(name for name in options.split(",") if name.startswith(("nsd", "memory_")))
 
 
 def _memberships() -> dict[str, tuple[str, str]]:

@@ -15,6 +15,7 @@ import struct
 import budget
 import disk
 import linux
+import seccomp
 import view
 from groups import Tree
 from messages import Message
@@ -35,7 +36,7 @@ def enter(boot: Message) -> Tree:
     linux.mount("", "/", "", linux.ALL_PRIVATE)
     socket.sethostname("sandbox")
     _raise_loopback()
-    view.lay_out(ROOT)
+    view.View(ROOT, has_services=not in_container).lay_out()
     (disk.in_memory if in_container else disk.in_a_file)(ROOT + "/run/disk", boot.number("disk"))
     cgroups = budget.mount(ROOT, in_container)
     view.seal(ROOT)
@@ -56,9 +57,11 @@ def enter(boot: Message) -> Tree:
     return budget.impose(cgroups, boot)
 
 
-def finish() -> None:
+def finish(is_linux: bool) -> None:
     """Gives up all that only the building needed. From here on sudo is a program like any other."""
     linux.prctl(linux.NO_NEW_PRIVILEGES, 1)
+    if is_linux:
+        seccomp.install()
     linux.keep_capabilities(CAPABILITIES)
 
 

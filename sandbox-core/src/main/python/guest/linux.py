@@ -34,6 +34,12 @@ def prctl(option: int, value: int) -> None:
     _check(_libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))), f"set prctl {option}")
 
 
+def filter_calls(program: bytes) -> None:
+    steps = ctypes.create_string_buffer(program)
+    header = (ctypes.c_ulong * 2)(len(program) // 8, ctypes.addressof(steps))
+    _check(_libc.prctl(22, ctypes.c_ulong(2), header), "install a seccomp filter")
+
+
 def keep_capabilities(numbers: tuple[int, ...]) -> None:
     """Drops all others for good. It fails if the process lacks one of these."""
     mask = sum(1 << number for number in numbers)

@@ -40,7 +40,7 @@ def prepare(boot: Message) -> groups.Tree:
     # Tunnel drivers put a device into every new namespace. It stays down, and leads nowhere.
     _require_no_network([name for _, name in socket.if_nameindex() if enclosure.is_up(name)])
     _share_disk()
-    enclosure.finish()
+    enclosure.finish(is_linux=not tree.owns_uid)
     return tree
 
 

@@ -18,6 +18,7 @@ F_SETPIPE_SZ = 1031
 SAMPLE_SECONDS = 0.1
 # Each wake-up costs the host dearly, and an interpreter may wait for an hour.
 SLOW_SAMPLE_SECONDS = 3.0
+LONGEST_PRESSURE = 15
 
 
 class Task:
@@ -91,6 +92,7 @@ class Tasks:
         self._requests: list[tuple[int, list[int]]] = []
         self._sample_at: float | None = None
         self._serial = 0
+        self._over_memory_since: float | None = None
         self._usage: dict[str, int] = {}
         self._held: dict[int, tuple[Task, tuple[int | None, ...]]] = {}
         self._unstarted: dict[int, Task] = {}
@@ -307,7 +309,8 @@ class Tasks:
 
     def _keep_sampling(self, seconds: float = SAMPLE_SECONDS) -> None:
         at = time.monotonic() + seconds
-        if self._tasks and (self._sample_at is None or at < self._sample_at):
+        wanted = self._tasks or self._over_memory_since
+        if wanted and (self._sample_at is None or at < self._sample_at):
             self._sample_at = at
             self._loop.later(seconds, lambda: self._sample(at))
 
@@ -316,14 +319,23 @@ class Tasks:
             return
         self._sample_at = None
         self._note_process_count(leaving=0)
-        if self._tree.is_over_memory():
-            self.relieve_memory()
+        self._watch_memory()
         self.tell_usage()
         # Where nothing outside watches memory, a lone interpreter may be what takes it.
         busy = self._note_activity() or bool(self._usage)
         for task in list(self._tasks.values()):
             self._settle(task)
         self._keep_sampling(SAMPLE_SECONDS if busy else SLOW_SAMPLE_SECONDS)
+
+    def _watch_memory(self) -> None:
+        if not self._tree.is_over_memory():
+            self._over_memory_since = None
+            return
+        self._over_memory_since = self._over_memory_since or time.monotonic()
+        self.relieve_memory()
+        # Shared memory can outlast the command that filled it, and then no kill helps.
+        if time.monotonic() - self._over_memory_since > LONGEST_PRESSURE:
+            self._channel.note(encode("exhausted"))
 
     def _note_process_count(self, leaving: int) -> None:
         # The kernel refuses the fork and tells nobody else, so the count is the only evidence.

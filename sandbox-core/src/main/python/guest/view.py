@@ -1,7 +1,7 @@
 """Lays out a read-only view of a remote machine's image, to be the sandbox's root.
 
-Nothing that is mounted below the image's folders comes along, so neither do a pod's volumes. Nor
-do /run and /tmp, where the machine's services keep their sockets.
+Nothing that is mounted on the image comes along, so neither do a pod's volumes. Nor do /run and
+/tmp, where a machine's services keep most of their sockets.
 """
 
 from __future__ import annotations
@@ -37,41 +37,69 @@ ACCOUNTS = {
     "passwd": "sandbox:x:1000:1000:sandbox:/home/sandbox:/bin/bash\n",
     "group": "sandbox:x:1000:\n",
 }
+# These may be file systems of their own, and still part of the image.
+PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/nix")
 NOT_FROM_ETC = ("shadow", "gshadow", "sudoers")
 
 
-def lay_out(root: str) -> None:
-    linux.mount("tmpfs", root, "tmpfs", linux.NO_SETUID, "size=8m,mode=755")
-    for folder in (*EMPTY.split(), "etc/ssl/certs"):
-        os.makedirs(f"{root}/{folder}")
-    for link, target in {**LINKS, "opt/cordon/bin/python": sys.executable}.items():
-        os.symlink(target, f"{root}/{link}")
-    for folder in ("", *OPENED):
-        _mirror(os.path.join("/", folder), root)
-    _lay_out_etc(root)
-    _lay_out_devices(root)
-    if os.path.isdir(CPUS):
-        os.makedirs(os.path.dirname(root + CPUS))
-        _show(CPUS, root + CPUS)
-    linux.mount("tmpfs", root + "/run/cordon", "tmpfs", linux.NO_SETUID, "size=16m,mode=755")
+class View:
+    def __init__(self, root: str, has_services: bool) -> None:
+        self._root = root
+        self._has_services = has_services
+        with open("/proc/self/mountinfo", "rb") as mounts:
+            escaped = [line.split()[4] for line in mounts]
+        self._mounted = {
+            os.fsdecode(path.decode("unicode_escape").encode("latin-1")) for path in escaped
+        }
+
+    def lay_out(self) -> None:
+        root = self._root
+        linux.mount("tmpfs", root, "tmpfs", linux.NO_SETUID, "size=8m,mode=755")
+        for folder in (*EMPTY.split(), "etc/ssl/certs"):
+            os.makedirs(f"{root}/{folder}")
+        for link, target in {**LINKS, "opt/cordon/bin/python": sys.executable}.items():
+            os.symlink(target, f"{root}/{link}")
+        for folder in ("", *OPENED):
+            self._mirror(os.path.join("/", folder))
+        self._show("/etc", root + "/.etc")
+        _lay_out_etc(root)
+        _lay_out_devices(root)
+        if os.path.isdir(CPUS):
+            os.makedirs(os.path.dirname(root + CPUS))
+            _bind(CPUS, root + CPUS)
+        linux.mount("tmpfs", root + "/run/cordon", "tmpfs", linux.NO_SETUID, "size=16m,mode=755")
+
+    def _mirror(self, folder: str) -> None:
+        if not os.path.isdir(folder) or (folder != "/" and folder in self._mounted):
+            return
+        for name in os.listdir(folder):
+            path = os.path.join(folder, name)
+            is_volume = path in self._mounted and not path.startswith(PROGRAMS)
+            if name.startswith(".") or is_volume or os.path.lexists(self._root + path):
+                continue
+            if os.path.islink(path):
+                os.symlink(os.readlink(path), self._root + path)
+            elif os.path.isdir(path) or os.path.isfile(path):
+                self._show(path, self._root + path)
+
+    def _show(self, source: str, target: str) -> None:
+        if not self._has_services or not os.path.isdir(source):
+            _bind(source, target)
+            return
+        # A read-only bind would still lead to whoever listens at a socket or a FIFO in the folder.
+        # An overlay's are its own. It needs two layers, and the second is empty.
+        os.mkdir(target)
+        held = os.open(source, os.O_PATH)
+        layers = f"lowerdir=/proc/self/fd/{held}:{self._root}/root"
+        linux.mount("overlay", target, "overlay", SEALED, layers)
+        os.close(held)
 
 
 def seal(root: str) -> None:
     linux.mount("", root, "", linux.REMOUNT | linux.BIND | SEALED)
 
 
-def _mirror(folder: str, root: str) -> None:
-    for name in os.listdir(folder) if os.path.isdir(folder) else []:
-        path = os.path.join(folder, name)
-        if name.startswith(".") or os.path.lexists(root + path):
-            continue
-        if os.path.islink(path):
-            os.symlink(os.readlink(path), root + path)
-        elif os.path.isdir(path) or os.path.isfile(path):
-            _show(path, root + path)
-
-
-def _show(source: str, target: str, flags: int = SEALED) -> None:
+def _bind(source: str, target: str, flags: int = SEALED) -> None:
     if os.path.isdir(source):
         os.mkdir(target)
     else:
@@ -82,7 +110,6 @@ def _show(source: str, target: str, flags: int = SEALED) -> None:
 
 def _lay_out_etc(root: str) -> None:
     """Links to the image's /etc, which lies as deep so that its relative links still lead home."""
-    _show("/etc", root + "/.etc")
     written = dict(WRITTEN)
     for name, own in ACCOUNTS.items():
         try:
@@ -107,5 +134,5 @@ def _lay_out_etc(root: str) -> None:
 def _lay_out_devices(root: str) -> None:
     for name in DEVICES:
         if os.path.exists("/dev/" + name):
-            _show("/dev/" + name, f"{root}/dev/{name}", linux.NO_SETUID)
+            _bind("/dev/" + name, f"{root}/dev/{name}", linux.NO_SETUID)
     linux.mount("devpts", root + "/dev/pts", "devpts", linux.NO_SETUID, "ptmxmode=0666")

@@ -5,6 +5,7 @@ Only this file travels on a command line, so a machine needs Python and nothing 
 
 import marshal
 import os
+import select
 import sys
 
 
@@ -12,6 +13,9 @@ def read(count: int) -> bytes:
     # Unbuffered, since the bytes after the modules belong to the program.
     data = b""
     while len(data) < count:
+        # A remote stream may never close, and there is no heartbeat yet.
+        if not select.select([0], [], [], 120)[0]:
+            sys.exit("The program did not arrive.")
         more = os.read(0, count - len(data))
         if not more:
             sys.exit(1)

@@ -75,6 +75,7 @@ class Sandbox:
         self._cpu_at = time.monotonic()
         self._cpu_debt = 0.0
         self._cpu_is_limited = False
+        self._armed = False
         self._throttled = 0
         self._paused: list[int] = []
         self._control: Control | None = None
@@ -120,6 +121,8 @@ class Sandbox:
         self.extend(self._launch)
         self._control = Control(self._loop, self._launch, self._folder, self._process.pid)
         self._loop.later(LONGEST_FREE_START, self._limit_cpu)
+        if self._launch.has("restore") and self._cgroup is None:
+            self._loop.later(0.1, self._watch_restore)
         self._tell(
             encode(
                 "launched",
@@ -153,6 +156,7 @@ class Sandbox:
             # The kernel holds the disk file open. With no name, it is freed however that dies.
             for name in os.listdir(self._folder + "/disk"):
                 os.unlink(f"{self._folder}/disk/{name}")
+            self._armed = True
             self._within_memory_at = time.monotonic()
             self._watch_memory()
             self._tell(encode("armed", id=self._id, pid=[*map(str, self._meter.processes())]))
@@ -161,6 +165,18 @@ class Sandbox:
         else:
             self._last_words = b"The sandbox's memory cannot be measured through /proc."
             self.destroy("failed")
+
+    def _watch_restore(self) -> None:
+        """A restored workload runs before the sandbox is armed, here with no cgroup to cap it."""
+        if self._cause or self._meter is None or self._armed:
+            return
+        try:
+            # Found anew each time, since a restore replaces the memory file.
+            if self._meter.find_kernel() and sum(self._meter.memory()) > hard_memory(self._memory):
+                self.destroy("memory")
+        except (OSError, ValueError):
+            pass
+        self._loop.later(0.1, self._watch_restore)
 
     def _limit_cpu(self) -> None:
         """gVisor's own start is not held to the workload's share, which may be tiny."""

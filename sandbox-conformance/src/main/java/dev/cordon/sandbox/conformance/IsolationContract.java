@@ -58,7 +58,10 @@ abstract class IsolationContract extends ContractPart {
     assertThat(onHost.acceptedConnections()).isZero();
   }
 
-  @Test
+  @Test void thereIsNoVsockWhichNoNetworkNamespaceWouldConfine() {
+ assertThat(output(open().exec(Probes.machine("families").build()))).isEqualTo("AF_UNIX\nAF_INET\n"); }
+
+@Test
   void theWorkloadCannotOpenTheChannel() {
     SandboxSession session = open();
     session.files().write("so that a file worker is running", "");

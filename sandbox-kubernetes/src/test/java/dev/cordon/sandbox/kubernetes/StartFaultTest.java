@@ -115,7 +115,7 @@ class StartFaultTest {
     try (Sandboxes sandboxes = Sandboxes.builder(backend.build()).build();
         SandboxSession first = sandboxes.open(SPEC)) {
       SandboxException refusal = failure(backend);
-      expect(refusal, Code.QUOTA_EXCEEDED, "one-pod", "ResourceQuota");
+      expect(refusal, Code.NO_CAPACITY, "one-pod", "ResourceQuota");
       assertThat(refusal.retryable()).isTrue();
       assertThat(first.exec("echo alive").stdout()).isEqualTo("alive\n");
     }

@@ -40,7 +40,8 @@ class OrdinaryUserTest {
     try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build()) {
       System.out.println("root: " + ChildJvm.IS_ROOT + ", " + sandboxes.capabilities());
     }
-    SummaryGeneratingListener listener = new SummaryGeneratingListener();
+    GvisorContractTest.pooled = false;
+SummaryGeneratingListener listener = new SummaryGeneratingListener();
     PostDiscoveryFilter parts =
         test ->
             FilterResult.includedIf(
@@ -51,7 +52,7 @@ class OrdinaryUserTest {
         .execute(
             LauncherDiscoveryRequestBuilder.request()
                 .selectors(List.of(DiscoverySelectors.selectClass(GvisorContractTest.class)))
-                .filters(parts)
+                .filters(parts).configurationParameter("junit.jupiter.execution.parallel.enabled", "true")
                 .build(),
             listener);
     var summary = listener.getSummary();

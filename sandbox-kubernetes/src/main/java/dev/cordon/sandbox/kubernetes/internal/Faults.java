@@ -62,7 +62,7 @@ final class Faults {
           "Install that runtime and its RuntimeClass, or name another with runtimeClass().");
     } else if (said.contains("exceeded quota")) {
       return new Advice(
-          Code.QUOTA_EXCEEDED, "Close sessions, lower their limits or raise the ResourceQuota.");
+          Code.NO_CAPACITY, "Close sessions, lower their limits or raise the ResourceQuota.");
     } else if (said.contains("violates PodSecurity")) {
       return new Advice(
           Code.BACKEND_UNAVAILABLE,

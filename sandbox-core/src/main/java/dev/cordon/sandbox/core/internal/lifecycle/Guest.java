@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
+import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Limits;
@@ -320,7 +321,8 @@ final class Guest implements Channel.Listener, Machine.Events {
               .ifPresentOrElse(
                   gateway -> gateway.question(note), () -> channel.note(Message.of("answer")));
       case "resting" -> supervisor.heardRest(note);
-      case "starved" -> commands.leftoverStarved();
+      case "exhausted" -> fail(EndCause.limit(Limit.MEMORY, limits()));
+case "starved" -> commands.leftoverStarved();
       case "usage" -> commands.throttled(usage.hear(note));
       default -> throw note.unexpected();
     }
