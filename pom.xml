@@ -47,6 +47,7 @@
     <module>examples/spring-ai</module>
     <module>examples/adk</module>
     <module>examples/testkit</module>
+    <module>examples/agents</module>
   </modules>
 
   <properties>

@@ -8,6 +8,7 @@ supervisor and becomes the command. Neither holds any part of the channel.
 from __future__ import annotations
 
 import errno
+import fcntl
 import os
 import resource
 import signal
@@ -20,6 +21,7 @@ from messages import Message, encode
 
 WORKLOAD = 1000
 NOBODY = 65534
+TAKE_TERMINAL = 0x540E
 # The next spare is forked when the last one exits, or after this long, so as not to slow it.
 SPARE_DELAY = 0.05
 
@@ -165,6 +167,9 @@ class _Spawner:
         FileWorker().serve()
 
     def _run(self, task: int, request: Message) -> None:
+        if request.has("columns"):
+            fcntl.ioctl(0, TAKE_TERMINAL, 0)
+            self._environment[b"TERM"] = b"xterm-256color"
         if self._tree.owns_uid:
             # Less one, since gVisor may leave out this process, which was started as root.
             resource.setrlimit(resource.RLIMIT_NPROC, (self._processes - 1, self._processes - 1))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import signal
+import sys
 import time
 
 import machine
@@ -51,6 +52,10 @@ class Supervisor:
             self._tasks.adopt(stream, request)
         elif request.kind == "files":
             self._tasks.serve_files(stream, raw)
+        elif request.kind == "dial":
+            from ports import Dial
+
+            Dial(self._loop, stream, request.number("port"))
         elif request.kind != "pipe":
             try:
                 stream.note(self._call(request))
@@ -86,6 +91,11 @@ class Supervisor:
             self._channel.note(encode("pong", nonce=note.raw("nonce"), calm=calm))
         elif note.kind == "signal":
             self._tasks.signal(note.number("task"), note.text("name"))
+        elif note.kind == "resize":
+            self._tasks.resize(note)
+        elif note.kind == "load" and (name := note.text("name")) not in sys.modules:
+            module = sys.modules[name] = type(sys)(name)
+            exec(compile(note.raw("source"), name + ".py", "exec"), module.__dict__)
         elif note.kind == "mark":
             self._tasks.mark(note.number("task"))
         elif note.kind == "interrupt":

@@ -113,6 +113,9 @@ class Tasks:
 
     def run(self, stdout: Stream, request: Message, raw: bytes) -> None:
         stderr = self._channel.streams[request.number("stderr")]
+        if request.has("columns"):
+            self._run_on_a_terminal(stdout, stderr, request, raw)
+            return
         task = Task(stdout, stderr, request.has("resident"))
         self._tasks[stdout.id] = task
         if request.has("stdin"):
@@ -167,6 +170,33 @@ class Tasks:
         del self._tasks[task.id]
         task.id, task.stdin, task.stdout, task.stderr = stdout.id, stdin, stdout, stderr
         self._tasks[task.id] = task
+
+    def _run_on_a_terminal(self, out: Stream, stderr: Stream, request: Message, raw: bytes) -> None:
+        from terminal import Terminal
+
+        stderr.send(END)
+        try:
+            terminal = Terminal(self._channel, out.id, request)
+        except OSError as error:
+            # The workload has taken every terminal that the kernel allows.
+            out.note(encode("failed", step="terminal", text=f"No terminal: {error.strerror}"))
+            out.note(encode("exit", code=126))
+            out.send(END)
+            return
+        task = self._tasks[out.id] = Task(terminal, stderr, resident=False)
+        os.fchown(terminal.device, spawner.WORKLOAD, spawner.WORKLOAD)
+        self._unstarted[self._request(raw, [os.dup(terminal.device) for _ in range(3)])] = task
+        self._keep_sampling()
+
+    def resize(self, note: Message) -> None:
+        from terminal import Terminal
+
+        task = self._tasks.get(note.number("task"))
+        if task and task.code is None and isinstance(task.stdout, Terminal):
+            task.stdout.resize(note)
+            if self._tree.owns_uid:
+                # Older gVisors neither send this nor say which group is in the foreground.
+                _signal(set(task.members()), "WINCH")
 
     def serve_files(self, stream: Stream, raw: bytes) -> None:
         stdio = [_input_of(stream), _output_of(stream)]

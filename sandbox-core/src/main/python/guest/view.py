@@ -24,6 +24,7 @@ LINKS = {
     "dev/stdout": "/proc/self/fd/1",
     "dev/stderr": "/proc/self/fd/2",
     "dev/ptmx": "pts/ptmx",
+    "etc/chromium/policies/managed/cordon.json": "/run/cordon/chromium.json",
     "etc/mtab": "/proc/self/mounts",
     "etc/ssl/certs/ca-certificates.crt": "/run/cordon/ca-bundle.pem",
 }
@@ -37,6 +38,9 @@ ACCOUNTS = {
     "passwd": "sandbox:x:1000:1000:sandbox:/home/sandbox:/bin/bash\n",
     "group": "sandbox:x:1000:\n",
 }
+# These hold files of Cordon's beside the image's.
+MERGED = ("etc", "etc/ssl", "etc/ssl/certs")
+MERGED_FOR_CHROMIUM = ("etc/chromium", "etc/chromium/policies", "etc/chromium/policies/managed")
 # These may be file systems of their own, and still part of the image.
 PROGRAMS = ("/usr", "/bin", "/sbin", "/lib", "/nix")
 NOT_FROM_ETC = ("shadow", "gshadow", "sudoers")
@@ -55,7 +59,7 @@ class View:
     def lay_out(self) -> None:
         root = self._root
         linux.mount("tmpfs", root, "tmpfs", linux.NO_SETUID, "size=8m,mode=755")
-        for folder in (*EMPTY.split(), "etc/ssl/certs"):
+        for folder in (*EMPTY.split(), "etc/ssl/certs", MERGED_FOR_CHROMIUM[-1]):
             os.makedirs(f"{root}/{folder}")
         for link, target in {**LINKS, "opt/cordon/bin/python": sys.executable}.items():
             os.symlink(target, f"{root}/{link}")
@@ -121,7 +125,7 @@ def _lay_out_etc(root: str) -> None:
     for name, text in written.items():
         with open(f"{root}/etc/{name}", "w") as file:
             file.write(text)
-    for folder in ("etc", "etc/ssl", "etc/ssl/certs"):
+    for folder in MERGED + MERGED_FOR_CHROMIUM:
         for name in os.listdir(f"{root}/.{folder}") if os.path.isdir(f"{root}/.{folder}") else []:
             path = f"{folder}/{name}"
             if not name.startswith(NOT_FROM_ETC) and not os.path.lexists(f"{root}/{path}"):

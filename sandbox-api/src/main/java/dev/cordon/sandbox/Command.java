@@ -39,6 +39,7 @@ public final class Command {
   private final @Nullable Consumer<String> onStderr;
   private final @Nullable OutputStream stdoutTo;
   private final @Nullable OutputStream stderrTo;
+  private final @Nullable TerminalSize terminal;
 
   private Command(Builder builder) {
     argv = builder.argv;
@@ -51,6 +52,7 @@ public final class Command {
     onStderr = builder.onStderr;
     stdoutTo = builder.stdoutTo;
     stderrTo = builder.stderrTo;
+    terminal = builder.terminal;
   }
 
   /** Starts a command that is a line for Bash, or for {@code sh} where the image has no Bash. */
@@ -120,6 +122,11 @@ public final class Command {
     return Optional.ofNullable(stderrTo);
   }
 
+  /** Returns the size that its terminal starts with, if it has one. */
+  public Optional<TerminalSize> terminal() {
+    return Optional.ofNullable(terminal);
+  }
+
   /** Returns the command line, without the environment or the input. */
   @Override
   public String toString() {
@@ -138,6 +145,7 @@ public final class Command {
     private @Nullable Consumer<String> onStderr;
     private @Nullable OutputStream stdoutTo;
     private @Nullable OutputStream stderrTo;
+    private @Nullable TerminalSize terminal;
 
     private Builder(List<String> argv, @Nullable String shellLine) {
       this.argv = argv;
@@ -204,6 +212,16 @@ public final class Command {
     /** Like {@link #stdoutTo}. */
     public Builder stderrTo(OutputStream stream) {
       stderrTo = stream;
+      return this;
+    }
+
+    /**
+     * Runs the command on a pseudoterminal, as its controlling terminal. Input counts as typed, so
+     * it is echoed and the byte 3 is Ctrl-C. Everything printed arrives as standard output, with
+     * lines that end in {@code \r\n}. {@code TERM} is {@code xterm-256color} unless you set it.
+     */
+    public Builder terminal(int columns, int rows) {
+      terminal = TerminalSize.of(columns, rows);
       return this;
     }
 

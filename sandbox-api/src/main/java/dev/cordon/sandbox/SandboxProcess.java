@@ -52,6 +52,14 @@ public interface SandboxProcess extends AutoCloseable {
   /** Signals the process's group. {@code KILL} reaches every descendant, wherever it went. */
   void signal(Signal signal);
 
+  /**
+   * Changes the size of the process's terminal, and tells it with SIGWINCH. After its exit this
+   * does nothing.
+   *
+   * @throws SandboxException if the command has no {@linkplain Command.Builder#terminal terminal}
+   */
+  void resize(int columns, int rows);
+
   /** Returns whether the process has yet to exit. */
   boolean isAlive();
 

@@ -93,6 +93,20 @@ public interface SandboxSession extends AutoCloseable {
   /** Returns the sandbox's files, as the workload sees them. */
   SandboxFiles files();
 
+  /** Forwards a free port of this machine's loopback to a port of the sandbox's. */
+  default ForwardedPort forward(int sandboxPort) {
+    return forward(sandboxPort, 0);
+  }
+
+  /**
+   * Forwards a port of this machine's loopback to a port of the sandbox's, until the result is
+   * closed or the session ends. The server may start later, on 127.0.0.1, ::1 or every address.
+   *
+   * @param localPort the port of 127.0.0.1 to listen on, or 0 for any free one
+   * @throws SandboxException if the local port is taken, or the session already forwards 32 ports
+   */
+  ForwardedPort forward(int sandboxPort, int localPort);
+
   /** Returns the rules in force in their normal form, without the scopes of credentials. */
   List<String> allowlist();
 

@@ -35,7 +35,7 @@ public final class TeardownReport {
   public enum Check {
     /** No grant is live, and every source took back what it had minted. */
     GRANTS_REVOKED,
-    /** No connection of the sandbox is open. */
+    /** No connection or forwarded port of the sandbox is open. */
     CONNECTIONS_CUT,
     /** No process of the sandbox exists. */
     PROCESSES_GONE,

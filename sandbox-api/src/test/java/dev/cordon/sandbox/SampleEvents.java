@@ -41,6 +41,11 @@ final class SampleEvents {
       REQUEST|decision=denied|host=api.example.com|port=443|method=PROPFIND|path=/|reason=NOT_ALLOWED
       CONNECTION|decision=closed|host=api.example.com|port=443|bytesSent=70|bytesReceived=900
       CONNECTION|decision=denied|host=192.0.2.9|port=443|cut=true
+      FORWARD_OPENED|port=8000|localPort=40001
+      FORWARDED_CONNECTION|port=8000|localPort=40001|clientPort=50002|decision=allowed
+      FORWARDED_CONNECTION|port=8000|localPort=40001|clientPort=50003|decision=denied|reason=LIMIT|refusedSoFar=1
+      FORWARDED_CONNECTION|port=8000|localPort=40001|clientPort=50002|decision=closed|bytesSent=900|bytesReceived=70|error=ECONNRESET
+      FORWARD_CLOSED|port=8000|localPort=40001
       COMMAND_ENDED|call=1|ending=EXITED|exitCode=3|durationMillis=40
       CODE_STARTED|call=2|language=PYTHON|context=default|code=print(1)|length=8
       CODE_ENDED|call=2|ending=COMPLETED|stateLost=false|durationMillis=5

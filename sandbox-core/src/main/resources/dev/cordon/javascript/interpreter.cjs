@@ -2,6 +2,7 @@
 // copies of standard output and error. Records.java describes them.
 const fs = require("node:fs");
 const inspector = require("node:inspector");
+const Module = require("node:module");
 const net = require("node:net");
 const util = require("node:util");
 const vm = require("node:vm");
@@ -235,11 +236,20 @@ process.on("SIGINT", () => {
   interrupted = true;
   abort(new Error("The code was interrupted."));
 });
+// Node remembers for good that a package had no manifest, so it must not look for one too early.
+const findPath = Module._findPath;
+Module._findPath = (request, folders, ...rest) => {
+  const name = /^(@[^/]+\/)?[^./][^/]*/.exec(request)?.[0];
+  const mayHoldIt = (folder) =>
+    folder !== "/workspace/node_modules" ||
+    ["", ...Object.keys(Module._extensions)].some((end) => fs.existsSync(`${folder}/${name}${end}`));
+  return findPath(request, name ? folders?.filter(mayHoldIt) : folders, ...rest);
+};
 // Later, since Node puts some of these back once it has evaluated this file.
 setImmediate(() => {
   const __filename = "/workspace/main.js";
   const main = { exports: {} };
-  const ownRequire = Object.assign(require("node:module").createRequire(__filename), { main });
+  const ownRequire = Object.assign(Module.createRequire(__filename), { main });
   Object.assign(globalThis, { __dirname: "/workspace", __filename, module: main, require: ownRequire });
   serve();
 });

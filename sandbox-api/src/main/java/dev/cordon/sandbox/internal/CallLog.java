@@ -7,6 +7,9 @@ import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.Snippet;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -25,14 +28,10 @@ public final class CallLog {
   public long commandStarted(Command command) {
     long call = calls.incrementAndGet();
     String line = command.shellLine().orElseGet(() -> Text.commandLine(command.arguments()));
-    trail.record(
-        AuditEvent.Type.COMMAND_STARTED,
-        "call",
-        call,
-        "command",
-        line,
-        "cwd",
-        GuestPath.absolute(command.cwd().orElse(".")));
+    String cwd = GuestPath.absolute(command.cwd().orElse("."));
+    List<Object> details = new ArrayList<>(List.of("call", call, "command", line, "cwd", cwd));
+    command.terminal().ifPresent(size -> Collections.addAll(details, "terminal", size));
+    trail.record(AuditEvent.Type.COMMAND_STARTED, details.toArray());
     return call;
   }
 

@@ -13,7 +13,7 @@ public record EgressRequest(String method, Scheme scheme, Host host, int port, S
     String origin =
         (RuleGrammar.isMethod(method) ? method + " " : "") + scheme.origin(host.inUrl(), port);
     String narrow =
-        RequestPath.segments(path).orElse(List.of()).stream()
+        RequestPath.nameable(path).orElse(List.of()).stream()
             .takeWhile(segment -> !segment.contains("*"))
             .map(segment -> "/" + RuleGrammar.escape(segment))
             .collect(Collectors.joining("", origin, ""));

@@ -105,7 +105,17 @@ public record EgressRule(
   public boolean allows(EgressRequest request) {
     return reaches(request.scheme(), request.host(), request.port())
         && (methods.isEmpty() || methods.contains(request.method()))
-        && (path.isEmpty() || RequestPath.segments(request.path()).filter(this::leads).isPresent());
+        && (path.isEmpty()
+            || RequestPath.segments(request.path()).filter(this::leads).isPresent()
+            || RequestPath.segmentsOfScopedPackage(request.path())
+                .filter(this::leadsToPackage)
+                .isPresent());
+  }
+
+  private boolean leadsToPackage(List<String> segments) {
+    // "/v1/*/reports" must not match "/v1/@admin%2freports", which may be served as one segment.
+    return leads(segments)
+        && (path.size() < segments.size() || !path.get(path.size() - 2).equals("*"));
   }
 
   private boolean leads(List<String> segments) {

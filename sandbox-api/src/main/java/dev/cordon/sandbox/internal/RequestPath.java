@@ -7,6 +7,7 @@ import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -29,11 +30,28 @@ public final class RequestPath {
 
   private static final Pattern TERMINATOR = Pattern.compile("[;?#]");
 
+  private static final Pattern SCOPED_PACKAGE =
+      Pattern.compile("(.*/@\\w[\\w.-]*)%2[fF](\\w[\\w.-]*)");
+
   private RequestPath() {}
+
+  /**
+   * Returns the segments of a path that ends in npm's {@code @scope%2fname}, with scope and name as
+   * two. Neither can be dots or hold an escape, so no reading of it leaves the folder before it.
+   */
+  static Optional<List<String>> segmentsOfScopedPackage(String path) {
+    Matcher parts = SCOPED_PACKAGE.matcher(path);
+    return parts.matches() ? segments(parts.group(1) + "/" + parts.group(2)) : Optional.empty();
+  }
 
   /** Returns whether some server would ignore the segments that follow this decoded one. */
   static boolean mayEndThePath(String segment) {
     return TERMINATOR.matcher(Normalizer.normalize(segment, Normalizer.Form.NFKC)).find();
+  }
+
+  /** Returns the segments under which a rule could name this path. */
+  static Optional<List<String>> nameable(String path) {
+    return segments(path).or(() -> segmentsOfScopedPackage(path));
   }
 
   /** Returns the decoded segments of a path without its query, unless it is ambiguous. */

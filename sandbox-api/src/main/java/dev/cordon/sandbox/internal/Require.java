@@ -1,6 +1,8 @@
 package dev.cordon.sandbox.internal;
 
+import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.TerminalSize;
 import java.time.Duration;
 
 /** Checks of values that users give, each failing with {@code INVALID_ARGUMENT}. */
@@ -43,6 +45,13 @@ public final class Require {
         name.matches("[A-Za-z_][A-Za-z0-9_]*"),
         Text.quote(name) + " is not a variable name. Use letters, digits and _, as in API_TOKEN.");
     return name;
+  }
+
+  public static TerminalSize resizable(Command command, int columns, int rows) {
+    that(
+        command.terminal().isPresent(),
+        "The command " + command + " has no terminal. Build it with terminal(columns, rows).");
+    return TerminalSize.of(columns, rows);
   }
 
   public static Duration positive(Duration duration, String what) {

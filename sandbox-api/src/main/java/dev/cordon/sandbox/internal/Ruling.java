@@ -54,7 +54,7 @@ public record Ruling(EgressPolicy policy, Supplier<List<Standing>> grants) {
       return Optional.empty();
     }
     return Optional.of(
-        RequestPath.segments(request.path()).isPresent()
+        RequestPath.nameable(request.path()).isPresent()
             ? unlisted(request.host(), request.toString(), request.rule(), r -> r.allows(request))
             : denial(
                 Reason.MALFORMED,

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException.Code;
@@ -20,6 +21,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -83,6 +85,7 @@ abstract class BookkeepingContract extends ContractPart {
             () -> session.runCode("1"),
             () -> session.start(Command.argv("true").build()),
             session::lockDown,
+            () -> session.forward(8000),
             () -> session.files().write("a", "b"),
             () -> session.extend(Duration.ofMinutes(1)),
             () -> session.setAllowlist(List.of("example.com")),
@@ -91,6 +94,22 @@ abstract class BookkeepingContract extends ContractPart {
             call ->
                 assertThat(refused(Code.SESSION_ENDED, call::run))
                     .hasMessageContaining("closed it"));
+  }
+
+  @Test
+  void forwardedPortsAreCountedRecordedAndClosedWithTheSession() {
+    SandboxSession session = open();
+    refused(Code.INVALID_ARGUMENT, () -> session.forward(0));
+    refused(Code.INVALID_ARGUMENT, () -> session.forward(80, 65_536));
+    List<ForwardedPort> ports = IntStream.rangeClosed(1, 32).mapToObj(session::forward).toList();
+    refused(Code.LIMIT_EXCEEDED, () -> session.forward(33));
+    ports.get(0).close();
+    ports.get(0).close();
+    assertThat(session.forward(33).isOpen()).isTrue();
+    session.close();
+    assertThat(ports).noneMatch(ForwardedPort::isOpen);
+    assertThat(events(AuditEvent.Type.FORWARD_OPENED)).hasSize(33);
+    assertThat(events(AuditEvent.Type.FORWARD_CLOSED)).hasSize(33);
   }
 
   @Test

@@ -36,6 +36,20 @@ public abstract class SandboxContract extends ProviderContract {
   }
 
   @Nested
+  final class Terminals extends TerminalContract {
+    Terminals() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
+  final class ForwardedPorts extends ForwardingContract {
+    ForwardedPorts() {
+      super(SandboxContract.this);
+    }
+  }
+
+  @Nested
   final class Files extends FileContract {
     Files() {
       super(SandboxContract.this);

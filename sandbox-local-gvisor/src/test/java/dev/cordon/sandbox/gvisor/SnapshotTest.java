@@ -23,10 +23,12 @@ import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.conformance.internal.Probes;
 import dev.cordon.sandbox.conformance.internal.TestAuthority;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import dev.cordon.sandbox.core.Sandboxes;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -134,6 +136,25 @@ class SnapshotTest {
         .extracting(request -> request.header("Authorization"))
         .containsExactly("Bearer " + SECRET, "Bearer " + SECRET);
     assertThat(original.files().readString("file")).isEqualTo("later");
+  }
+
+  @Test
+  void aCopyEndsTheInputOfATerminalAndForwardsPortsOfItsOwn() throws IOException {
+    SandboxSession original = sandboxes.open(Site.SPEC);
+    SandboxProcess shell =
+        original.start(
+            Command.shell("echo up; cat; seq 50000; touch done").terminal(80, 24).build());
+    assertThat(shell.stdout().read()).isEqualTo('u');
+    SandboxProcess web = original.start(Probes.network("serve", "127.0.0.1", 8000).build());
+    assertThat(web.stdout().read()).isEqualTo('l');
+    original.forward(8000);
+    original.save(snapshotIn(folder));
+
+    SandboxSession copy = sandboxes.open(Site.SPEC.toBuilder().from(snapshotIn(folder)).build());
+    output(copy, "until [ -e done ]; do sleep .05; done");
+    URI page = URI.create("http://127.0.0.1:" + copy.forward(8000).address().getPort());
+    assertThat(page.toURL().openStream()).hasContent("own server");
+    assertThat(shell.isAlive()).isTrue();
   }
 
   @Test

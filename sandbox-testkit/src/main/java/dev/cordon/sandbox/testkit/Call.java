@@ -2,6 +2,7 @@ package dev.cordon.sandbox.testkit;
 
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.TerminalSize;
 import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 import java.util.Optional;
@@ -20,6 +21,7 @@ public final class Call {
   private final @Nullable Command command;
   private final @Nullable Snippet snippet;
   private final ByteArrayOutputStream input = new ByteArrayOutputStream();
+  private volatile @Nullable TerminalSize resizedTo;
 
   Call(FakeSession session, @Nullable Command command, @Nullable Snippet snippet) {
     this.session = session;
@@ -58,6 +60,15 @@ public final class Call {
    */
   public byte[] stdin() {
     return input.toByteArray();
+  }
+
+  /** Returns the size that the command's terminal has now, or had at its end, if it has one. */
+  public Optional<TerminalSize> terminal() {
+    return Optional.ofNullable(resizedTo).or(() -> command().flatMap(Command::terminal));
+  }
+
+  void resize(TerminalSize size) {
+    resizedTo = size;
   }
 
   void addInput(byte[] bytes, int offset, int length) {

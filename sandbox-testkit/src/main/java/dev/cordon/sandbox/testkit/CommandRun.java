@@ -9,6 +9,7 @@ import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxProcess;
+import dev.cordon.sandbox.TerminalSize;
 import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
@@ -19,10 +20,13 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** A run of a command, in the foreground or as a process. */
 final class CommandRun extends Run implements SandboxProcess {
+  private static final byte CONTROL_C = 3;
+
   private final Command command;
   private final long number;
   private final InputStream out = new Pipe(this, stdout);
@@ -145,6 +149,10 @@ final class CommandRun extends Run implements SandboxProcess {
           }
           call.addInput(bytes, offset, length);
         }
+        if (command.terminal().isPresent()
+            && IntStream.range(offset, offset + length).anyMatch(i -> bytes[i] == CONTROL_C)) {
+          signal(Signal.INT);
+        }
       }
 
       @Override
@@ -179,6 +187,14 @@ final class CommandRun extends Run implements SandboxProcess {
         };
     if (fatal != 0) {
       finish(Fate.killed(fatal, null));
+    }
+  }
+
+  @Override
+  public void resize(int columns, int rows) {
+    TerminalSize size = Require.resizable(command, columns, rows);
+    if (isAlive()) {
+      call.resize(size);
     }
   }
 

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
@@ -189,6 +190,15 @@ public final class FakeSession implements SandboxSession {
   @Override
   public SandboxFiles files() {
     return files;
+  }
+
+  /**
+   * Opens no socket. The address is that of the server which a script has {@linkplain Script#listen
+   * put behind the port}, or else has the local port that was asked for, even if that is 0.
+   */
+  @Override
+  public ForwardedPort forward(int sandboxPort, int localPort) {
+    return machine.ports.forward(sandboxPort, localPort);
   }
 
   @Override

@@ -34,6 +34,7 @@ final class Machine {
   final Disk disk;
   final Grants grants;
   final Network network;
+  final Ports ports = new Ports(this);
   final Set<Run> runs = new LinkedHashSet<>();
 
   private final String id;
@@ -163,6 +164,7 @@ final class Machine {
     lifetime.clear();
     idleness.clear();
     network.setAllowlist(List.of());
+    ports.closeAll();
     List.copyOf(runs).forEach(run -> run.finish(Fate.sessionEnded(cause)));
     grants.revokeAll();
     TeardownReport.Builder builder =

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.testkit;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.CodeError;
@@ -141,6 +142,14 @@ abstract class Run {
   }
 
   final void print(Printed stream, byte[] bytes) {
+    if (call.terminal().isPresent()) {
+      emit(stdout, new String(bytes, ISO_8859_1).replace("\n", "\r\n").getBytes(ISO_8859_1));
+    } else {
+      emit(stream, bytes);
+    }
+  }
+
+  private void emit(Printed stream, byte[] bytes) {
     synchronized (machine.lock) {
       if (over) {
         return;

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.CodeError;
 import dev.cordon.sandbox.CodeOutput;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.internal.EgressRequest;
+import dev.cordon.sandbox.internal.Forwarding;
 import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -131,6 +132,15 @@ public final class Script {
   public Script block(Duration time) {
     Require.positive(time, "The time to block");
     return add(run -> run.pause(time, false));
+  }
+
+  /**
+   * Puts a server of the test's own, on this port of 127.0.0.1, behind a port of the sandbox. From
+   * then on, forwarding the sandbox's port gives that server's address.
+   */
+  public Script listen(int sandboxPort, int standInPort) {
+    Forwarding.require(sandboxPort, standInPort, 0);
+    return act(run -> run.machine.ports.listen(sandboxPort, standInPort));
   }
 
   /** Waits until the process's input is closed. For commands. */

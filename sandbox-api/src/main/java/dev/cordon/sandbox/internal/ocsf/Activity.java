@@ -21,7 +21,9 @@ record Activity(int id, String name) {
       case CODE_ENDED -> new Activity(OTHER, "Finish");
       case FILE_CALL -> ofFileCall(details.text("operation", ""));
       case FILE_OPENED -> new Activity(14, "Open");
-      case CONNECTION, CONNECTION_ATTEMPTED -> ofConnection(details);
+      case CONNECTION, CONNECTION_ATTEMPTED, FORWARDED_CONNECTION -> ofConnection(details);
+      case FORWARD_OPENED -> new Activity(7, "Listen");
+      case FORWARD_CLOSED -> new Activity(2, "Close");
       case DNS_QUESTION -> new Activity(1, "Query");
       case REQUEST -> ofRequest(details.text("method", ""));
       case POLICY_CHANGED, CHANGE_REFUSED, CREDENTIAL_RENEWED -> new Activity(3, "Update");

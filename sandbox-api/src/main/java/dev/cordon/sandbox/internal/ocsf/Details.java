@@ -36,7 +36,11 @@ record Details(Map<String, String> all) {
   }
 
   @Nullable Long port() {
-    return number("port", 0, 65_535);
+    return port("port");
+  }
+
+  @Nullable Long port(String key) {
+    return number(key, 0, 65_535);
   }
 
   @Nullable String address(String key) {

@@ -67,6 +67,7 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
           SESSION_RESUMED,
           SNAPSHOT_SAVED,
           POLICY_CHANGED,
+          FORWARD_OPENED,
           CREDENTIAL_GRANTED,
           CREDENTIAL_USED,
           CREDENTIAL_RENEWED ->
@@ -78,9 +79,10 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case COMMAND_ENDED ->
           logged(succeeded(details.is("ending", "EXITED") && details.is("exitCode", "0")));
       case CODE_ENDED -> logged(succeeded(details.is("ending", "COMPLETED")));
-      case CREDENTIAL_EXPIRED, CREDENTIAL_REVOKED -> logged(Status.SUCCESS);
+      case CREDENTIAL_EXPIRED, CREDENTIAL_REVOKED, FORWARD_CLOSED -> logged(Status.SUCCESS);
       case PROCESS_STARTED, FILE_OPENED -> logged(ofSystemCall(details));
-      case CONNECTION, CONNECTION_ATTEMPTED, DNS_QUESTION, REQUEST -> ofDecision(details);
+      case CONNECTION, CONNECTION_ATTEMPTED, DNS_QUESTION, REQUEST, FORWARDED_CONNECTION ->
+          ofDecision(details);
       case LIMIT_HIT -> new Outcome(Status.NEW, Severity.MEDIUM, Disposition.BLOCKED);
       case QUOTA_WARNING -> new Outcome(Status.NEW, Severity.LOW, Disposition.LOGGED);
       case EVENTS_DROPPED -> new Outcome(Status.FAILURE, Severity.HIGH, Disposition.LOGGED);

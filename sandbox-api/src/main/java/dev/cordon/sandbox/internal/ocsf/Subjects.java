@@ -33,7 +33,7 @@ final class Subjects {
       case SCRIPT -> line.put("script", script());
       case FILE ->
           line.put("file", file(details.text("path", ""))).put("file_result", optionalFile("to"));
-      case NETWORK -> network(line);
+      case NETWORK -> isInbound() ? inbound(line) : network(line);
       case DNS ->
           line.put("src_endpoint", sandbox())
               .put(
@@ -142,6 +142,26 @@ final class Subjects {
             new Attributes()
                 .put("bytes_out", details.count("bytesSent"))
                 .put("bytes_in", details.count("bytesReceived")));
+  }
+
+  private boolean isInbound() {
+    return switch (event.type()) {
+      case FORWARD_OPENED, FORWARD_CLOSED, FORWARDED_CONNECTION -> true;
+      default -> false;
+    };
+  }
+
+  /** The details count bytes as the sandbox sees them, and OCSF as the source does. */
+  private Attributes inbound(Attributes line) {
+    return line.put(
+            "src_endpoint",
+            new Attributes().put("ip", "127.0.0.1").put("port", details.port("clientPort")))
+        .put("dst_endpoint", sandbox().put("port", details.port()))
+        .put(
+            "traffic",
+            new Attributes()
+                .put("bytes_out", details.count("bytesReceived"))
+                .put("bytes_in", details.count("bytesSent")));
   }
 
   private Attributes destination() {

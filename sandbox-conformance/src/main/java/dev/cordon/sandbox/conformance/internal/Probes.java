@@ -24,6 +24,11 @@ public final class Probes {
     return python("machine", functionAndArguments);
   }
 
+  /** Starts a command that runs server.py. */
+  public static Command.Builder server(Object... addressesAndPorts) {
+    return python("server", addressesAndPorts);
+  }
+
   private static Command.Builder python(String module, Object... arguments) {
     List<String> argv =
         new ArrayList<>(List.of("python3", "-c", text("python/probes/" + module + ".py")));

@@ -111,6 +111,11 @@ final class HostImage {
     Files.createSymbolicLink(
         folder(certificates.resolve("java")).resolve("cacerts"),
         Path.of("/run/cordon/ca-bundle.jks"));
+    Files.createSymbolicLink(
+        folder(etc.resolve("chromium/policies/managed")).resolve("cordon.json"),
+        Path.of("/run/cordon/chromium.json"));
+    // Debian's launcher fails on an empty folder. The host's flags may hold keys and passwords.
+    makeReadable(Files.createFile(folder(etc.resolve("chromium.d")).resolve("README")));
     Files.createSymbolicLink(etc.resolve("mtab"), Path.of("/proc/self/mounts"));
     for (Map.Entry<String, String> file : WRITTEN.entrySet()) {
       makeReadable(Files.writeString(etc.resolve(file.getKey()), file.getValue()));

@@ -37,6 +37,9 @@ public final class Gateway {
       Judge judge, Dialer dialer, Trust trust, Broker broker, Witness witness, Traffic traffic) {}
 
   private static final String RESOLVER = "127.0.0.53";
+  // Chromium connects a UDP socket here, up to once a second, to learn whether IPv6 has a route.
+  private static final Destination ROUTE_PROBE =
+      new Destination(Host.parse("2001:4860:4860::8888"), 443);
 
   private final Parts parts;
   private final StandIns standIns;
@@ -166,7 +169,7 @@ public final class Gateway {
       boolean own =
           target.getAddress().isLoopbackAddress() || target.getAddress().isAnyLocalAddress();
       // Resolvers connect to port 0 to sort their answers.
-      if ((own && !to.host().isName()) || to.port() == 0) {
+      if ((own && !to.host().isName()) || to.port() == 0 || to.equals(ROUTE_PROBE)) {
         parts.witness.attempted(address, to, "local", details);
       } else {
         Refusal explained =

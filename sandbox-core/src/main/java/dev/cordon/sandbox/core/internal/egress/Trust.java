@@ -66,7 +66,7 @@ public final class Trust {
     return upstream;
   }
 
-  /** Returns certificates only, by file name. */
+  /** Returns certificates and the settings that name them, by file name. None holds a key. */
   public Map<String, byte[]> guestFiles() {
     List<X509Certificate> added = new ArrayList<>(extra);
     added.add(authority().certificate());
@@ -75,9 +75,14 @@ public final class Trust {
       // A JKS file of certificates opens without its password.
       store(added).store(javaStore, "changeit".toCharArray());
       return Map.of(
-          "ca-bundle.pem", (pem(added) + pem(roots())).getBytes(US_ASCII),
-          "ca-extra.pem", pem(added).getBytes(US_ASCII),
-          "ca-bundle.jks", javaStore.toByteArray());
+          "ca-bundle.pem",
+          (pem(added) + pem(roots())).getBytes(US_ASCII),
+          "ca-extra.pem",
+          pem(added).getBytes(US_ASCII),
+          "chromium.json",
+          ChromiumPolicy.trusting(added),
+          "ca-bundle.jks",
+          javaStore.toByteArray());
     } catch (GeneralSecurityException | IOException e) {
       throw new IllegalStateException("This JVM cannot write a trust store", e);
     }

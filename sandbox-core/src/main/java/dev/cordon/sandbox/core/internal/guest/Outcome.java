@@ -40,9 +40,15 @@ public final class Outcome {
   private @Nullable Duration duration;
   private int code;
   private boolean sealed;
+  private boolean terminal;
 
   public Outcome(Limits limits) {
     this.limits = limits;
+  }
+
+  /** Says that the command's complaints come as standard output. */
+  synchronized void onATerminal() {
+    terminal = true;
   }
 
   synchronized void denied(Denial denial) {
@@ -116,10 +122,11 @@ public final class Outcome {
 
   /** Makes the result: of a session that ended if there is a cause, else of the exit. */
   synchronized ExecResult result(HeadAndTail out, HeadAndTail err, @Nullable EndCause cause) {
+    byte[] stdout = out.finish();
     byte[] stderr = err.finish();
     ExecResult.Builder result =
         ExecResult.builder()
-            .stdout(out.finish())
+            .stdout(stdout)
             .stderr(stderr)
             .denials(denials)
             .duration(duration != null ? duration : elapsed());
@@ -136,7 +143,7 @@ public final class Outcome {
       result.ending(Ending.TIMED_OUT).exitCode(124).endedBy(Limit.COMMAND_TIMEOUT);
       result.explanation("Timed out after " + Text.duration(timedOutAfter) + " and was killed.");
     } else {
-      explainExit(result, stderr);
+      explainExit(result, terminal ? stdout : stderr);
     }
     hit.forEach(result::limitHit);
     return result.build();

@@ -101,6 +101,14 @@ final class RunningCommand implements SandboxProcess {
 
   void launch(Mode mode, @Nullable Duration limit) {
     Message request = mode == Mode.RESIDENT ? request().with("resident", 1) : request();
+    command
+        .terminal()
+        .ifPresent(
+            size -> {
+              supervisor.load("terminal");
+              outcome.onATerminal();
+              request.with("columns", size.columns()).with("rows", size.rows());
+            });
     InputStream input = command.stdin().orElse(null);
     Threads.whenDone(result, this::releaseStreams);
     if (mode != Mode.BACKGROUND) {
@@ -377,6 +385,13 @@ final class RunningCommand implements SandboxProcess {
     } else {
       send(signal);
     }
+  }
+
+  @Override
+  public void resize(int columns, int rows) {
+    Require.resizable(command, columns, rows);
+    supervisor.tell(
+        Message.of("resize").with("task", id).with("columns", columns).with("rows", rows));
   }
 
   @Override

@@ -13,7 +13,9 @@ import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -42,6 +44,8 @@ public final class Supervisor {
   private final Object asking = new Object();
   private volatile boolean paused;
   private volatile long wokenAt = System.nanoTime();
+
+  private final Set<String> loaded = new HashSet<>();
   private volatile @Nullable CompletableFuture<Boolean> rested;
   private volatile long lastUsed = System.nanoTime();
 
@@ -124,6 +128,16 @@ public final class Supervisor {
   /** Sends a note, which the supervisor acts on before anything sent later. */
   public void tell(Message note) {
     channel.note(note);
+  }
+
+  /** Sends a module that few sessions need, once, so that it slows no sandbox's start. */
+  void load(String module) {
+    synchronized (loaded) {
+      if (loaded.add(module)) {
+        String source = PythonProgram.resource(Supervisor.class, "python/guest/" + module + ".py");
+        tell(Message.of("load").with("name", module).with("source", source));
+      }
+    }
   }
 
   /**

@@ -22,7 +22,10 @@ final class Binding {
           "1",
           // The image is read-only, so pip can only install into the sandbox's own home.
           "PIP_BREAK_SYSTEM_PACKAGES",
-          "1");
+          "1",
+          // Likewise npm's global packages, whose programs are then on the PATH.
+          "NPM_CONFIG_PREFIX",
+          "/home/sandbox/.local");
 
   private static final String PATH =
       "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/cordon/bin";

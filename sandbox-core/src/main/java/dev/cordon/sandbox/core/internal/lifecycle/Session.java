@@ -18,6 +18,7 @@ import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.egress.Gateway;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
+import dev.cordon.sandbox.core.internal.guest.Forwards;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -54,6 +55,7 @@ final class Session implements Guest.Owner, Gateway.Observer {
   private final AuditTrail trail;
   private final Gateway gateway;
   private final Lease lease;
+  private final Forwards forwards;
   private volatile boolean opened;
 
   Session(
@@ -84,6 +86,7 @@ final class Session implements Guest.Owner, Gateway.Observer {
             this,
             guest.supervisor()::tell);
     lease = new Lease(spec.limits(), guest.supervisor(), this::end);
+    forwards = new Forwards(guest.supervisor(), trail, spec.limits().connections());
   }
 
   /** Boots and binds. If that fails, the session has been torn down by the time this throws. */
@@ -146,6 +149,7 @@ final class Session implements Guest.Owner, Gateway.Observer {
     guest.shut();
     if (first) {
       gateway.close();
+      forwards.close();
       List<String> revoked = gateway.broker().close();
       lease.stop();
       Threads.POOL.execute(() -> tearDown(cause, revoked));
@@ -156,7 +160,7 @@ final class Session implements Guest.Owner, Gateway.Observer {
     Teardown teardown = new Teardown(id(), lease, suspected);
     teardown.destroy(guest);
     guest.announce(teardown.cause());
-    TeardownReport checked = teardown.check(gateway);
+    TeardownReport checked = teardown.check(gateway, forwards);
     onGone.accept(this);
     report.complete(checked);
     if (!checked.isClean()) {
@@ -283,6 +287,10 @@ final class Session implements Guest.Owner, Gateway.Observer {
 
   Gateway gateway() {
     return gateway;
+  }
+
+  Forwards forwards() {
+    return forwards;
   }
 
   Lease lease() {

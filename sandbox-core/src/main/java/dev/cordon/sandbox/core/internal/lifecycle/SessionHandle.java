@@ -7,6 +7,7 @@ import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
@@ -140,6 +141,11 @@ final class SessionHandle implements SandboxSession {
   @Override
   public SandboxFiles files() {
     return files;
+  }
+
+  @Override
+  public ForwardedPort forward(int sandboxPort, int localPort) {
+    return tether.attach(ForwardedPort.class, session.forwards().open(sandboxPort, localPort));
   }
 
   @Override

@@ -8,6 +8,7 @@ import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.egress.Gateway;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
+import dev.cordon.sandbox.core.internal.guest.Forwards;
 import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.util.List;
@@ -20,6 +21,7 @@ final class Teardown {
   static final EndCause DIED = EndCause.of(Reason.SANDBOX_FAILED, "The sandbox died.");
 
   private static final Duration FOR_SOURCES = Duration.ofSeconds(5);
+  private static final Duration FOR_PORTS = Duration.ofSeconds(5);
   private static final Duration FOR_CONNECTIONS = Duration.ofSeconds(2);
 
   private final String id;
@@ -65,7 +67,7 @@ final class Teardown {
     }
   }
 
-  TeardownReport check(Gateway gateway) {
+  TeardownReport check(Gateway gateway, Forwards forwards) {
     TeardownReport.Builder report =
         TeardownReport.builder(id, cause.reason(), cause.explanation())
             .lifetime(lease.age())
@@ -81,7 +83,7 @@ final class Teardown {
           Check.GRANTS_REVOKED,
           "The sources of " + unrevoked + " did not take their secrets back in time.");
     }
-    long open = gateway.openSockets(FOR_CONNECTIONS);
+    long open = gateway.openSockets(FOR_CONNECTIONS) + forwards.openSockets(FOR_PORTS);
     if (open > 0) {
       report.failure(Check.CONNECTIONS_CUT, open + " sockets are still open.");
     }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Is reachable for exactly as long as the application can still use a session: through the session
- * itself, its files, a process or a stream, or by being in the middle of a call.
+ * itself, its files, a process, a forwarded port or a stream, or by being in the middle of a call.
  */
 final class Tether {
   /** A call into the session. */

@@ -41,7 +41,7 @@ final class Translator {
   private static final int MOST_REMEMBERED = 4096;
   private static final Pattern SUPERVISORS_FILES =
       Pattern.compile(
-          "/dev/null|/run/cordon/\\.draft|/sys/fs/cgroup/(pids|memory)/(task-\\d+/)?[a-z._]+");
+          "/dev/(null|ptmx|pts/\\d+)|/run/cordon/\\.draft|/sys/fs/cgroup/(pids|memory)/(task-\\d+/)?[a-z._]+");
   // The supervisor writes this as it boots.
   private static final String FIRST_FILE = "/sys/fs/cgroup/memory/memory.limit_in_bytes";
 
@@ -184,7 +184,9 @@ final class Translator {
 
   private void connected(Caller caller, Fields connect) throws IOException {
     Optional<InetSocketAddress> target = Linux.address(connect.bytes(6));
-    if (target.isPresent()) {
+    // The supervisor connects only for a forwarded port, which has events of its own.
+    if (target.isPresent()
+        && !(caller.uid == SUPERVISOR && target.get().getAddress().isLoopbackAddress())) {
       events.attempted(target.get(), failing(connect, details(caller)));
     }
   }

@@ -1,0 +1,162 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.internal.Recorder;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.net.Socket;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One connection to a forwarded port. Each direction ends by itself. Anything but two clean ends is
+ * passed on as a reset, so that a part cannot pass for the whole.
+ */
+final class ForwardedConnection {
+  private static final int CHUNK = 64 * 1024;
+
+  private final Supervisor supervisor;
+  private final Socket client;
+  private final int port;
+  private final int clientPort;
+  private final Recorder trail;
+  private final AtomicLong fromSandbox = new AtomicLong();
+  private final AtomicLong toSandbox = new AtomicLong();
+  private final CompletableFuture<Boolean> wasCut = new CompletableFuture<>();
+
+  ForwardedConnection(Supervisor supervisor, Socket client, int port, Recorder trail) {
+    this.supervisor = supervisor;
+    this.client = client;
+    this.port = port;
+    this.trail = trail;
+    clientPort = client.getPort();
+  }
+
+  /** Runs until the connection is over. {@code onClosed} is called before its end is recorded. */
+  void run(Runnable onClosed) {
+    // Before the dial, since a trail that fails ends the session.
+    record("decision", "allowed");
+    String error = "ECONNRESET";
+    try {
+      supervisor.beginCall();
+      try {
+        error = carry();
+      } finally {
+        supervisor.endCall();
+      }
+    } catch (IOException | InterruptedException | SandboxException e) {
+      // One side went away, or the session did.
+    } finally {
+      cut();
+      onClosed.run();
+    }
+    List<Object> end =
+        new ArrayList<>(
+            List.of(
+                "decision",
+                "closed",
+                "bytesSent",
+                fromSandbox.get(),
+                "bytesReceived",
+                toSandbox.get()));
+    if (error != null) {
+      Collections.addAll(end, "error", error);
+    }
+    record(end.toArray());
+  }
+
+  /** Returns the name of the error, or null after a clean end. */
+  private @Nullable String carry() throws IOException, InterruptedException {
+    client.setTcpNoDelay(true);
+    CompletableFuture<Boolean> connected = new CompletableFuture<>();
+    Consumer<Message> hear =
+        note -> {
+          if (!note.kind().equals("connected") || !connected.complete(true)) {
+            throw note.unexpected();
+          }
+        };
+    try (ChannelStream stream =
+        supervisor.channel().open(Message.of("dial").with("port", port), hear)) {
+      Threads.whenDone(wasCut, stream::close);
+      boolean answered =
+          Threads.settle(CompletableFuture.anyOf(connected, stream.closed()), Supervisor.PATIENCE);
+      if (!connected.isDone()) {
+        return !answered ? "ETIMEDOUT" : wasCut.isDone() ? "ECONNRESET" : "ECONNREFUSED";
+      }
+      CompletableFuture<Boolean> uploaded = new CompletableFuture<>();
+      Threads.POOL.execute(() -> upload(stream, uploaded));
+      copy(stream.input(), client.getOutputStream(), fromSandbox);
+      client.shutdownOutput();
+      CompletableFuture.anyOf(uploaded, stream.closed()).join();
+      if (!uploaded.isDone()) {
+        return "ECONNRESET";
+      }
+      client.close();
+      return null;
+    }
+  }
+
+  private void upload(ChannelStream stream, CompletableFuture<Boolean> uploaded) {
+    try {
+      copy(client.getInputStream(), stream.output(), toSandbox);
+      stream.end();
+      uploaded.complete(true);
+    } catch (IOException e) {
+      // If it was the sandbox that broke off, what it sent before is still being delivered.
+      if (!stream.closed().isDone()) {
+        cut();
+      }
+    }
+  }
+
+  private static void copy(InputStream in, OutputStream out, AtomicLong total) throws IOException {
+    byte[] buffer = new byte[CHUNK];
+    for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+      total.addAndGet(count);
+      out.write(buffer, 0, count);
+    }
+  }
+
+  /** Resets both sides, unless they have ended. It never waits. */
+  void cut() {
+    try (client) {
+      client.setSoLinger(true, 0);
+    } catch (IOException e) {
+      // It was closed already.
+    }
+    wasCut.complete(true);
+  }
+
+  boolean isOpen() {
+    return !client.isClosed();
+  }
+
+  void recordRefusal(int most, long soFar) {
+    record(
+        "decision",
+        "denied",
+        "reason",
+        Denial.Reason.LIMIT,
+        "message",
+        "The sandbox has " + most + " forwarded connections, which is its limit.",
+        "refusedSoFar",
+        soFar);
+  }
+
+  private void record(Object... more) {
+    List<Object> details = new ArrayList<>(List.of("clientPort", clientPort));
+    Collections.addAll(details, more);
+    trail.record(AuditEvent.Type.FORWARDED_CONNECTION, details.toArray());
+  }
+}

@@ -1,0 +1,209 @@
+package dev.cordon.sandbox.core.internal.guest;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.ForwardedPort;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.RateLimit;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.internal.Forwarding;
+import dev.cordon.sandbox.internal.Recorder;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * A session's forwarded ports. Only the application opens one: nothing that the guest sends can
+ * make this machine listen.
+ */
+public final class Forwards {
+  private static final int BACKLOG = 512;
+  private static final Duration TIME_TO_CLOSE = Duration.ofSeconds(10);
+  private static final Duration AFTER_A_FAILED_ACCEPT = Duration.ofMillis(100);
+
+  private final Supervisor supervisor;
+  private final Recorder trail;
+  private final int mostConnections;
+  private final Set<Port> ports = ConcurrentHashMap.newKeySet();
+  private final Set<ForwardedConnection> connections = ConcurrentHashMap.newKeySet();
+  private final Semaphore room;
+  private final RateLimit refusalEvents = new RateLimit(1, 2);
+  private final AtomicLong refusals = new AtomicLong();
+  private volatile boolean closed;
+
+  public Forwards(Supervisor supervisor, Recorder trail, int mostConnections) {
+    this.supervisor = supervisor;
+    this.trail = trail;
+    this.mostConnections = mostConnections;
+    room = new Semaphore(mostConnections);
+  }
+
+  public ForwardedPort open(int sandboxPort, int localPort) {
+    supervisor.use();
+    Port port;
+    synchronized (this) {
+      Forwarding.require(sandboxPort, localPort, (int) ports.stream().filter(Port::isOpen).count());
+      port = new Port(listen(localPort), sandboxPort);
+      ports.add(port);
+    }
+    // Listed first: a session that ends from here on closes it, and one that has ended is seen.
+    if (closed) {
+      port.shut();
+    }
+    supervisor.load("ports");
+    port.record(AuditEvent.Type.FORWARD_OPENED);
+    Threads.POOL.execute(port::serve);
+    supervisor.use();
+    return port;
+  }
+
+  private static ServerSocket listen(int port) {
+    try {
+      return new ServerSocket(port, BACKLOG, InetAddress.getByAddress(new byte[] {127, 0, 0, 1}));
+    } catch (IOException e) {
+      throw new SandboxException(
+          SandboxException.Code.IO_FAILED,
+          "Cannot listen on 127.0.0.1:"
+              + port
+              + ": "
+              + e.getMessage()
+              + (port == 0 ? "." : ". Choose another local port, or 0 for any free one."),
+          e);
+    }
+  }
+
+  /** Closes every port and resets every connection, now and from now on, without waiting. */
+  public void close() {
+    closed = true;
+    ports.forEach(Port::shut);
+  }
+
+  /** Gives the ports time to record their ends, and counts the sockets that are still open. */
+  public long openSockets(Duration patience) {
+    Threads.settle(
+        CompletableFuture.allOf(
+            ports.stream().map(port -> port.finished).toArray(CompletableFuture<?>[]::new)),
+        patience);
+    return ports.stream().filter(Port::isOpen).count()
+        + connections.stream().filter(ForwardedConnection::isOpen).count();
+  }
+
+  private final class Port implements ForwardedPort {
+    private final ServerSocket listener;
+    private final int sandboxPort;
+    private final InetSocketAddress address;
+    private final Map<ForwardedConnection, CompletableFuture<?>> own = new ConcurrentHashMap<>();
+    private final CompletableFuture<Boolean> finished = new CompletableFuture<>();
+
+    Port(ServerSocket listener, int sandboxPort) {
+      this.listener = listener;
+      this.sandboxPort = sandboxPort;
+      address = new InetSocketAddress(listener.getInetAddress(), listener.getLocalPort());
+    }
+
+    void serve() {
+      try {
+        while (isOpen()) {
+          try {
+            admit(listener.accept());
+          } catch (IOException e) {
+            // Unless it was closed, the JVM is out of descriptors, which may pass.
+            LockSupport.parkNanos(isOpen() ? AFTER_A_FAILED_ACCEPT.toNanos() : 0);
+          }
+        }
+        Threads.settle(
+            CompletableFuture.allOf(own.values().toArray(CompletableFuture<?>[]::new)),
+            TIME_TO_CLOSE);
+        record(AuditEvent.Type.FORWARD_CLOSED);
+      } finally {
+        shut();
+        ports.remove(this);
+        finished.complete(true);
+      }
+    }
+
+    private void admit(Socket client) {
+      ForwardedConnection connection =
+          new ForwardedConnection(supervisor, client, sandboxPort, this::record);
+      if (!room.tryAcquire()) {
+        connection.cut();
+        long count = refusals.incrementAndGet();
+        if (refusalEvents.tryTake()) {
+          connection.recordRefusal(mostConnections, count);
+        }
+        return;
+      }
+      CompletableFuture<Boolean> done = new CompletableFuture<>();
+      connections.add(connection);
+      own.put(connection, done);
+      if (!isOpen()) {
+        connection.cut();
+      }
+      Threads.POOL.execute(
+          () -> {
+            try {
+              connection.run(room::release);
+            } finally {
+              connections.remove(connection);
+              own.remove(connection);
+              done.complete(true);
+            }
+          });
+    }
+
+    void record(AuditEvent.Type type, Object... more) {
+      List<Object> details =
+          new ArrayList<>(List.of("port", sandboxPort, "localPort", address.getPort()));
+      Collections.addAll(details, more);
+      trail.record(type, details.toArray());
+    }
+
+    void shut() {
+      try {
+        listener.close();
+      } catch (IOException e) {
+        // Teardown counts what is still open.
+      }
+      own.keySet().forEach(ForwardedConnection::cut);
+    }
+
+    @Override
+    public InetSocketAddress address() {
+      return address;
+    }
+
+    @Override
+    public int sandboxPort() {
+      return sandboxPort;
+    }
+
+    @Override
+    public boolean isOpen() {
+      return !listener.isClosed();
+    }
+
+    @Override
+    public void close() {
+      shut();
+      // The kernel frees the port only once the accepting thread has let go of it.
+      Threads.settle(finished, TIME_TO_CLOSE);
+    }
+
+    @Override
+    public String toString() {
+      return "127.0.0.1:" + address.getPort() + " to the sandbox's port " + sandboxPort;
+    }
+  }
+}
