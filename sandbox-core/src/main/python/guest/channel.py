@@ -5,11 +5,10 @@ from __future__ import annotations
 import fcntl
 import os
 import select
-import socket
 import struct
-from collections.abc import Callable
 
 from eventloop import Loop, Outbox
+from lean import Callable, socket
 from messages import Message
 
 OPEN, DATA, END, CREDIT, NOTE, CLOSE = range(1, 7)

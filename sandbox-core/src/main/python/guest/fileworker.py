@@ -9,9 +9,9 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Iterator
 
 import changes
+from lean import Iterator
 from messages import Message, encode, sized
 
 # With its length, a chunk fills one frame.

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import socket
 
 import groups
 import linux
+from lean import socket
 from messages import Message
 from spawner import WORKLOAD
 
@@ -31,8 +31,6 @@ def prepare(boot: Message) -> groups.Tree:
         tree = groups.Tree("/sys/fs/cgroup/pids", "/sys/fs/cgroup/memory")
         if not os.path.isdir(tree.pids):
             raise OSError(f"The machine has no {tree.pids}, so commands could not be killed")
-        _share_disk()
-        state_memory(boot)
         return tree
     import enclosure
 
@@ -42,6 +40,13 @@ def prepare(boot: Message) -> groups.Tree:
     _share_disk()
     enclosure.finish(is_linux=not tree.owns_uid)
     return tree
+
+
+def complete(boot: Message) -> None:
+    """Does what the spawner need not wait for, while that gets ready."""
+    if boot.text("enclosure") == "READY":
+        _share_disk()
+        state_memory(boot)
 
 
 def state_memory(boot: Message) -> None:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import socket
 import struct
 
 from channel import Channel
+from lean import socket
 from messages import Message, encode
 
 RESOLVER = ("127.0.0.53", 53)
@@ -73,26 +73,28 @@ class Network:
 
     def _accept(self, listener: socket.socket) -> None:
         try:
-            connection, _ = listener.accept()
+            connection = socket.socket(fileno=listener._accept()[0])  # type: ignore[attr-defined]
         except OSError:
             return
-        with connection:
-            try:
-                address, port = connection.getsockname()[:2]
-                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            except OSError:
-                return
-            if self._connections < MAX_STREAMS:
-                stream = self._channel.open(encode("connection", address=address, port=port))
-                self._connections += 1
-                stream.on_close = self._forget
-                stream.carry(connection)
+        try:
+            address, port = connection.getsockname()[:2]
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except OSError:
+            connection.close()
+            return
+        if self._connections >= MAX_STREAMS:
+            connection.close()
+            return
+        stream = self._channel.open(encode("connection", address=address, port=port))
+        self._connections += 1
+        stream.on_close = self._forget
+        stream.carry(connection)
 
     def _forget(self) -> None:
         self._connections -= 1
 
 
-def _family(address: str) -> socket.AddressFamily:
+def _family(address: str) -> int:
     return socket.AF_INET6 if ":" in address else socket.AF_INET
 
 
@@ -102,6 +104,9 @@ def _add_to_loopback(network: str) -> None:
     body = struct.pack("BBBBI", _family(address), int(prefix), 0, 0, socket.if_nametoindex("lo"))
     body += struct.pack("HH", 4 + len(packed), IFA_LOCAL) + packed
     header = struct.pack("IHHII", 16 + len(body), RTM_NEWADDR, REQUEST_AND_ACKNOWLEDGE, 1, 0)
-    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW) as netlink:
+    netlink = socket.socket(socket.AF_NETLINK, socket.SOCK_RAW)
+    try:
         netlink.send(header + body)
         netlink.recv(4096)
+    finally:
+        netlink.close()

@@ -10,13 +10,12 @@ from __future__ import annotations
 import errno
 import fcntl
 import os
-import resource
-import signal
-import socket
+import struct
 
 from eventloop import Loop
 from fileworker import FileWorker
 from groups import Group, Tree, write
+from lean import signal, socket
 from messages import Message, encode
 
 WORKLOAD = 1000
@@ -58,6 +57,10 @@ class _Spawner:
         self._taken, self._take = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
 
     def run(self) -> None:
+        # Only here, while the supervisor has other things to do.
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         self._loop.on_readable(self._wake, self._reap)
@@ -134,9 +137,13 @@ class _Spawner:
             return
         for ignored in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
             signal.signal(ignored, signal.SIG_DFL)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-        data, fds, _, _ = socket.recv_fds(self._supervisor, 64, 4)
+        # The first use of anything after a fork copies its pages, so that is done while waiting.
+        _environment_of(Message(encode("run", task=1, env=["A=b"])), {}).get(b"A", b"").split(b":")
+        os.stat(os.path.join(b"/", b"proc"))
+
+        data, [(_, _, rights)], _, _ = self._supervisor.recvmsg(64, socket.CMSG_SPACE(16))
+        fds = struct.unpack("4i", rights)
         os.write(self._take, pid.to_bytes(4, "big"))
         task = int(data)
         request = Message(os.pread(fds[0], os.fstat(fds[0]).st_size, 0))
@@ -171,6 +178,8 @@ class _Spawner:
             fcntl.ioctl(0, TAKE_TERMINAL, 0)
             self._environment[b"TERM"] = b"xterm-256color"
         if self._tree.owns_uid:
+            import resource
+
             # Less one, since gVisor may leave out this process, which was started as root.
             resource.setrlimit(resource.RLIMIT_NPROC, (self._processes - 1, self._processes - 1))
         else:
@@ -185,12 +194,16 @@ class _Spawner:
             self._report("failed", task=task, step="cwd", errno=name, text=error.strerror or "")
             return
         self._report("started", task=task)
-        _execute(request, self._environment)
+        _execute(request, _environment_of(request, self._environment))
+
+
+def _environment_of(request: Message, env: dict[bytes, bytes]) -> dict[bytes, bytes]:
+    for entry in request.all("bound") + request.all("env"):
+        name, _, env[name] = entry.partition(b"=")
+    return env
 
 
 def _execute(request: Message, env: dict[bytes, bytes]) -> None:
-    for entry in request.all("bound") + request.all("env"):
-        name, _, env[name] = entry.partition(b"=")
     argv = request.all("arg")
     if request.has("line"):
         shell = b"/bin/bash" if os.path.exists("/bin/bash") else b"/bin/sh"

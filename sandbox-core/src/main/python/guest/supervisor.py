@@ -7,13 +7,13 @@ heartbeats stop.
 from __future__ import annotations
 
 import os
-import signal
 import sys
 import time
 
 import machine
 from channel import Channel, Stream
 from eventloop import Loop
+from lean import signal
 from messages import Message, encode
 from network import Network
 from tasks import Tasks
@@ -69,6 +69,7 @@ class Supervisor:
                 machine.state_memory(request)
             else:
                 self._tasks = Tasks(self._channel, machine.prepare(request), request)
+                machine.complete(request)
                 self._network = Network(self._channel)
             # Orphans come to the first process, and this reaps them.
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)

@@ -4,80 +4,32 @@ from __future__ import annotations
 
 import fcntl
 import os
-import signal
-import socket
 import time
 
 import machine
 import spawner
 from channel import END, Channel, Stream
 from groups import Group, Tree
+from lean import signal
 from messages import Message, encode
+from spawning import Requests
+from task import Task, has_disk
 
 F_SETPIPE_SZ = 1031
 SAMPLE_SECONDS = 0.1
 # Each wake-up costs the host dearly, and an interpreter may wait for an hour.
 SLOW_SAMPLE_SECONDS = 3.0
 LONGEST_PRESSURE = 15
-
-
-class Task:
-    """A command, from its request until its last descendant is gone."""
-
-    def __init__(self, stdout: Stream, stderr: Stream, resident: bool) -> None:
-        self.id = stdout.id
-        self.stdin: Stream | None = None
-        self.stdout = stdout
-        self.stderr = stderr
-        # Known once a process has taken the request.
-        self.group: Group | None = None
-        self.pid = 0
-        self.code: int | None = None
-        self.reported = False
-        self.doomed = False
-        self.limits: set[str] = set()
-        self.had_disk = _has_disk()
-        # An interpreter, and the processes that it had when its current call began.
-        self.resident = resident
-        self.elders: set[int] = set()
-
-    def is_busy(self) -> bool:
-        return not self.resident or len(self.members()) > 1
-
-    def members(self) -> list[int]:
-        return self.group.members() if self.group else []
-
-    def started_since_mark(self) -> set[int]:
-        """Leaves out the descendants of earlier calls' processes, such as a server's workers."""
-        spared = self.elders - {self.pid}
-        parents = {pid: _parent(pid) for pid in set(self.members()) - self.elders - {self.pid}}
-        while heirs := [pid for pid, parent in parents.items() if parent in spared]:
-            for pid in heirs:
-                spared.add(pid)
-                del parents[pid]
-        return set(parents)
-
-
-def _parent(pid: int) -> int:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            return int(file.read().rpartition(b")")[2].split()[1])
-    except (OSError, IndexError):
-        return 0
+# Linux stamps files by this clock, which lags the usual one.
+FILE_CLOCK = 5
 
 
 def _signal(pids: set[int], name: str) -> None:
     for pid in pids:
         try:
-            os.kill(pid, signal.Signals["SIG" + name])
+            os.kill(pid, getattr(signal, "SIG" + name))
         except ProcessLookupError:
             pass
-
-
-def _has_disk() -> bool:
-    disk = os.statvfs("/workspace")
-    # ext4 refuses a write while it still shows a few blocks, and gVisor counts no inodes.
-    return disk.f_bavail > 4 and (disk.f_favail > 0 or disk.f_files == 0)
 
 
 class Tasks:
@@ -89,17 +41,14 @@ class Tasks:
         self._memory = boot.number("memory")
         self._by_pid: dict[int, Task] = {}
         self._tasks: dict[int, Task] = {}
-        self._requests: list[tuple[int, list[int]]] = []
         self._sample_at: float | None = None
-        self._serial = 0
         self._over_memory_since: float | None = None
         self._usage: dict[str, int] = {}
         self._held: dict[int, tuple[Task, tuple[int | None, ...]]] = {}
         self._unstarted: dict[int, Task] = {}
         self._last_busy = time.monotonic()
-        self._spawner = spawner.start(tree, self._processes, machine.image_environment())
-        self._spawner.setblocking(False)
-        self._loop.on_readable(self._spawner.fileno(), self._read_reports)
+        line = spawner.start(tree, self._processes, machine.image_environment())
+        self._requests = Requests(self._loop, line, self._hear)
 
     def quiet_millis(self) -> int:
         self._note_activity()
@@ -127,7 +76,7 @@ class Tasks:
         for fd in stdio[0 if request.has("stdin") else 1 :]:
             # Or the command could not open /dev/stdout.
             os.fchown(fd, spawner.WORKLOAD, spawner.WORKLOAD)
-        self._unstarted[self._request(raw, stdio)] = task
+        self._unstarted[self._requests.send(raw, stdio)] = task
         self._keep_sampling()
 
     def is_calm(self) -> bool:
@@ -185,7 +134,9 @@ class Tasks:
             return
         task = self._tasks[out.id] = Task(terminal, stderr, resident=False)
         os.fchown(terminal.device, spawner.WORKLOAD, spawner.WORKLOAD)
-        self._unstarted[self._request(raw, [os.dup(terminal.device) for _ in range(3)])] = task
+        self._unstarted[self._requests.send(raw, [os.dup(terminal.device) for _ in range(3)])] = (
+            task
+        )
         self._keep_sampling()
 
     def resize(self, note: Message) -> None:
@@ -202,7 +153,7 @@ class Tasks:
         stdio = [_input_of(stream), _output_of(stream)]
         for fd in stdio:
             fcntl.fcntl(fd, F_SETPIPE_SZ, 256 * 1024)
-        self._request(raw, [*stdio, os.open(os.devnull, os.O_WRONLY)])
+        self._requests.send(raw, [*stdio, os.open(os.devnull, os.O_WRONLY)])
 
     def signal(self, task_id: int, name: str) -> None:
         task = self._tasks.get(task_id)
@@ -210,14 +161,14 @@ class Tasks:
             self._doom(task)
         elif task is not None and task.pid and task.code is None:
             try:
-                os.killpg(task.pid, signal.Signals["SIG" + name])
+                os.killpg(task.pid, getattr(signal, "SIG" + name))
             except ProcessLookupError:
                 pass
 
     def mark(self, task_id: int) -> None:
         if task := self._tasks.get(task_id):
             task.elders = set(task.members())
-            task.stdout.note(encode("marked", time=time.time_ns()))
+            task.stdout.note(encode("marked", time=time.clock_gettime_ns(FILE_CLOCK)))
             self._keep_sampling()
 
     def interrupt(self, note: Message) -> None:
@@ -247,35 +198,7 @@ class Tasks:
                 self._channel.note(encode("starved"))
             self._doom(largest)
 
-    def _request(self, raw: bytes, stdio: list[int]) -> int:
-        self._serial += 1
-        request = os.memfd_create("request")
-        os.pwrite(request, raw, 0)
-        self._requests.append((self._serial, [request, *stdio]))
-        self._send_requests()
-        return self._serial
-
-    def _send_requests(self) -> None:
-        while self._requests:
-            task_id, fds = self._requests[0]
-            try:
-                socket.send_fds(self._spawner, [b"%d" % task_id], fds)
-            except BlockingIOError:
-                break
-            del self._requests[0]
-            for fd in fds:
-                os.close(fd)
-        waiting = self._send_requests if self._requests else None
-        self._loop.on_writable(self._spawner.fileno(), waiting)
-
-    def _read_reports(self) -> None:
-        try:
-            data = self._spawner.recv(4096)
-        except BlockingIOError:
-            return
-        if not data:
-            raise SystemExit("The spawner died.")
-        report = Message(data)
+    def _hear(self, report: Message) -> None:
         if report.kind == "exit":
             # File workers end here too, and children that a command made with CLONE_PARENT.
             if task := self._by_pid.pop(report.number("pid"), None):
@@ -287,7 +210,7 @@ class Tasks:
                 self._by_pid[task.pid] = task
             else:
                 del self._unstarted[report.number("task")]
-                task.stdout.note(data)
+                task.stdout.note(report.data)
                 if task.group is None:
                     self._note_exit(task, 126)
 
@@ -331,7 +254,7 @@ class Tasks:
         # A killed command is reported only once all of it is dead.
         if not task.reported and (gone or not task.doomed):
             task.reported = True
-            if task.had_disk and not _has_disk():
+            if task.had_disk and not has_disk():
                 task.limits.add("DISK")
             task.stdout.note(encode("exit", code=task.code, limit=sorted(task.limits)))
             task.stdout.end_with_what_is_waiting()

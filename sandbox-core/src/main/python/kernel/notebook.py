@@ -9,9 +9,11 @@ import linecache
 import os
 import signal
 import sys
+import time
 from typing import Any
 
 import cells
+import changes
 import errors
 import libraries
 import magics
@@ -21,8 +23,11 @@ import wire
 from messages import Message, encode
 
 CO_COROUTINE = 0x80
+FILE_CLOCK = 5
 CO_FUTURE_ANNOTATIONS = 0x1000000
-OWN_MODULES = "messages eventloop wire outputs libraries magics cells errors threads notebook"
+OWN_MODULES = (
+    "messages eventloop changes wire outputs libraries magics cells errors threads notebook"
+)
 
 
 def _no_input(prompt: object = "") -> str:
@@ -32,6 +37,16 @@ def _no_input(prompt: object = "") -> str:
 
 
 _input = builtins.input
+_clock = time.clock_gettime_ns
+
+
+def _unless_files_changed(since: int) -> dict[str, str]:
+    """Saves the JVM asking for the changes, which takes as long as a short cell."""
+    try:
+        return {} if any(changes.since(b"/workspace", since)) else {"unchanged": "1"}
+    except Exception:
+        # The code has replaced something that this needs.
+        return {}
 
 
 class Notebook:
@@ -53,6 +68,7 @@ class Notebook:
             request = self._line.receive()
             self._interrupted = False
             earlier_threads = threads.running()
+            began = _clock(FILE_CLOCK)
             error = self._attempt(request)
             if self._interrupted:
                 threads.stop_all_but(earlier_threads)
@@ -60,7 +76,7 @@ class Notebook:
             self._flush("stderr", 2)
             if not self._line.is_owner():
                 os._exit(1 if error else 0)
-            self._line.finish(encode("done", **error))
+            self._line.finish(encode("done", **error, **_unless_files_changed(began)))
 
     def _flush(self, name: str, fd: int) -> None:
         """Also mends a stream that the code has closed, which a script could afford to do."""

@@ -6,7 +6,7 @@ import heapq
 import os
 import select
 import time
-from collections.abc import Callable
+from _collections_abc import Callable
 
 
 class Loop:

@@ -7,6 +7,7 @@ class Message:
     """A kind and named values. A name may repeat."""
 
     def __init__(self, data: bytes) -> None:
+        self.data = data
         self._fields: dict[str, list[bytes]] = {}
         at = 0
         while at < len(data):

@@ -24,7 +24,7 @@ public final class PythonProgram {
   /** Takes the modules of one folder, each after those that it imports. The last has main(). */
   public PythonProgram(Class<?> owner, String folder, String... modules) {
     StringJoiner all = new StringJoiner("\0");
-    for (String shared : List.of("messages", "eventloop")) {
+    for (String shared : List.of("messages", "eventloop", "changes")) {
       all.add(shared).add(source(PythonProgram.class, "shared/" + shared));
     }
     for (String module : modules) {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Iterator
+from _collections_abc import Iterator
 
 MOST_LOOKED_AT = 20_000
 # Tools fill these with files that nobody asked to hear about.
