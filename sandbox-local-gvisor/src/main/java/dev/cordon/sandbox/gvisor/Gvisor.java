@@ -1,5 +1,18 @@
 package dev.cordon.sandbox.gvisor;
 
+import java.util.ArrayList;
+import dev.cordon.sandbox.internal.Certificates;
+import java.util.function.Consumer;
+import java.util.HashMap;
+import dev.cordon.sandbox.gvisor.internal.image.ImageSettings;
+import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
+import java.util.List;
+import java.util.Map;
+import dev.cordon.sandbox.gvisor.internal.image.Reference;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.Secret;
+import java.util.function.Supplier;
+import java.security.cert.X509Certificate;
 import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.gvisor.internal.GvisorDriver;
@@ -15,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>It needs runsc 20240729 or newer and Python 3.9 or newer. A sandbox sees this machine's {@code
- * /usr}, read-only, and so has the same Python packages and tools.
+ * /usr}, read-only, and so has the same Python packages and tools, unless it is given an OCI image.
  */
 public final class Gvisor implements Backend {
   private final Options options;
@@ -34,6 +47,11 @@ public final class Gvisor implements Backend {
     return new Builder();
   }
 
+  /** Returns the cache of OCI images, to pull ahead of time and to prune. */
+  public Images images() {
+    return new Images(options.images());
+  }
+
   /**
    * Carries no promise.
    *
@@ -48,6 +66,14 @@ public final class Gvisor implements Backend {
   public static final class Builder {
     private @Nullable Path runsc;
     private @Nullable Path stateFolder;
+
+    private @Nullable String image;
+    private @Nullable Path imageCache;
+    private final Map<String, ImageSettings.Login> logins = new HashMap<>();
+    private final List<X509Certificate> trust = new ArrayList<>();
+    private long maxImageSize = ImageSettings.DEFAULTS.mostBytes();
+    private int maxImageEntries = ImageSettings.DEFAULTS.mostEntries();
+    private Consumer<PullProgress> onPull = ImageSettings.DEFAULTS.listener();
 
     private Builder() {}
 
@@ -67,9 +93,72 @@ public final class Gvisor implements Backend {
       return this;
     }
 
+    /**
+     * Uses this OCI image, in place of this machine's programs, for specs that name none: {@code
+     * [REGISTRY/]NAME[:TAG][@DIGEST]}, {@code oci:PATH[:TAG]} or {@code docker-archive:PATH[:TAG]}.
+     */
+    public Builder image(String reference) {
+      Reference.parse(reference);
+      image = reference;
+      return this;
+    }
+
+    /**
+     * Keeps unpacked images in this folder. The default is {@code $CORDON_IMAGES}, or else {@code
+     * ~/.cache/cordon/images}, or for a user with no home {@code /var/tmp/cordon-images-UID}.
+     */
+    public Builder imageCache(Path folder) {
+      imageCache = folder.toAbsolutePath();
+      return this;
+    }
+
+    /**
+     * Logs in to a registry, named as in references, when it asks. The login goes only to that
+     * registry or to the token service that it names.
+     */
+    public Builder registryLogin(String registry, String username, Secret password) {
+      return registryLogin(registry, username, () -> password);
+    }
+
+    /** The same, for a password that changes. It is asked for each time that it is needed. */
+    public Builder registryLogin(String registry, String username, Supplier<Secret> password) {
+      Require.that(
+          !Require.name(username, "A username").contains(":"), "A username cannot hold a colon.");
+      logins.put(Reference.registry(registry), new ImageSettings.Login(username, password));
+      return this;
+    }
+
+    /** Trusts the certificate authorities in a PEM or DER file for registries, beside the JVM's. */
+    public Builder trustRegistry(Path file) {
+      trust.addAll(Certificates.read(file));
+      return this;
+    }
+
+    /** Refuses to pull an image whose layers decompress to more bytes. The default is 16 GiB. */
+    public Builder maxImageSize(long bytes) {
+      Require.that(bytes > 0, "maxImageSize must be positive.");
+      maxImageSize = bytes;
+      return this;
+    }
+
+    /** Refuses to pull an image with more files and folders. The default is a million. */
+    public Builder maxImageEntries(int entries) {
+      Require.that(entries > 0, "maxImageEntries must be positive.");
+      maxImageEntries = entries;
+      return this;
+    }
+
+    /** Tells this listener how each pull goes. It is called on the thread that pulls. */
+    public Builder onPull(Consumer<PullProgress> listener) {
+      onPull = listener;
+      return this;
+    }
+
     /** Returns the backend. */
     public Gvisor build() {
-      return new Gvisor(new Options(runsc, stateFolder));
+      ImageSettings images =
+          new ImageSettings(imageCache, Map.copyOf(logins), List.copyOf(trust), maxImageSize, maxImageEntries, onPull);
+      return new Gvisor(new Options(runsc, stateFolder, image, new ImageStore(images)));
     }
   }
 }

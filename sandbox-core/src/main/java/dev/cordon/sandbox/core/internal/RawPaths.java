@@ -1,0 +1,103 @@
+package dev.cordon.sandbox.core.internal;
+
+import java.io.ByteArrayOutputStream;
+import java.nio.file.Files;
+import java.util.HexFormat;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import java.net.URI;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.nio.file.FileVisitResult;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+/**
+ * This machine's files as its kernel sees them: names are bytes, and a link is only a link.
+ *
+ * <p>The JDK turns a string into a name through the locale, which fails for all but ASCII under
+ * {@code LANG=C}. File URIs are its one way to carry any bytes.
+ */
+public final class RawPaths {
+  private static final Path ROOT = Path.of("/");
+
+  private RawPaths() {}
+
+  /** Returns the path with this text as UTF-8. */
+  public static Path of(String text) {
+    return of(text.getBytes(UTF_8));
+  }
+
+  /** Returns the path with these bytes, less repeated and trailing slashes. None may be NUL. */
+  public static Path of(byte[] bytes) {
+    StringBuilder uri = new StringBuilder("file:///");
+    for (byte value : bytes) {
+      if (value != '/') {
+        HexFormat.of().toHexDigits(uri.append('%'), value);
+      } else if (uri.charAt(uri.length() - 1) != '/') {
+        uri.append('/');
+      }
+    }
+    Path path = Path.of(URI.create(uri.toString()));
+    if (bytes.length > 0 && bytes[0] == '/') {
+      return path;
+    }
+    return path.getNameCount() == 0 ? Path.of("") : path.subpath(0, path.getNameCount());
+  }
+
+  public static byte[] bytes(Path path) {
+    String text = path.toString();
+    if (text.chars().allMatch(c -> c < 0x80 && c != '?')) {
+      return text.getBytes(UTF_8);
+    }
+    String raw = ROOT.resolve(path).toUri().getRawPath();
+    // A URI gains a slash if it happens to name a folder.
+    int end = raw.length() - (raw.endsWith("/") && !text.endsWith("/") ? 1 : 0);
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    for (int at = path.isAbsolute() ? 0 : 1; at < end; ) {
+      boolean escaped = raw.charAt(at) == '%';
+      out.write(escaped ? HexFormat.fromHexDigits(raw, at + 1, at + 3) : raw.charAt(at));
+      at += escaped ? 3 : 1;
+    }
+    return out.toByteArray();
+  }
+
+  /** Returns a path's bytes read as UTF-8. */
+  public static String text(Path path) {
+    return new String(bytes(path), UTF_8);
+  }
+
+  /** Looks at a file without following it, and returns null if there is none. */
+  public static @Nullable BasicFileAttributes look(Path path) throws IOException {
+    try {
+      return Files.readAttributes(path, BasicFileAttributes.class, NOFOLLOW_LINKS);
+    } catch (NoSuchFileException e) {
+      return null;
+    }
+  }
+
+  /** Deletes a file or a whole folder, if it exists. Links are deleted, never followed. */
+  public static void delete(Path path) throws IOException {
+    if (look(path) == null) {
+      return;
+    }
+    Files.walkFileTree(
+        path,
+        new SimpleFileVisitor<>() {
+          @Override
+          public FileVisitResult visitFile(Path file, BasicFileAttributes kind) throws IOException {
+            Files.delete(file);
+            return FileVisitResult.CONTINUE;
+          }
+
+          @Override
+          public FileVisitResult postVisitDirectory(Path folder, @Nullable IOException failure)
+              throws IOException {
+            Files.delete(folder);
+            return FileVisitResult.CONTINUE;
+          }
+        });
+  }
+}

@@ -1,0 +1,38 @@
+package dev.cordon.sandbox.gvisor.internal.image;
+
+import java.util.Base64;
+import java.util.function.Consumer;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import dev.cordon.sandbox.Secret;
+import java.util.function.Supplier;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import dev.cordon.sandbox.gvisor.PullProgress;
+import java.security.cert.X509Certificate;
+
+/**
+ * How images are fetched and kept.
+ *
+ * @param cache null for the default
+ * @param logins by the registry's normal name
+ */
+public record ImageSettings(
+    @Nullable Path cache,
+    Map<String, Login> logins,
+    List<X509Certificate> trust,
+    long mostBytes,
+    int mostEntries,
+    Consumer<PullProgress> listener) {
+  public static final ImageSettings DEFAULTS =
+      new ImageSettings(null, Map.of(), List.of(), 16L << 30, 1_000_000, progress -> {});
+
+  /** What a registry knows its user by. */
+  public record Login(String username, Supplier<Secret> password) {
+    String header() {
+      String pair = username + ":" + password.get().reveal();
+      return "Basic " + Base64.getEncoder().encodeToString(pair.getBytes(UTF_8));
+    }
+  }
+}

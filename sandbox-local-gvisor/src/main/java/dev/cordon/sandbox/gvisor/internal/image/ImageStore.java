@@ -1,0 +1,178 @@
+package dev.cordon.sandbox.gvisor.internal.image;
+
+import java.util.function.BooleanSupplier;
+import java.time.Duration;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Optional;
+import java.nio.file.Path;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.internal.Text;
+import java.util.TreeMap;
+import dev.cordon.sandbox.gvisor.CachedImage;
+import dev.cordon.sandbox.gvisor.PullProgress;
+import java.net.http.HttpClient;
+import java.nio.file.attribute.BasicFileAttributes;
+
+/**
+ * Gets images, from the cache where it can. A pull runs on its caller's thread, and holds up only
+ * those who want the same reference.
+ */
+public final class ImageStore {
+  private static final Patience UNTIL_INTERRUPTED = new Patience(() -> false);
+
+  private final ImageSettings settings;
+  private @Nullable HttpClient client;
+
+  public ImageStore(ImageSettings settings) {
+    this.settings = settings;
+  }
+
+  /** Returns an image, and asks a registry only if the cache has none for the reference. */
+  public Image open(String reference, BooleanSupplier abandoned) {
+    return get(Reference.parse(reference), false, new Patience(abandoned));
+  }
+
+  public CachedImage pull(String reference) {
+    try (Image image = get(Reference.parse(reference), true, UNTIL_INTERRUPTED)) {
+      return list().stream().filter(each -> each.id().equals(image.id())).findAny().orElseThrow();
+    }
+  }
+
+  public List<CachedImage> list() {
+    try {
+      return List.copyOf(cache().list(UNTIL_INTERRUPTED));
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+  }
+
+  public List<CachedImage> prune(Duration unusedFor) {
+    try {
+      return List.copyOf(cache().prune(unusedFor, UNTIL_INTERRUPTED));
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+  }
+
+  public Path folder() {
+    try {
+      return settings.cache() != null ? settings.cache() : Cache.defaultFolder();
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+  }
+
+  private Cache cache() {
+    try {
+      return new Cache(folder());
+    } catch (IOException e) {
+      throw unusable(e);
+    }
+  }
+
+  private static SandboxException unusable(IOException e) {
+    return new SandboxException(
+        SandboxException.Code.BACKEND_UNAVAILABLE,
+        "Cannot use the image cache: "
+            + Text.printable(e.getClass() == IOException.class ? "" + e.getMessage() : "" + e)
+            + ". Mend that, or name another folder in imageCache or CORDON_IMAGES.",
+        e);
+  }
+
+  private Image get(Reference reference, boolean refresh, Patience patience) {
+    try {
+      Image image = obtain(reference, refresh, patience);
+      if (!image.problem().isEmpty()) {
+        // It stays cached, so that the next attempt fails without a download.
+        image.close();
+        throw new BadImage(image.problem());
+      }
+      return image;
+    } catch (BadImage e) {
+      throw e.about(reference);
+    } catch (IOException e) {
+      patience.check();
+      throw new BadImage(
+              "It could not be read or stored: "
+                  + Text.quote(e.toString())
+                  + ". Check the image and the cache's free space.")
+          .about(reference);
+    }
+  }
+
+  private Image obtain(Reference reference, boolean refresh, Patience patience) throws IOException {
+    String stamp = stamp(reference);
+    Cache cache = cache();
+    Optional<Image> known = refresh ? Optional.empty() : cache.find(reference, stamp, patience);
+    if (known.isPresent()) {
+      return known.get();
+    }
+    Image image = null;
+    try (Cache.Scratch scratch = cache.beginPull(reference, patience)) {
+      // Whoever this pull waited for may have done the work.
+      image = refresh ? null : cache.find(reference, stamp, patience).orElse(null);
+      if (image != null) {
+        return image;
+      }
+      try (Source source = source(reference, scratch.folder(), patience)) {
+        Manifest manifest = source.resolve();
+        Pull pull = new Pull(reference, source, manifest, settings, patience);
+        image = cache.hold(manifest.id(), patience).orElse(null);
+        if (image == null) {
+          Path built = scratch.folder().resolve("image");
+          pull.into(built);
+          image = cache.adopt(manifest.id(), built, patience);
+        }
+        cache.name(reference, stamp, manifest.id(), scratch);
+        if (reference instanceof Reference.Remote remote) {
+          Reference pinned =
+              new Reference.Remote(remote.registry(), remote.repository(), manifest.digest());
+          cache.name(pinned, stamp, manifest.id(), scratch);
+        }
+        pull.report(PullProgress.Stage.DONE);
+        return image;
+      }
+    } catch (IOException | RuntimeException e) {
+      if (image != null) {
+        image.close();
+      }
+      throw e;
+    }
+  }
+
+  private Source source(Reference reference, Path scratch, Patience patience) throws IOException {
+    if (reference instanceof Reference.Local local) {
+      return local.archive()
+          ? new SavedArchive(local, scratch.resolve("archive"), new Allowance(settings, patience))
+          : new Layout(local);
+    }
+    return new Registry(client(), (Reference.Remote) reference, settings, patience);
+  }
+
+  /** Returns a value that changes when a file of this machine comes to hold another image. */
+  private static String stamp(Reference reference) throws IOException {
+    if (!(reference instanceof Reference.Local local)) {
+      return "";
+    }
+    Path file = local.archive() ? local.path() : local.path().resolve("index.json");
+    if (!Files.isRegularFile(file)) {
+      throw new BadImage(
+          "There is no file "
+              + Text.quote(file.toString())
+              + ". oci: takes a layout's folder, and docker-archive: a tar file.");
+    }
+    return local.archive()
+        ? new TreeMap<>(Files.readAttributes(file, "unix:size,ino,ctime")).toString()
+        : Digest.sha256(Json.take(Files.newInputStream(file)));
+  }
+
+  private synchronized HttpClient client() throws IOException {
+    if (client == null) {
+      client = RegistryClient.trusting(settings.trust());
+    }
+    return client;
+  }
+}

@@ -1,0 +1,31 @@
+package dev.cordon.sandbox.gvisor.internal.image;
+
+import java.util.function.BooleanSupplier;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.Threads;
+
+/** Lets a long pull give up once nobody wants it. Every loop that may last asks it. */
+record Patience(BooleanSupplier abandoned) {
+  static final int POLL_MILLIS = 50;
+
+  void check() {
+    if (Thread.currentThread().isInterrupted()) {
+      throw Threads.interrupted("getting an image");
+    }
+    if (abandoned.getAsBoolean()) {
+      throw new SandboxException(
+          SandboxException.Code.SESSION_ENDED, "The session ended before its image was ready.");
+    }
+  }
+
+  void pause(long millis) {
+    try {
+      for (long left = millis; left > 0; left -= POLL_MILLIS) {
+        check();
+        Thread.sleep(Math.min(left, POLL_MILLIS));
+      }
+    } catch (InterruptedException e) {
+      throw Threads.interrupted("getting an image");
+    }
+  }
+}

@@ -1,0 +1,238 @@
+package dev.cordon.sandbox.gvisor.internal.image;
+
+import java.util.HashMap;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import dev.cordon.sandbox.internal.Text;
+import java.net.URI;
+import java.net.URISyntaxException;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.SandboxException.Code;
+import java.net.URLEncoder;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpTimeoutException;
+import javax.net.ssl.SSLException;
+
+/**
+ * One repository of a registry, read through the distribution protocol.
+ *
+ * <p>A login goes to the registry, or to the token service that the registry itself names. A token
+ * goes to the registry alone. So redirects are followed here, not by the JDK, and a challenge from
+ * wherever one leads is not answered.
+ */
+final class Registry implements Source {
+  private static final int MOST_REDIRECTS = 5;
+  private static final int ATTEMPTS = 3;
+  private static final Pattern PARAMETER = Pattern.compile("(\\w++)=(?:\"([^\"]*+)\"|([^\\s,]++))");
+  private static final String MANIFESTS =
+      "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json,"
+          + " application/vnd.docker.distribution.manifest.list.v2+json,"
+          + " application/vnd.docker.distribution.manifest.v2+json";
+
+  private final HttpClient client;
+  private final Reference.Remote image;
+  private final ImageSettings.@Nullable Login login;
+  private final Patience patience;
+  private URI base;
+  private @Nullable String authorization;
+
+  Registry(HttpClient client, Reference.Remote image, ImageSettings settings, Patience patience) {
+    this.client = client;
+    this.image = image;
+    this.login = settings.logins().get(image.registry());
+    this.patience = patience;
+    String host = image.registry().equals(Reference.HUB) ? "registry-1.docker.io" : image.registry();
+    base = URI.create("https://" + host + "/v2/");
+  }
+
+  @Override
+  public Manifest resolve() throws IOException {
+    if (isLoopback(base)) {
+      preferPlainHttp();
+    }
+    byte[] top = Json.take(get("manifests/" + image.version()));
+    if (image.isPinned()) {
+      Digest.verified(top, image.version(), "Its manifest");
+    }
+    return Manifest.follow(
+        this, top, image.isPinned() ? image.version() : "sha256:" + Digest.sha256(top));
+  }
+
+  @Override
+  public InputStream open(Manifest.Blob blob) throws IOException {
+    return get((blob.isManifest() ? "manifests/" : "blobs/") + blob.name());
+  }
+
+  private void preferPlainHttp() {
+    URI plain = URI.create("http://" + image.registry() + "/v2/");
+    try (Download answer = Download.start(client, request(plain, null), patience)) {
+      // A TLS server hangs up or says 400.
+      if (answer.status() == 200 || answer.status() == 401) {
+        base = plain;
+      }
+    } catch (IOException e) {
+      // It stays with TLS, whose failure is the one to report.
+    }
+  }
+
+  private Download get(String path) throws IOException {
+    URI address = base.resolve(image.repository() + "/" + path);
+    boolean challenged = false;
+    for (int redirects = 0; redirects <= MOST_REDIRECTS; ) {
+      boolean own = isRegistry(address);
+      Download answer = send(address, own ? authorization : null);
+      if (answer.status() == 200) {
+        return answer;
+      }
+      try (answer) {
+        Optional<String> location = answer.headers().firstValue("Location");
+        if (answer.status() / 100 == 3 && location.isPresent()) {
+          address = permitted(address, location.get(), "redirects to");
+          redirects++;
+        } else if (answer.status() == 401 && own && !challenged) {
+          challenged = true;
+          authorization = meet(answer.headers().allValues("WWW-Authenticate"));
+        } else {
+          throw refusal(address, answer);
+        }
+      }
+    }
+    throw new BadImage("The registry redirects more than " + MOST_REDIRECTS + " times.");
+  }
+
+  private @Nullable String meet(List<String> challenges) throws IOException {
+    for (String challenge : challenges) {
+      if (challenge.regionMatches(true, 0, "Bearer ", 0, 7)) {
+        return "Bearer " + token(challenge);
+      }
+    }
+    return login == null ? null : login.header();
+  }
+
+  private String token(String challenge) throws IOException {
+    Map<String, String> parameters = new HashMap<>();
+    for (Matcher each = PARAMETER.matcher(challenge); each.find(); ) {
+      parameters.putIfAbsent(
+          each.group(1).toLowerCase(Locale.ROOT),
+          Objects.requireNonNullElse(each.group(2), each.group(3)));
+    }
+    String realm = parameters.getOrDefault("realm", "");
+    String query = "scope=" + URLEncoder.encode("repository:" + image.repository() + ":pull", UTF_8);
+    if (parameters.containsKey("service")) {
+      query += "&service=" + URLEncoder.encode(parameters.get("service"), UTF_8);
+    }
+    URI service =
+        permitted(base, realm + (realm.contains("?") ? "&" : "?") + query, "asks for a login at");
+    try (Download answer = send(service, login == null ? null : login.header())) {
+      if (answer.status() != 200) {
+        throw refusal(service, answer);
+      }
+      JsonNode reply = Json.parse(Json.take(answer), "The token service's answer");
+      String token = reply.path("token").asText("");
+      token = token.isEmpty() ? reply.path("access_token").asText("") : token;
+      if (!token.matches("[!-~]++")) {
+        throw new BadImage("The token service at " + origin(service) + " gave no token.");
+      }
+      return token;
+    }
+  }
+
+  private Download send(URI address, @Nullable String credentials) {
+    for (int attempt = 1; ; attempt++) {
+      try {
+        Download answer = Download.start(client, request(address, credentials), patience);
+        if (attempt == ATTEMPTS || (answer.status() != 429 && answer.status() < 500)) {
+          return answer;
+        }
+        answer.close();
+      } catch (SSLException e) {
+        throw new BadImage(
+            "TLS to %s failed: %s. If it has a private CA, give that to trustRegistry."
+                .formatted(origin(address), Text.quote(String.valueOf(e.getMessage()))));
+      } catch (IOException e) {
+        if (attempt == ATTEMPTS || e instanceof HttpTimeoutException) {
+          throw new BadImage(
+              "%s cannot be reached: %s. Check the name and the network."
+                  .formatted(origin(address), Text.quote(e.toString())));
+        }
+      }
+      patience.pause(250L * attempt);
+    }
+  }
+
+  private static HttpRequest request(URI address, @Nullable String credentials) {
+    HttpRequest.Builder request =
+        HttpRequest.newBuilder(address)
+            .header("User-Agent", "Cordon")
+            .header("Accept", address.getRawPath().contains("/manifests/") ? MANIFESTS : "*/*");
+    return (credentials == null ? request : request.header("Authorization", credentials)).build();
+  }
+
+  private URI permitted(URI from, String location, String what) {
+    URI address;
+    try {
+      address = from.resolve(new URI(location));
+    } catch (URISyntaxException e) {
+      throw new BadImage("The registry " + what + " something that is not an address.");
+    }
+    if (address.getHost() == null || address.getPort() > 65535 || !isSafe(base, address)) {
+      throw new BadImage(
+          "The registry %s %s. Only https is used, except between loopback addresses."
+              .formatted(what, Text.quote(origin(address))));
+    }
+    return address;
+  }
+
+  /** Says whether a registry may send its client on to an address. */
+  static boolean isSafe(URI registry, URI address) {
+    return "https".equalsIgnoreCase(address.getScheme())
+        || ("http".equalsIgnoreCase(address.getScheme())
+            && isLoopback(registry)
+            && isLoopback(address));
+  }
+
+  // By its spelling, since whoever answers for a name could point it anywhere.
+  private static boolean isLoopback(URI address) {
+    return String.valueOf(address.getHost())
+        .matches("(?i)localhost|127(\\.(25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])){3}|\\[::1]");
+  }
+
+  private boolean isRegistry(URI address) {
+    return origin(address).equalsIgnoreCase(origin(base));
+  }
+
+  // Without the rest, which may be a signed link.
+  private static String origin(URI address) {
+    int port = address.getPort();
+    return address.getScheme() + "://" + address.getHost() + (port < 0 || port == 443 ? "" : ":" + port);
+  }
+
+  // The body is left out: a server could echo the login in it.
+  private BadImage refusal(URI address, Download answer) {
+    String said = origin(address) + " answered " + answer.status() + ". ";
+    return switch (answer.status()) {
+      case 401, 403 ->
+          new BadImage(
+              Code.UNAUTHORIZED,
+              said
+                  + (login == null
+                      ? "Check the name. If the image is private, give a login for "
+                      : "Check the name, and the login for ")
+                  + image.registry()
+                  + " (registryLogin).");
+      case 404 -> new BadImage(said + "Check the name and the tag.");
+      case 429 -> new BadImage(Code.RATE_LIMITED, said + "Try later, log in, or use a mirror.");
+      default -> new BadImage(said + "Check the registry, or try later.");
+    };
+  }
+}
