@@ -158,6 +158,18 @@ install_cluster() {
   cp "$root/config/cluster-tools.txt" "$cluster_tools"
 }
 
+# Takes one program out of its Debian package, into .tools. Installing it would start a service.
+unpack_program() {
+  [ ! -x "$root/.tools/bin/$1" ] || return 0
+  say "Unpacking with apt, into .tools: $1"
+  [ -n "$(candidate "$1")" ] || apt_update
+  (
+    folder=$(mktemp -d) && trap 'rm -rf "$folder"' EXIT && cd "$folder" &&
+      apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$1" && dpkg-deb -x ./*.deb . &&
+      install -D "usr/bin/$1" "$root/.tools/bin/$1"
+  ) || die "cannot fetch $1."
+}
+
 is_built() {
   [ -e "$root/$1/target/built" ] && [ -z "$(find "$root"/pom.xml "$root"/{,integrations/}*/pom.xml \
     "$root"/{,integrations/}*/src/main -newer "$root/$1/target/built" -print -quit)" ]

@@ -26,6 +26,7 @@ public final class AuditEvent {
     CODE_STARTED,
     CODE_ENDED,
     FILE_CALL,
+    MOUNT_SYNCED,
     PROCESS_STARTED,
     FILE_OPENED,
     CONNECTION_ATTEMPTED,

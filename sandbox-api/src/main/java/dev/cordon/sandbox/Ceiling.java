@@ -1,5 +1,9 @@
 package dev.cordon.sandbox;
 
+import java.util.Collections;
+import java.io.IOException;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.Require;
@@ -23,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  *     .build();
  * }</pre>
  *
- * <p>What a ceiling does not name it does not permit, and a limit that it leaves unset is capped at
+ * <p>What a ceiling does not name it does not permit, images and mounts included, and a limit that it leaves unset is capped at
  * the default.
  */
 public final class Ceiling {
@@ -37,7 +41,14 @@ public final class Ceiling {
   private final @Nullable Duration maxTtl;
   private final Capabilities.@Nullable Isolation isolation;
 
+  private final @Nullable String region;
+  private final Set<String> images;
+  private final List<Mount> folders;
+
   private Ceiling(Builder builder) {
+    region = builder.region;
+    images = Collections.unmodifiableSet(new LinkedHashSet<>(builder.images));
+    folders = List.copyOf(builder.folders);
     most = builder.most.build();
     rules = EgressRule.parseAll(most.allowlist());
     bindings = List.copyOf(builder.bindings);
@@ -51,8 +62,8 @@ public final class Ceiling {
   }
 
   /**
-   * Returns the spec as it would run under this ceiling: unset limits are lowered to fit, and TLS
-   * is inspected if the ceiling says so.
+   * Returns the spec as it would run under this ceiling: unset limits are lowered to fit, TLS
+   * is inspected if the ceiling says so, and the sources of mounts have their links resolved.
    *
    * @throws SandboxException with {@code EXCEEDS_CEILING}, naming every excess
    */
@@ -60,6 +71,10 @@ public final class Ceiling {
     List<String> excess = new ArrayList<>();
     checkNetwork(spec, excess);
     spec.credentials().forEach(credential -> checkCredential(credential, excess));
+    spec.image()
+        .filter(image -> !images.contains(image))
+        .ifPresent(image -> excess.add("the image " + Text.quote(image) + " is not among " + images));
+    List<Mount> mounts = spec.mounts().stream().map(mount -> checkMount(mount, excess)).toList();
     Limits fitted = spec.limits();
     for (Limit limit : Limit.values()) {
       long cap = most.limits().value(limit);
@@ -71,18 +86,48 @@ public final class Ceiling {
       }
     }
     refuse(excess);
-    SandboxSpec.Builder admitted = spec.toBuilder().limits(fitted);
+    SandboxSpec.Builder admitted = spec.toBuilder().limits(fitted).withoutMounts();
+    mounts.forEach(admitted::mount);
     return (most.inspectsAllTls() ? admitted.inspectAllTls() : admitted).build();
   }
 
   /**
-   * Checks that a provider isolates as strongly as this ceiling demands.
+   * Checks that a provider isolates as strongly as this ceiling demands, and is in its region.
    *
    * @throws SandboxException with {@code EXCEEDS_CEILING} if it does not
    */
   public void admit(Capabilities provider) {
     if (isolation != null && !provider.isolation().isAtLeast(isolation)) {
       refuse(List.of("the isolation " + provider.isolation() + " is weaker than " + isolation));
+    }
+    if (region != null && provider.region().filter(region::equalsIgnoreCase).isEmpty()) {
+      refuse(List.of(provider + " was not set up as being in the region " + region));
+    }
+  }
+
+  /** Returns the mount with the source that was checked, so that a link cannot be changed later. */
+  private Mount checkMount(Mount mount, List<String> excess) {
+    Path source = real(mount.source());
+    if (folders.stream()
+        .filter(folder -> folder.isWritable() || !mount.isWritable())
+        .noneMatch(folder -> source.startsWith(real(folder.source())))) {
+      excess.add(
+          (mount.isWritable() ? "writing to " : "mounting ")
+              + Text.quote(source.toString())
+              + " is not permitted");
+    }
+    return mount.isWritable()
+        ? Mount.writable(source, mount.target())
+        : Mount.readOnly(source, mount.target());
+  }
+
+  /** Resolves the links in as much of a path as exists. The backend refuses one that does not. */
+  private static Path real(Path path) {
+    try {
+      return path.toRealPath();
+    } catch (IOException e) {
+      Path parent = path.getParent();
+      return parent == null ? path : real(parent).resolve(path.getName(path.getNameCount() - 1));
     }
   }
 
@@ -154,6 +199,10 @@ public final class Ceiling {
     private @Nullable Duration maxTtl;
     private Capabilities.@Nullable Isolation isolation;
 
+    private @Nullable String region;
+    private final Set<String> images = new LinkedHashSet<>();
+    private final List<Mount> folders = new ArrayList<>();
+
     private Builder() {}
 
     /** Permits these rules, and any that are narrower. */
@@ -217,6 +266,31 @@ public final class Ceiling {
     /** Refuses a backend that isolates less strongly. */
     public Builder isolation(Capabilities.Isolation least) {
       isolation = least;
+      return this;
+    }
+
+    /** Refuses a backend that was not set up as being in this region. Case is ignored. */
+    public Builder region(String region) {
+      this.region = Require.name(region, "A region's name");
+      return this;
+    }
+
+    /** Permits an image, spelled exactly so. The backend's default is always permitted. */
+    public Builder image(String image) {
+      most.image(image);
+      images.add(image);
+      return this;
+    }
+
+    /** Permits read-only mounts of this folder, and of any that is really inside it. */
+    public Builder readOnlyMount(Path folder) {
+      folders.add(Mount.readOnly(folder, "."));
+      return this;
+    }
+
+    /** Permits mounts of this folder, and of any that is really inside it, writable or not. */
+    public Builder writableMount(Path folder) {
+      folders.add(Mount.writable(folder, "."));
       return this;
     }
 

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox;
 
+import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.Require;
 import java.nio.file.Path;
@@ -22,6 +23,9 @@ public final class Mount {
     this.source = source.toAbsolutePath().normalize();
     this.target = GuestPath.absolute(Require.path(target));
     this.writable = writable;
+    Require.that(
+        !this.target.equals("/") && !(this.target + "/").contains("/../"),
+        "Cannot mount at " + Text.quote(target) + ". Name a folder with no \"..\", such as /data.");
   }
 
   /** Shows the folder at that path, which is relative to {@code /workspace} unless absolute. */
@@ -29,7 +33,10 @@ public final class Mount {
     return new Mount(source, target, false);
   }
 
-  /** Like {@link #readOnly}, and lets the workload change the folder. */
+  /**
+   * Like {@link #readOnly}, and lets the workload change the folder. The sandbox works on a copy,
+   * within its disk limit. Changes come back at {@link SandboxSession#syncMounts} and at close.
+   */
   public static Mount writable(Path source, String target) {
     return new Mount(source, target, true);
   }

@@ -93,6 +93,15 @@ public interface SandboxSession extends AutoCloseable {
   /** Returns the sandbox's files, as the workload sees them. */
   SandboxFiles files();
 
+  /**
+   * Brings the changes in writable mounts back to this machine now, as closing also does. Nothing
+   * that changed here meanwhile is overwritten or deleted: the report names what was left out.
+   */
+  default SyncReport syncMounts() {
+    throw new SandboxException(
+        SandboxException.Code.UNSUPPORTED, "This provider has no mounts. Use files().download.");
+  }
+
   /** Returns the rules in force in their normal form, without the scopes of credentials. */
   List<String> allowlist();
 

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox;
 
+import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.AddressGuard;
 import dev.cordon.sandbox.internal.Certificates;
 import dev.cordon.sandbox.internal.EgressRule;
@@ -312,6 +313,10 @@ public final class SandboxSpec {
 
     /** Lets the sandbox see a folder of this machine. */
     public Builder mount(Mount mount) {
+      Require.that(
+          mounts.stream().noneMatch(other -> other.target().equals(mount.target())),
+          "Two mounts are at " + Text.quote(mount.target()) + ". Give each a place of its own.");
+      Require.that(mounts.size() < 64, "A spec can have 64 mounts. Mount a folder above some.");
       mounts.add(mount);
       return this;
     }
@@ -340,6 +345,11 @@ public final class SandboxSpec {
     /** Refuses a backend that was not set up as being in this region. Case is ignored. */
     public Builder region(String region) {
       this.region = Require.name(region, "A region's name");
+      return this;
+    }
+
+    Builder withoutMounts() {
+      mounts.clear();
       return this;
     }
 

@@ -40,7 +40,9 @@ public final class TeardownReport {
     /** No process of the sandbox exists. */
     PROCESSES_GONE,
     /** No file, mount or cgroup of the sandbox exists. */
-    STATE_REMOVED
+    STATE_REMOVED,
+    /** Every change in a writable mount has come back to this machine. */
+    MOUNTS_SYNCED
   }
 
   private final String sessionId;

@@ -17,7 +17,7 @@ import picocli.CommandLine.ScopeType;
       RunCommand.class,
       McpCommand.class,
       DoctorCommand.class,
-      AuditCommand.class,
+      AuditCommand.class, ImagesCommand.class,
       ProveCommand.class
     })
 public final class Cordon {

@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.testkit;
 
+import java.util.Map;
+import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.CodeResult;
@@ -75,7 +77,7 @@ public final class FakeSession implements SandboxSession {
                 AuditEvent.Type.SESSION_OPENED,
                 "backend",
                 backend,
-                "allow",
+                "image", spec.image().orElse("default"), "mounts", spec.mounts(), "allow",
                 spec.allowlist(),
                 "limits",
                 spec.limits());
@@ -189,6 +191,13 @@ public final class FakeSession implements SandboxSession {
   @Override
   public SandboxFiles files() {
     return files;
+  }
+
+  /** Reports no change, since a fake neither reads nor writes the folders of mounts. */
+  @Override
+  public SyncReport syncMounts() {
+    machine.use();
+    return SyncReport.of(0, Map.of());
   }
 
   @Override

@@ -77,7 +77,8 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case COMMAND_STARTED, CODE_STARTED, FILE_CALL -> logged(Status.UNKNOWN);
       case COMMAND_ENDED ->
           logged(succeeded(details.is("ending", "EXITED") && details.is("exitCode", "0")));
-      case CODE_ENDED -> logged(succeeded(details.is("ending", "COMPLETED")));
+      case MOUNT_SYNCED -> logged(succeeded(details.is("leftOut", "0")));
+case CODE_ENDED -> logged(succeeded(details.is("ending", "COMPLETED")));
       case CREDENTIAL_EXPIRED, CREDENTIAL_REVOKED -> logged(Status.SUCCESS);
       case PROCESS_STARTED, FILE_OPENED -> logged(ofSystemCall(details));
       case CONNECTION, CONNECTION_ATTEMPTED, DNS_QUESTION, REQUEST -> ofDecision(details);

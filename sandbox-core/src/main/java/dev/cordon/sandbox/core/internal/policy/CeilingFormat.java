@@ -20,7 +20,7 @@ public final class CeilingFormat {
           "secrets",
           "maxTtl",
           "limits",
-          "isolation");
+          "isolation", "region", "images", "mounts");
 
   private CeilingFormat() {}
 
@@ -44,18 +44,17 @@ public final class CeilingFormat {
     }
     root.find("maxTtl").map(ttl -> ttl.as(Quantities::duration)).ifPresent(ceiling::maxTtl);
     root.find("limits").map(SharedKeys::limits).ifPresent(ceiling::limits);
-    root.find("isolation").map(v -> v.as(CeilingFormat::isolation)).ifPresent(ceiling::isolation);
+    root.find("isolation").map(SharedKeys::isolation).ifPresent(ceiling::isolation);
+    root.find("region").ifPresent(region -> region.into(ceiling::region));
+    root.items("images").forEach(image -> SharedKeys.image(image, ceiling::image));
+    for (Value item : root.items("mounts")) {
+      Section mount = new Section(item, List.of("source", "writable"));
+      if (mount.isTrue("writable")) {
+        ceiling.writableMount(SharedKeys.source(mount));
+      } else {
+        ceiling.readOnlyMount(SharedKeys.source(mount));
+      }
+    }
     return ceiling.build();
-  }
-
-  private static Isolation isolation(String text) {
-    return switch (text.toLowerCase(Locale.ROOT).replace('_', '-')) {
-      case "shared-kernel" -> Isolation.SHARED_KERNEL;
-      case "user-space-kernel" -> Isolation.USER_SPACE_KERNEL;
-      case "virtual-machine" -> Isolation.VIRTUAL_MACHINE;
-      default ->
-          throw Require.invalid(
-              "isolation must be shared-kernel, user-space-kernel or virtual-machine.");
-    };
   }
 }

@@ -1,5 +1,9 @@
 package dev.cordon.sandbox.core.internal.policy;
 
+import dev.cordon.sandbox.Capabilities;
+import java.util.Locale;
+import dev.cordon.sandbox.internal.Require;
+import java.util.stream.Stream;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Text;
@@ -85,6 +89,57 @@ final class SharedKeys {
     } catch (InvalidPathException e) {
       throw item.place().refusal(cure);
     }
+  }
+
+  /** Passes on an image's name. A path in it is relative to the file, like any other. */
+  static void image(Value name, Consumer<String> setter) {
+    name.into(
+        text -> {
+          String[] parts = text.split(":", 3);
+          if (parts.length > 1 && parts[0].matches("oci|docker-archive")) {
+            parts[1] = path(name.place(), parts[1]).toString();
+          }
+          setter.accept(String.join(":", parts));
+        });
+  }
+
+  static Path source(Section mount) {
+    Value source = mount.require("source", "the folder on this machine.");
+    String text = source.text();
+    return source.place().get(() -> path(source.place(), text));
+  }
+
+  private static Path path(Place place, String text) {
+    Require.that(
+        !text.isEmpty() && !text.startsWith("~") && !text.startsWith("$"),
+        "Write the path in full, or relative to this file: ~ and variables are not expanded.");
+    try {
+      return place.file().resolveSibling(text).toAbsolutePath().normalize();
+    } catch (InvalidPathException e) {
+      throw Require.invalid("This JVM cannot name that path. Start it in a UTF-8 locale.");
+    }
+  }
+
+  static Capabilities.Isolation isolation(Value value) {
+    return constant(value, "isolation", Capabilities.Isolation.values());
+  }
+
+  /** Reads an enum's constant, which a file spells as in {@code user-space-kernel}. */
+  static <E extends Enum<E>> E constant(Value value, String what, E[] constants) {
+    List<String> names = Stream.of(constants).map(each -> spell(each.name())).toList();
+    int index = names.indexOf(spell(value.text()));
+    int last = names.size() - 1;
+    value
+        .place()
+        .require(
+            index >= 0,
+            "%s must be %s or %s."
+                .formatted(what, String.join(", ", names.subList(0, last)), names.get(last)));
+    return constants[index];
+  }
+
+  private static String spell(String name) {
+    return name.toLowerCase(Locale.ROOT).replace('_', '-');
   }
 
   static Limits limits(Value mapping) {

@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.core.internal.policy;
 
+import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
@@ -25,12 +27,13 @@ public final class SpecFormat {
           "trust",
           "inspectAllTls",
           "env",
-          "credentials",
-          "limits");
+          "credentials", "limits", "image", "mounts", "require", "isolation", "region");
   private static final List<String> CREDENTIAL_KEYS =
       List.of("name", "fromEnv", "scope", "ttl", "renewing", "header", "username");
 
-  private final SandboxSpec.Builder spec = SandboxSpec.builder();
+  private static final List<String> MOUNT_KEYS = List.of("source", "target", "writable");
+
+private final SandboxSpec.Builder spec = SandboxSpec.builder();
 
   // The builder compares credentials with these only in build(), when the lines are long gone.
   private final Map<String, String> pins = new HashMap<>();
@@ -54,7 +57,22 @@ public final class SpecFormat {
     root.find("limits").map(SharedKeys::limits).ifPresent(spec::limits);
     root.entries("env").forEach(this::variable);
     root.items("credentials").forEach(item -> credential(new Section(item, CREDENTIAL_KEYS)));
+    root.find("image").ifPresent(image -> SharedKeys.image(image, spec::image));
+    root.items("mounts").forEach(item -> mount(new Section(item, MOUNT_KEYS)));
+    for (Value item : root.items("require")) {
+      spec.require(SharedKeys.constant(item, "An item of require", Capabilities.Feature.values()));
+    }
+    root.find("isolation").map(SharedKeys::isolation).ifPresent(spec::isolation);
+    root.find("region").ifPresent(region -> region.into(spec::region));
     return spec;
+  }
+
+  private void mount(Section section) {
+    Path source = SharedKeys.source(section);
+    boolean writable = section.isTrue("writable");
+    section
+        .require("target", "where the sandbox sees the folder, such as /data.")
+        .into(at -> spec.mount(writable ? Mount.writable(source, at) : Mount.readOnly(source, at)));
   }
 
   private void pin(String name, String address) {

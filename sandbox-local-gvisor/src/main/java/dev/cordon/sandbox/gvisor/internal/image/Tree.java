@@ -47,7 +47,7 @@ public final class Tree {
   }
 
   /** Returns where a path lies on this machine. Its folders must have been resolved. */
-  Path onHost(Path resolved) {
+  public Path onHost(Path resolved) {
     if (resolved.getNameCount() == 0) {
       return root;
     }
@@ -124,7 +124,7 @@ public final class Tree {
   }
 
   /** Returns the regular file to which a path leads, if there is one. */
-  Optional<Path> file(Path path) {
+  public Optional<Path> file(Path path) {
     try {
       return Optional.of(resolve(path))
           .filter(real -> Files.isRegularFile(onHost(real), LinkOption.NOFOLLOW_LINKS));

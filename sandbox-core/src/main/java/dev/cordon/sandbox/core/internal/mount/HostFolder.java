@@ -1,0 +1,157 @@
+package dev.cordon.sandbox.core.internal.mount;
+
+import java.nio.file.Files;
+import java.util.HashMap;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.io.OutputStream;
+import java.nio.file.Path;
+import dev.cordon.sandbox.core.internal.RawPaths;
+import java.nio.file.StandardCopyOption;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import java.nio.file.FileVisitResult;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
+
+/**
+ * The source of a writable mount. Paths are relative to it, and one counts as there only if every
+ * folder above it is a real folder, so no link in it is ever followed. Files are replaced by
+ * renaming, so no hard link is written through either.
+ */
+final class HostFolder {
+  static final String CONFLICTS = ".cordon-conflicts";
+
+  private static final String STAGING = ".cordon-sync-";
+
+  /** Is told of each entry, a folder before what it holds. */
+  interface Visitor {
+    void visit(Path path, BasicFileAttributes attributes) throws IOException;
+  }
+
+  private final Path root;
+
+  HostFolder(Path source) throws IOException {
+    root = source.toRealPath();
+  }
+
+  static boolean isReserved(Path path) {
+    String first = path.getName(0).toString();
+    return first.equals(CONFLICTS) || first.startsWith(STAGING);
+  }
+
+  Path at(Path path) {
+    return root.resolve(path);
+  }
+
+  void walk(Visitor visitor) throws IOException {
+    Files.walkFileTree(
+        root,
+        new SimpleFileVisitor<>() {
+          @Override
+          public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes attributes)
+              throws IOException {
+            return folder.equals(root) ? FileVisitResult.CONTINUE : visitFile(folder, attributes);
+          }
+
+          @Override
+          public FileVisitResult visitFile(Path file, BasicFileAttributes attributes)
+              throws IOException {
+            Path path = file.subpath(root.getNameCount(), file.getNameCount());
+            if (isReserved(path)) {
+              return FileVisitResult.SKIP_SUBTREE;
+            }
+            visitor.visit(path, attributes);
+            return FileVisitResult.CONTINUE;
+          }
+        });
+  }
+
+  /** Returns each link with its target. */
+  Map<Path, Path> links() throws IOException {
+    Map<Path, Path> links = new HashMap<>();
+    walk(
+        (path, attributes) -> {
+          if (attributes.isSymbolicLink()) {
+            links.put(path, Entry.read(at(path), OutputStream.nullOutputStream()).target());
+          }
+        });
+    return links;
+  }
+
+  boolean isReachable(Path path) {
+    Path folder = root;
+    for (Path name : path) {
+      if (!Files.isDirectory(folder, NOFOLLOW_LINKS)) {
+        return false;
+      }
+      folder = folder.resolve(name);
+    }
+    return true;
+  }
+
+  Entry look(Path path) throws IOException {
+    return isReachable(path) ? Entry.read(at(path), OutputStream.nullOutputStream()) : Entry.NOTHING;
+  }
+
+  /** Returns a value that changes whenever a file or link is written to or replaced. */
+  String stamp(Path path) throws IOException {
+    BasicFileAttributes found = isReachable(path) ? RawPaths.look(at(path)) : null;
+    if (found == null || found.isDirectory()) {
+      return found == null ? "" : "folder";
+    }
+    return found.fileKey() + " " + found.size() + " " + found.lastModifiedTime();
+  }
+
+  /** Makes a private folder for drafts, on the same file system. */
+  Path newStaging() throws IOException {
+    if (!Files.isDirectory(root, NOFOLLOW_LINKS)) {
+      throw new IOException(root + " is no longer a folder");
+    }
+    return Files.createTempDirectory(root, STAGING);
+  }
+
+  void createFolder(Path path) throws IOException {
+    adopt(Files.createDirectory(at(path)), root);
+  }
+
+  /** Moves a draft into place. A file keeps the owner and plain mode bits of one it replaces. */
+  void place(Path draft, Path path, Entry entry) throws IOException {
+    Path file = at(path);
+    boolean replaces = Files.isRegularFile(file, NOFOLLOW_LINKS);
+    adopt(draft, replaces ? file : root);
+    if (entry.isFile()) {
+      int mode = (int) Files.getAttribute(replaces ? file : draft, "unix:mode", NOFOLLOW_LINKS);
+      if (((mode & 0100) != 0) != (entry.kind() == Entry.Kind.PROGRAM)) {
+        mode = (mode & 0100) != 0 ? mode & ~0111 : mode | 0100 | (mode & 044) >> 2;
+      }
+      Files.setAttribute(draft, "unix:mode", mode & 0777);
+    }
+    Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  /** Keeps a draft that could not go to its place, and returns where. */
+  Path keep(Path draft, String session, Path path, Entry entry) throws IOException {
+    Path kept = Path.of(CONFLICTS, session).resolve(path);
+    for (int depth = 1; depth < kept.getNameCount(); depth++) {
+      if (!Files.isDirectory(at(kept.subpath(0, depth)), NOFOLLOW_LINKS)) {
+        createFolder(kept.subpath(0, depth));
+      }
+    }
+    place(draft, kept, entry);
+    return kept;
+  }
+
+  /** Keeps root from leaving its own files in somebody else's folder. */
+  private static void adopt(Path made, Path like) throws IOException {
+    if ((int) Files.getAttribute(made, "unix:uid", NOFOLLOW_LINKS) == 0) {
+      for (String id : List.of("unix:gid", "unix:uid")) {
+        Object wanted = Files.getAttribute(like, id, NOFOLLOW_LINKS);
+        if (!wanted.equals(Files.getAttribute(made, id, NOFOLLOW_LINKS))) {
+          Files.setAttribute(made, id, wanted, NOFOLLOW_LINKS);
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,116 @@
+"""Puts the image's working directory and the host's folders in place, before any workload runs.
+
+The backend binds what they come from under HOST, and leaves a plan there. Layout.java writes it.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import linux
+from messages import Message
+
+HOST = "/run/host"
+# Where the JVM finds each writable mount, whatever the workload renames or mounts hide.
+MIRRORS = "/run/cordon/mounts"
+RECURSIVE = 1 << 14
+
+
+def arrange(disk: str, workload: int) -> bytes:
+    """Returns the folder in which commands start."""
+    with open(HOST + "/plan", "rb") as file:
+        plan = Message(file.read())
+    if os.path.isdir(HOST + "/seed") and os.listdir(HOST + "/seed"):
+        _seed_workspace(workload)
+    for index, target in zip(plan.texts("index"), map(os.fsdecode, plan.all("target"))):
+        _make_mount_point(target, workload)
+        own = f"{disk}/mount-{index}"
+        if index in plan.texts("writable"):
+            os.mkdir(own)
+            os.chown(own, workload, workload)
+            os.makedirs(f"{MIRRORS}/{index}")
+            linux.mount(own, f"{MIRRORS}/{index}", "", linux.BIND)
+            linux.mount(own, target, "", linux.BIND)
+        elif plan.has("private-" + index):
+            _open_up(f"{HOST}/{index}", own, plan.all("private-" + index))
+            layers = f"lowerdir={own}:{HOST}/{index}"
+            linux.mount("overlay", target, "overlay", linux.READ_ONLY | linux.NO_SETUID, layers)
+        else:
+            linux.mount(f"{HOST}/{index}", target, "", linux.BIND)
+    if plan.has("alias"):
+        alias = os.fsdecode(plan.raw("alias"))
+        _make_mount_point(alias, workload)
+        linux.mount("/workspace", alias, "", linux.BIND | RECURSIVE)
+    return plan.raw("start")
+
+
+@contextmanager
+def _acting_as(workload: int) -> Iterator[None]:
+    # Root here has no rights over the workload's folders. There is no workload yet to signal it.
+    os.setegid(workload)
+    os.seteuid(workload)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(0)
+
+
+def _seed_workspace(workload: int) -> None:
+    import shutil
+
+    os.chdir(HOST + "/seed")
+    try:
+        with _acting_as(workload):
+            shutil.copytree(".", "/workspace", symlinks=True, dirs_exist_ok=True)
+    except shutil.Error as errors:
+        raise OSError(
+            "The image's WorkingDir could not be copied into /workspace. It must fit in the disk"
+            f" limit. {errors.args[0][0][2]}"
+        ) from None
+    finally:
+        os.chdir("/")
+
+
+def _make_mount_point(target: str, workload: int) -> None:
+    with _acting_as(workload):
+        # The JVM has judged this path as it is spelled, so a link must not take it elsewhere.
+        if os.path.realpath(target) != target:
+            raise OSError(f"Cannot mount at {target}, since there is a link on the way to it")
+        try:
+            os.makedirs(target, exist_ok=True)
+        except OSError as error:
+            raise OSError(f"Cannot make a folder to mount at {target}: {error.strerror}") from None
+
+
+def _open_up(source: str, cover: str, names: list[bytes]) -> None:
+    """Makes a layer of readable stand-ins for what only the owner may read.
+
+    The JVM's user is root in here, so the workload is a stranger to that user's files. A folder's
+    stand-in is empty, and lets what is in the real one show through.
+    """
+    os.mkdir(cover)
+    for name in map(os.fsdecode, names):
+        real, stand_in = f"{source}/{name}", f"{cover}/{name}"
+        if os.path.islink(real) or not os.path.exists(real):
+            continue
+        os.makedirs(stand_in if os.path.isdir(real) else os.path.dirname(stand_in), exist_ok=True)
+        if os.path.isfile(real):
+            _copy(real, stand_in)
+
+
+def _copy(real: str, stand_in: str) -> None:
+    status = os.stat(real)
+    try:
+        with open(real, "rb") as source, open(stand_in, "xb") as copy:
+            while chunk := source.read(1 << 20):
+                copy.write(chunk)
+    except OSError as error:
+        raise OSError(
+            "A mounted file that only its owner may read is copied, and must fit in the disk limit."
+            f" Raise that, or use chmod o+r. {error.strerror}"
+        ) from None
+    os.chmod(stand_in, 0o755 if status.st_mode & 0o100 else 0o644)
+    os.utime(stand_in, ns=(status.st_atime_ns, status.st_mtime_ns))

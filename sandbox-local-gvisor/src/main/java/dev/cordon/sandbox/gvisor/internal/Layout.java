@@ -1,0 +1,248 @@
+package dev.cordon.sandbox.gvisor.internal;
+
+import java.util.ArrayList;
+import java.nio.file.Files;
+import java.io.IOException;
+import java.nio.file.LinkOption;
+import java.util.List;
+import java.util.Map;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.Mount;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.nio.file.Path;
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.SandboxException;
+import java.util.stream.Stream;
+import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.gvisor.internal.image.Tree;
+import java.util.TreeMap;
+import java.nio.file.FileVisitResult;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
+
+/**
+ * Decides where the image's working directory and the host's folders go in one sandbox.
+ *
+ * <p>runsc binds each source at a fixed place under {@code /run/host}, and layout.py takes it from
+ * there. Bound straight at its target, it would lie hidden under the workspace, or make runsc create
+ * a folder in an image that other sandboxes share.
+ */
+final class Layout {
+  private static final Path WORKSPACE = Path.of("/workspace");
+  private static final List<Path> WRITABLE = paths("/workspace /home/sandbox /tmp /var/tmp");
+
+  // Nothing may be mounted at, below or above these.
+  private static final List<Path> SYSTEM =
+      paths(
+          "/proc /sys /dev /run/cordon /run/disk /run/host /opt/cordon /bin /sbin /lib /lib32"
+              + " /lib64 /libx32 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libx32"
+              + " /usr/local/bin /usr/local/lib /etc/ssl /etc/pki /etc/alternatives"
+              + " /etc/ld.so.conf.d /etc/ld.so.preload");
+
+  private static final int MOST_PRIVATE = 50_000;
+
+  private final Root root;
+  private final Tree tree;
+  private final List<Path> system = new ArrayList<>(SYSTEM);
+  private final Message launch;
+  private final Message plan = Message.of("plan");
+
+  private Layout(Root root, Message launch) throws IOException {
+    this.root = root;
+    this.tree = root.tree();
+    this.launch = launch;
+    for (Path folder : SYSTEM) {
+      system.add(tree.resolve(folder));
+    }
+    Path programs = Objects.requireNonNull(tree.resolve(root.python()).getParent());
+    system.addAll(List.of(programs, programs.resolveSibling("lib"), programs.resolveSibling("lib64")));
+  }
+
+  /**
+   * Adds the layout to a launch.
+   *
+   * @param own Cordon's folders on this machine, which no sandbox may see
+   */
+  static void describe(Message launch, Root root, List<Mount> mounts, List<Path> own) {
+    if (mounts.isEmpty() && root.workingDir().getNameCount() == 0) {
+      return;
+    }
+    try {
+      new Layout(root, launch).arrange(mounts, own);
+    } catch (IOException e) {
+      throw new SandboxException(
+          SandboxException.Code.IO_FAILED,
+          "Cannot lay out the sandbox's mounts: " + Text.quote(e.toString()) + ". Check them.",
+          e);
+    }
+  }
+
+  private void arrange(List<Mount> mounts, List<Path> own) throws IOException {
+    List<Path> targets = new ArrayList<>();
+    for (Mount mount : mounts) {
+      targets.add(target(mount));
+    }
+    Path alias = placeWorkingDir(targets);
+    Map<Path, Integer> ordered = new TreeMap<>();
+    for (int index = 0; index < mounts.size(); index++) {
+      Path target = targets.get(index);
+      if (alias != null && target.startsWith(alias)) {
+        target = WORKSPACE.resolve(alias.relativize(target));
+      }
+      if (ordered.put(target, index) != null) {
+        throw refusal(mounts.get(index), "Another mount has the same place. Give each its own");
+      }
+    }
+    for (Map.Entry<Path, Integer> each : ordered.entrySet()) {
+      Path target = each.getKey();
+      Mount mount = mounts.get(each.getValue());
+      Path source = source(mount, own);
+      plan.with("index", each.getValue()).with("target", RawPaths.bytes(target));
+      if (mount.isWritable()) {
+        plan.with("writable", each.getValue());
+      } else {
+        lend(each.getValue().toString(), source);
+        listPrivate(mount, source, "private-" + each.getValue());
+      }
+      boolean nested =
+          ordered.keySet().stream().anyMatch(o -> !o.equals(target) && target.startsWith(o));
+      if (!nested && !isWritable(target)) {
+        requireRoom(mount, target);
+      }
+    }
+    launch.with("plan", plan.encode());
+  }
+
+  /** Returns the folder that is to be a second name for the workspace, if there is one. */
+  private @Nullable Path placeWorkingDir(List<Path> targets) {
+    Path folder = root.workingDir();
+    boolean covered = targets.contains(WORKSPACE) || targets.contains(folder);
+    boolean inWorkspace = folder.startsWith(WORKSPACE);
+    boolean usable =
+        !isSystem(folder)
+            && WRITABLE.stream().noneMatch(each -> each.startsWith(folder))
+            && targets.stream().noneMatch(each -> !each.equals(folder) && folder.startsWith(each));
+    boolean aliased = usable && !inWorkspace;
+    // Under a mount, the image's files would be taken for the workload's and synced to the host.
+    if (aliased && !covered) {
+      lend("seed", tree.onHost(folder));
+    } else if (inWorkspace && !targets.contains(WORKSPACE) && !isSystem(WORKSPACE)) {
+      lend("seed", tree.onHost(WORKSPACE));
+    }
+    plan.with("start", RawPaths.bytes(usable && !isSystem(WORKSPACE) ? folder : WORKSPACE));
+    if (aliased) {
+      plan.with("alias", RawPaths.bytes(folder));
+    }
+    return aliased ? folder : null;
+  }
+
+  private Path target(Mount mount) throws IOException {
+    Path named = RawPaths.of(mount.target());
+    // What the image has under the writable folders is hidden, its links included.
+    Path target = isWritable(named) ? named : tree.resolve(named);
+    if (isSystem(named)
+        || isSystem(target)
+        || WRITABLE.stream().anyMatch(each -> each.startsWith(target) && !each.equals(target))) {
+      throw refusal(
+          mount, "That would hide or alter what the sandbox runs on. Choose a place such as /data");
+    }
+    return target;
+  }
+
+  private void requireRoom(Mount mount, Path target) throws IOException {
+    for (Path at = target; at != null; at = at.getParent()) {
+      if (tree.file(at).isPresent()) {
+        throw refusal(mount, "The image has a file there. Choose another place");
+      }
+    }
+    // runsc makes up a missing mount point in memory, unless the mount is a bind.
+    launch.with("point", RawPaths.text(target));
+  }
+
+  private static Path source(Mount mount, List<Path> own) throws IOException {
+    if (!Files.isDirectory(mount.source())) {
+      throw new SandboxException(
+          SandboxException.Code.NOT_FOUND,
+          "Cannot mount %s: the source is not a folder. Create it, or mount the folder above it."
+              .formatted(Text.quote(mount.toString())));
+    }
+    Path source = mount.source().toRealPath();
+    for (Path folder : Stream.concat(own.stream(), paths("/proc /sys").stream()).toList()) {
+      Path real = Files.exists(folder) ? folder.toRealPath() : folder;
+      if (source.startsWith(real) || real.startsWith(source)) {
+        throw refusal(mount, "It overlaps " + real + ", which no sandbox may see. Mount less");
+      }
+    }
+    return source;
+  }
+
+  /** Lists what the JVM's user owns and others may not read, for the guest to make readable. */
+  private void listPrivate(Mount mount, Path source, String key) throws IOException {
+    Object self = Files.getAttribute(Path.of("/proc/self"), "unix:uid");
+    Files.walkFileTree(
+        source,
+        new SimpleFileVisitor<>() {
+          private int count;
+
+          @Override
+          public FileVisitResult preVisitDirectory(Path folder, BasicFileAttributes kind)
+              throws IOException {
+            return visitFile(folder, kind);
+          }
+
+          @Override
+          public FileVisitResult visitFile(Path file, BasicFileAttributes kind) throws IOException {
+            Map<String, Object> unix;
+            try {
+              unix = Files.readAttributes(file, "unix:mode,uid", LinkOption.NOFOLLOW_LINKS);
+            } catch (IOException e) {
+              return visitFileFailed(file, e);
+            }
+            int mode = (int) Objects.requireNonNull(unix.get("mode"));
+            int needed = kind.isDirectory() ? 5 : 4 | (mode >> 6 & 1);
+            if ((mode & needed) == needed || !(kind.isDirectory() || kind.isRegularFile())) {
+              return FileVisitResult.CONTINUE;
+            }
+            if (!self.equals(unix.get("uid")) || (mode >> 6 & needed) != needed) {
+              return FileVisitResult.SKIP_SUBTREE;
+            }
+            if (++count > MOST_PRIVATE) {
+              throw refusal(mount, "Over 50,000 of its files are private. Use chmod -R o+rX");
+            }
+            plan.with(key, RawPaths.bytes(source.relativize(file)));
+            return FileVisitResult.CONTINUE;
+          }
+
+          @Override
+          public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
+            if (file.equals(source)) {
+              throw e;
+            }
+            // It is as unreadable in the sandbox as it is here.
+            return FileVisitResult.CONTINUE;
+          }
+        });
+  }
+
+  private void lend(String name, Path source) {
+    launch.with("lentName", name).with("lentSource", RawPaths.text(source));
+  }
+
+  private boolean isSystem(Path path) {
+    return system.stream().anyMatch(each -> each.startsWith(path) || path.startsWith(each));
+  }
+
+  private static boolean isWritable(Path path) {
+    return WRITABLE.stream().anyMatch(path::startsWith);
+  }
+
+  private static SandboxException refusal(Mount mount, String why) {
+    return Require.invalid("Cannot mount " + Text.quote(mount.toString()) + ". " + why + ".");
+  }
+
+  private static List<Path> paths(String all) {
+    return Stream.of(all.split(" ", -1)).map(Path::of).toList();
+  }
+}
