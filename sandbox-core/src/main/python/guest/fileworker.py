@@ -12,6 +12,7 @@ import stat
 from collections.abc import Iterator
 
 import changes
+import mirror
 from messages import Message, encode, sized
 
 # With its length, a chunk fills one frame.
@@ -49,6 +50,12 @@ class FileWorker:
         for _, (name, status) in zip(range(call.number("most")), found):
             self._out.write(sized(_describe(name, status)))
 
+    def do_fill(self, path: bytes, call: Message) -> None:
+        mirror.fill(path, map(Message, iter(self._receive, b"")))
+
+    def do_survey(self, path: bytes, call: Message) -> None:
+        self._out.writelines(map(sized, mirror.survey(path, call.number("most"))))
+
     def do_mkdir(self, path: bytes, call: Message) -> None:
         os.makedirs(path, exist_ok=True)
 
@@ -82,9 +89,11 @@ class FileWorker:
     def do_read(self, path: bytes, call: Message) -> None:
         fd = _open_regular(path, os.O_RDONLY | (os.O_NOFOLLOW if call.has("exact") else 0))
         self._reply(encode("ok", size=os.fstat(fd).st_size))
+        left = call.number("most") if call.has("most") else 1 << 63
         try:
             chunk = memoryview(bytearray(4 + min(CHUNK, max(os.fstat(fd).st_size, 4096))))
-            while count := os.readv(fd, [chunk[4:]]):
+            while count := os.readv(fd, [chunk[4 : 4 + min(CHUNK, left)]]):
+                left -= count
                 chunk[:4] = count.to_bytes(4, "big")
                 self._out.write(chunk[: 4 + count])
         finally:

@@ -6,8 +6,6 @@ The backend binds what they come from under HOST, and leaves a plan there. Layou
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import linux
 from messages import Message
@@ -17,9 +15,14 @@ HOST = "/run/host"
 MIRRORS = "/run/cordon/mounts"
 RECURSIVE = 1 << 14
 
+# Where commands start unless they say otherwise.
+start = b"/workspace"
 
-def arrange(disk: str, workload: int) -> bytes:
-    """Returns the folder in which commands start."""
+
+def arrange(disk: str, workload: int) -> None:
+    global start
+    if not os.path.exists(HOST + "/plan"):
+        return
     with open(HOST + "/plan", "rb") as file:
         plan = Message(file.read())
     if os.path.isdir(HOST + "/seed") and os.listdir(HOST + "/seed"):
@@ -43,46 +46,43 @@ def arrange(disk: str, workload: int) -> bytes:
         alias = os.fsdecode(plan.raw("alias"))
         _make_mount_point(alias, workload)
         linux.mount("/workspace", alias, "", linux.BIND | RECURSIVE)
-    return plan.raw("start")
+    start = plan.raw("start")
 
 
-@contextmanager
-def _acting_as(workload: int) -> Iterator[None]:
+def _act_as(user: int) -> None:
     # Root here has no rights over the workload's folders. There is no workload yet to signal it.
-    os.setegid(workload)
-    os.seteuid(workload)
-    try:
-        yield
-    finally:
-        os.seteuid(0)
-        os.setegid(0)
+    os.setegid(user)
+    os.seteuid(user)
 
 
 def _seed_workspace(workload: int) -> None:
     import shutil
 
     os.chdir(HOST + "/seed")
+    _act_as(workload)
     try:
-        with _acting_as(workload):
-            shutil.copytree(".", "/workspace", symlinks=True, dirs_exist_ok=True)
+        shutil.copytree(".", "/workspace", symlinks=True, dirs_exist_ok=True)
     except shutil.Error as errors:
         raise OSError(
             "The image's WorkingDir could not be copied into /workspace. It must fit in the disk"
             f" limit. {errors.args[0][0][2]}"
         ) from None
     finally:
+        _act_as(0)
         os.chdir("/")
 
 
 def _make_mount_point(target: str, workload: int) -> None:
-    with _acting_as(workload):
-        # The JVM has judged this path as it is spelled, so a link must not take it elsewhere.
-        if os.path.realpath(target) != target:
-            raise OSError(f"Cannot mount at {target}, since there is a link on the way to it")
-        try:
-            os.makedirs(target, exist_ok=True)
-        except OSError as error:
-            raise OSError(f"Cannot make a folder to mount at {target}: {error.strerror}") from None
+    # The JVM has judged this path as it is spelled, so a link must not take it elsewhere.
+    if os.path.realpath(target) != target:
+        raise OSError(f"Cannot mount at {target}, since there is a link on the way to it")
+    _act_as(workload)
+    try:
+        os.makedirs(target, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"Cannot make a folder to mount at {target}: {error.strerror}") from None
+    finally:
+        _act_as(0)
 
 
 def _open_up(source: str, cover: str, names: list[bytes]) -> None:

@@ -6,6 +6,7 @@ import os
 import socket
 
 import groups
+import layout
 import linux
 from messages import Message
 from spawner import WORKLOAD
@@ -32,6 +33,7 @@ def prepare(boot: Message) -> groups.Tree:
         if not os.path.isdir(tree.pids):
             raise OSError(f"The machine has no {tree.pids}, so commands could not be killed")
         _share_disk()
+        layout.arrange(DISK, WORKLOAD)
         state_memory(boot)
         return tree
     import enclosure

@@ -13,6 +13,7 @@ import resource
 import signal
 import socket
 
+import layout
 from eventloop import Loop
 from fileworker import FileWorker
 from groups import Group, Tree, write
@@ -174,7 +175,7 @@ class _Spawner:
         os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)
         os.setresuid(WORKLOAD, WORKLOAD, WORKLOAD)
         try:
-            os.chdir(request.raw("cwd"))
+            os.chdir(layout.start if request.has("usualCwd") else request.raw("cwd"))
         except OSError as error:
             name = errno.errorcode.get(error.errno or 0, "EIO")
             self._report("failed", task=task, step="cwd", errno=name, text=error.strerror or "")

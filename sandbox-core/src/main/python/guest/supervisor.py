@@ -33,6 +33,7 @@ class Supervisor:
         self._patience = 0.0
         self._is_copy = False
         self._resting = False
+        self._halted = False
         self._deadline = 0.0
 
     def run(self) -> None:
@@ -45,7 +46,9 @@ class Supervisor:
             self._channel.flush()
 
     def _on_open(self, stream: Stream, request: Message, raw: bytes) -> None:
-        if request.kind == "run":
+        if request.kind == "run" and self._halted:
+            stream.close()
+        elif request.kind == "run":
             self._tasks.run(stream, request, raw + self._environment)
         elif request.kind == "adopt":
             self._tasks.adopt(stream, request)
@@ -71,6 +74,10 @@ class Supervisor:
             self._last_heard = time.monotonic()
             self._set_lifetime(request)
             return encode("ok", path=os.environb.get(b"PATH", b"")[:2048])
+        if request.kind == "halt":
+            self._halted = True
+            self._set_lifetime(request)
+            return encode("ok", left=self._tasks.halt())
         if request.kind == "bind":
             self._bind(request)
             if request.has("lifetime"):

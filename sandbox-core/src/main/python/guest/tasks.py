@@ -184,6 +184,12 @@ class Tasks:
             except ProcessLookupError:
                 pass
 
+    def halt(self) -> int:
+        """Kills every command, and returns how many are not yet gone."""
+        for task in list(self._tasks.values()):
+            self._doom(task)
+        return len(self._tasks)
+
     def mark(self, task_id: int) -> None:
         if task := self._tasks.get(task_id):
             task.elders = set(task.members())

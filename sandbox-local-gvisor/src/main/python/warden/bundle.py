@@ -69,6 +69,8 @@ def write(launch: Message, folder: str) -> None:
         "source": disk,
         "options": f"rw,size={launch.number('disk')},mode=700",
     }
+    env = dict(entry.split("=", 1) for entry in ["LANG=C.UTF-8", *launch.texts("env")])
+    env["HOME"] = "/nonexistent"
     config = {
         "ociVersion": "1.0.2",
         "hostname": "sandbox",
@@ -76,7 +78,7 @@ def write(launch: Message, folder: str) -> None:
         "process": {
             "user": {"uid": 0, "gid": 0},
             "args": launch.texts("arg"),
-            "env": ["LANG=C.UTF-8", "HOME=/nonexistent"],
+            "env": [f"{name}={value}" for name, value in env.items()],
             "cwd": "/",
             "noNewPrivileges": True,
             "capabilities": dict.fromkeys(("bounding", "effective", "permitted"), capabilities),
@@ -94,6 +96,7 @@ def write(launch: Message, folder: str) -> None:
                 _mount("bind", source, target, "rbind", "ro", "nosuid", "nodev")
                 for source, target in zip(launch.texts("source"), launch.texts("target"))
             ),
+            *_layout(launch, folder + "/host"),
         ],
         "annotations": {"dev.gvisor.spec.mount.disk." + k: v for k, v in disk_hints.items()},
         "linux": {
@@ -104,6 +107,21 @@ def write(launch: Message, folder: str) -> None:
         json.dump(config, file)
     with open(folder + "/trace.json", "wb") as trace:
         trace.write(launch.raw("trace"))
+
+
+def _layout(launch: Message, host: str) -> list[dict[str, object]]:
+    """Returns the mounts from which the supervisor's layout.py works, and writes its plan."""
+    if not launch.has("plan"):
+        return []
+    os.mkdir(host, 0o700)
+    with open(host + "/plan", "wb") as file:
+        file.write(launch.raw("plan"))
+    mounts = [_mount("bind", host, "/run/host", "rbind", "ro")]
+    for name, source in zip(launch.texts("lentName"), launch.texts("lentSource")):
+        os.mkdir(f"{host}/{name}")
+        mounts.append(_mount("bind", source, "/run/host/" + name, "rbind", "ro", "nosuid", "nodev"))
+    points = launch.texts("point")
+    return mounts + [_mount("tmpfs", "tmpfs", point, "size=4k", "mode=755") for point in points]
 
 
 def _mount(kind: str, source: str, target: str, *options: str) -> dict[str, object]:

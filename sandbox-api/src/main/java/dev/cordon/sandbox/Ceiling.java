@@ -1,19 +1,19 @@
 package dev.cordon.sandbox;
 
-import java.util.Collections;
-import java.io.IOException;
-import java.util.LinkedHashSet;
-import java.util.Set;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,8 +27,8 @@ import org.jspecify.annotations.Nullable;
  *     .build();
  * }</pre>
  *
- * <p>What a ceiling does not name it does not permit, images and mounts included, and a limit that it leaves unset is capped at
- * the default.
+ * <p>What a ceiling does not name it does not permit, images and mounts included, and a limit that
+ * it leaves unset is capped at the default.
  */
 public final class Ceiling {
   /** A source, or the name of a variable, and where its secret may go. */
@@ -62,8 +62,8 @@ public final class Ceiling {
   }
 
   /**
-   * Returns the spec as it would run under this ceiling: unset limits are lowered to fit, TLS
-   * is inspected if the ceiling says so, and the sources of mounts have their links resolved.
+   * Returns the spec as it would run under this ceiling: unset limits are lowered to fit, TLS is
+   * inspected if the ceiling says so, and the sources of mounts have their links resolved.
    *
    * @throws SandboxException with {@code EXCEEDS_CEILING}, naming every excess
    */
@@ -73,7 +73,8 @@ public final class Ceiling {
     spec.credentials().forEach(credential -> checkCredential(credential, excess));
     spec.image()
         .filter(image -> !images.contains(image))
-        .ifPresent(image -> excess.add("the image " + Text.quote(image) + " is not among " + images));
+        .ifPresent(
+            image -> excess.add("the image " + Text.quote(image) + " is not among " + images));
     List<Mount> mounts = spec.mounts().stream().map(mount -> checkMount(mount, excess)).toList();
     Limits fitted = spec.limits();
     for (Limit limit : Limit.values()) {

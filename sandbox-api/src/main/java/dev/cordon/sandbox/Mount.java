@@ -1,8 +1,8 @@
 package dev.cordon.sandbox;
 
-import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Path;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

@@ -1,12 +1,12 @@
 package dev.cordon.sandbox;
 
-import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.AddressGuard;
 import dev.cordon.sandbox.internal.Certificates;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Host;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;

@@ -1,23 +1,23 @@
 package dev.cordon.sandbox.gvisor;
 
-import java.util.ArrayList;
-import dev.cordon.sandbox.internal.Certificates;
-import java.util.function.Consumer;
-import java.util.HashMap;
-import dev.cordon.sandbox.gvisor.internal.image.ImageSettings;
-import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
-import java.util.List;
-import java.util.Map;
-import dev.cordon.sandbox.gvisor.internal.image.Reference;
-import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.Secret;
-import java.util.function.Supplier;
-import java.security.cert.X509Certificate;
 import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.gvisor.internal.GvisorDriver;
 import dev.cordon.sandbox.gvisor.internal.Options;
+import dev.cordon.sandbox.gvisor.internal.image.ImageSettings;
+import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
+import dev.cordon.sandbox.gvisor.internal.image.Reference;
+import dev.cordon.sandbox.internal.Certificates;
+import dev.cordon.sandbox.internal.Require;
 import java.nio.file.Path;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -157,7 +157,13 @@ public final class Gvisor implements Backend {
     /** Returns the backend. */
     public Gvisor build() {
       ImageSettings images =
-          new ImageSettings(imageCache, Map.copyOf(logins), List.copyOf(trust), maxImageSize, maxImageEntries, onPull);
+          new ImageSettings(
+              imageCache,
+              Map.copyOf(logins),
+              List.copyOf(trust),
+              maxImageSize,
+              maxImageEntries,
+              onPull);
       return new Gvisor(new Options(runsc, stateFolder, image, new ImageStore(images)));
     }
   }

@@ -1,10 +1,10 @@
 package dev.cordon.sandbox.gvisor;
 
-import java.time.Duration;
-import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
-import java.util.List;
-import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
+import dev.cordon.sandbox.internal.Require;
+import java.time.Duration;
+import java.util.List;
 
 /**
  * The cache of OCI images, which all JVMs of one user can share.

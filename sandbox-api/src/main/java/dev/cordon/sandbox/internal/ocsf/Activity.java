@@ -21,7 +21,7 @@ record Activity(int id, String name) {
       case CODE_ENDED -> new Activity(OTHER, "Finish");
       case FILE_CALL -> ofFileCall(details.text("operation", ""));
       case MOUNT_SYNCED -> new Activity(3, "Update");
-case FILE_OPENED -> new Activity(14, "Open");
+      case FILE_OPENED -> new Activity(14, "Open");
       case CONNECTION, CONNECTION_ATTEMPTED -> ofConnection(details);
       case DNS_QUESTION -> new Activity(1, "Query");
       case REQUEST -> ofRequest(details.text("method", ""));

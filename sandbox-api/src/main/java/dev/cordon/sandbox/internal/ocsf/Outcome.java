@@ -78,7 +78,7 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case COMMAND_ENDED ->
           logged(succeeded(details.is("ending", "EXITED") && details.is("exitCode", "0")));
       case MOUNT_SYNCED -> logged(succeeded(details.is("leftOut", "0")));
-case CODE_ENDED -> logged(succeeded(details.is("ending", "COMPLETED")));
+      case CODE_ENDED -> logged(succeeded(details.is("ending", "COMPLETED")));
       case CREDENTIAL_EXPIRED, CREDENTIAL_REVOKED -> logged(Status.SUCCESS);
       case PROCESS_STARTED, FILE_OPENED -> logged(ofSystemCall(details));
       case CONNECTION, CONNECTION_ATTEMPTED, DNS_QUESTION, REQUEST -> ofDecision(details);

@@ -1,18 +1,19 @@
 package dev.cordon.sandbox.core.internal;
 
-import java.io.ByteArrayOutputStream;
-import java.nio.file.Files;
-import java.util.HexFormat;
-import java.io.IOException;
-import java.nio.file.NoSuchFileException;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.net.URI;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.net.URI;
 import java.nio.file.FileVisitResult;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.attribute.BasicFileAttributes;
-import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import java.util.HexFormat;
+import org.jspecify.annotations.Nullable;
 
 /**
  * This machine's files as its kernel sees them: names are bytes, and a link is only a link.

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.channel.Message;
@@ -13,6 +14,7 @@ import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Starts gVisor sandboxes through one warden, which it starts when first needed. */
@@ -42,39 +44,58 @@ public final class GvisorDriver implements Driver {
             found.warden.enforcement())
         .features(
             Capabilities.Feature.WORKLOAD_AUDIT,
-            Capabilities.Feature.SNAPSHOTS,
+            Capabilities.Feature.SNAPSHOTS, Capabilities.Feature.MOUNTS,
             Capabilities.Feature.PRIVATE_NETWORKS)
         .build();
   }
 
   @Override
   public Machine boot(Boot boot, Machine.Events events) {
-    Installation found = installation();
-    return launch(found, boot, checkpointOf(found, boot), false, events);
-  }
-
-  @Override
-  public Machine restore(Boot boot, InputStream saved, Machine.Events events) throws IOException {
-    Installation found = installation();
-    CheckpointFolder checkpoint = checkpointOf(found, boot);
+    Root root = root(boot, events);
     try {
-      checkpoint.readFrom(saved);
-      return launch(found, boot, checkpoint, true, events);
-    } catch (IOException | RuntimeException e) {
-      checkpoint.close();
+      Installation found = installation();
+return launch(found, boot, root, checkpointOf(found, boot, root), false, events);
+    } catch (RuntimeException | Error e) {
+      root.release().run();
       throw e;
     }
   }
 
-  private static CheckpointFolder checkpointOf(Installation found, Boot boot) {
+  // Under no lock, since a pull may take minutes.
+  private Root root(Boot boot, Machine.Events events) {
+    String reference = boot.image() != null ? boot.image() : options.image();
+    if (reference != null) {
+      return Root.of(reference, options.images().open(reference, events::isAbandoned));
+    }
+    Installation found = installation();
+    return Root.of(found.image, found.python);
+  }
+
+  
+
+  @Override
+  public Machine restore(Boot boot, InputStream saved, Machine.Events events) throws IOException {
+    Installation found = installation();
+    Root root = root(boot, events);
+CheckpointFolder checkpoint = checkpointOf(found, boot, root);
+    try {
+      checkpoint.readFrom(saved);
+      return launch(found, boot, root, checkpoint, true, events);
+    } catch (IOException | RuntimeException e) {
+      root.release().run();
+checkpoint.close();
+      throw e;
+    }
+  }
+
+  private static CheckpointFolder checkpointOf(Installation found, Boot boot, Root root) {
     return new CheckpointFolder(
-        found.warden.folder().resolve(boot.id() + ".restore"), "the host's image");
+        found.warden.folder().resolve(boot.id() + ".restore"), root.name().orElse("the host's image"));
   }
 
   private Machine launch(
       Installation found,
-      Boot boot,
-      CheckpointFolder checkpoint,
+      Boot boot, Root root, CheckpointFolder checkpoint,
       boolean restoring,
       Machine.Events events) {
     Limits limits = boot.limits();
@@ -83,10 +104,11 @@ public final class GvisorDriver implements Driver {
             .with("id", boot.id())
             .with("runsc", found.runsc.program().toString())
             .with("unshare", found.unshare.toString())
-            .with("root", found.image.root().toString())
-            .withAll("target", found.image.sourceByTarget().keySet())
-            .withAll("source", found.image.sourceByTarget().values())
-            .with("arg", found.python.toString())
+            .with("root", RawPaths.text(root.folder()))
+            .withAll("target", root.sourceByTarget().keySet())
+            .withAll("source", root.sourceByTarget().values())
+            .withAll("env", root.env())
+            .with("arg", RawPaths.text(root.python()))
             .withAll("arg", boot.pythonArguments())
             .with("memory", limits.memory())
             .with("millicpus", Math.round(limits.cpus() * 1000))
@@ -95,8 +117,9 @@ public final class GvisorDriver implements Driver {
     if (restoring) {
       launch.with("restore", checkpoint.path().toString());
     }
-    return GvisorMachine.launch(
-        found.warden, launch, checkpoint, limits.lifetime(), events, this::sweep);
+    Layout.describe(launch, root, boot.mounts(), () -> List.of(Prerequisites.stateFolder(options), options.images().folder()));
+return GvisorMachine.launch(
+        found.warden, launch, root, checkpoint, limits.lifetime(), events, this::sweep);
   }
 
   private synchronized Installation installation() {

@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
 /** One gVisor sandbox, which the warden runs and this JVM talks to directly. */
@@ -31,6 +32,7 @@ final class GvisorMachine implements Machine {
 
   private final Warden warden;
   private final String id;
+  private final Root root;
   private final Events events;
   private final Runnable sweep;
   private final Footprint footprint;
@@ -44,7 +46,8 @@ final class GvisorMachine implements Machine {
   private OutputStream input = OutputStream.nullOutputStream();
 
   private GvisorMachine(
-      Warden warden, String id, CheckpointFolder checkpoint, Events events, Runnable sweep) {
+      Warden warden, String id, Root root, CheckpointFolder checkpoint, Events events, Runnable sweep) {
+this.root = root;
     this.warden = warden;
     this.id = id;
     this.events = events;
@@ -61,12 +64,11 @@ final class GvisorMachine implements Machine {
 
   static GvisorMachine launch(
       Warden warden,
-      Message launch,
-      CheckpointFolder checkpoint,
+      Message launch, Root root, CheckpointFolder checkpoint,
       Duration lifetime,
       Events events,
       Runnable sweep) {
-    GvisorMachine machine = new GvisorMachine(warden, launch.text("id"), checkpoint, events, sweep);
+    GvisorMachine machine = new GvisorMachine(warden, launch.text("id"), root, checkpoint, events, sweep);
     warden.listen(machine.id, machine::hear);
     launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", lifetime.plus(LIFETIME_GRACE).toMillis()));
@@ -132,7 +134,11 @@ final class GvisorMachine implements Machine {
       case "done" -> done.complete(message);
       case "pressure" -> events.memoryPressure();
       case "throttled" -> events.throttled(Duration.ofMillis(message.count("millis")));
-      default -> gone.complete(message);
+      default -> {
+        // Before anyone hears that it is gone, and so may expect to prune its image.
+        root.release().run();
+        gone.complete(message);
+      }
     }
   }
 
@@ -149,6 +155,11 @@ final class GvisorMachine implements Machine {
   @Override
   public Enclosure enclosure() {
     return Enclosure.READY;
+  }
+
+  @Override
+  public Optional<String> image() {
+    return root.name();
   }
 
   @Override

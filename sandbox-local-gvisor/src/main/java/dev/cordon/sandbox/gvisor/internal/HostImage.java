@@ -2,12 +2,14 @@ package dev.cordon.sandbox.gvisor.internal;
 
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import dev.cordon.sandbox.gvisor.internal.image.Furnishing;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,18 +24,6 @@ import java.util.Map;
 final class HostImage {
   static final String DISK = "/run/disk";
 
-  private static final List<String> EMPTY =
-      List.of(
-          "usr",
-          "proc",
-          "sys",
-          "dev",
-          "tmp",
-          "var/tmp",
-          "workspace",
-          "home/sandbox",
-          "run/cordon",
-          "run/disk");
   private static final String FROM_ETC =
       "{alternatives,ld.so.cache,ld.so.conf,ld.so.conf.d,fonts,matplotlibrc,java-*,ImageMagick-*,"
           + "python3,python3.*,os-release,debian_version,mime.types,protocols,services,terminfo}";
@@ -52,15 +42,6 @@ final class HostImage {
           """,
           "group",
           "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n",
-          "hosts",
-          "127.0.0.1 localhost sandbox\n::1 localhost\n",
-          "hostname",
-          "sandbox\n",
-          // No question is lost on the way, so a late answer only means a busy host.
-          "resolv.conf",
-          "nameserver 127.0.0.53\noptions timeout:30 attempts:4\n",
-          "nsswitch.conf",
-          "passwd: files\ngroup: files\nhosts: files dns\n",
           "ssl/openssl.cnf",
           "");
 
@@ -71,7 +52,8 @@ final class HostImage {
   HostImage(Path root, Path python) throws IOException {
     this.root = Files.createDirectory(root);
     Files.setPosixFilePermissions(root, PosixFilePermissions.fromString("rwxr-xr-x"));
-    for (String name : EMPTY) {
+    folder(root.resolve("usr"));
+    for (String name : Furnishing.MOUNT_POINTS) {
       folder(root.resolve(name));
     }
     sourceByTarget.put("/usr", "/usr");
@@ -112,7 +94,9 @@ final class HostImage {
         folder(certificates.resolve("java")).resolve("cacerts"),
         Path.of("/run/cordon/ca-bundle.jks"));
     Files.createSymbolicLink(etc.resolve("mtab"), Path.of("/proc/self/mounts"));
-    for (Map.Entry<String, String> file : WRITTEN.entrySet()) {
+    Map<String, String> files = new HashMap<>(WRITTEN);
+    files.putAll(Furnishing.NETWORK);
+    for (Map.Entry<String, String> file : files.entrySet()) {
       makeReadable(Files.writeString(etc.resolve(file.getKey()), file.getValue()));
     }
     try (DirectoryStream<Path> wanted = Files.newDirectoryStream(Path.of("/etc"), FROM_ETC)) {

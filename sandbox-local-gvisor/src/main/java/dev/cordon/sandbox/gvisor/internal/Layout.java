@@ -1,33 +1,34 @@
 package dev.cordon.sandbox.gvisor.internal;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.LinkOption;
-import java.util.List;
-import java.util.Map;
-import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.Mount;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.SandboxException;
-import java.util.stream.Stream;
-import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.gvisor.internal.image.Tree;
-import java.util.TreeMap;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
 import java.nio.file.FileVisitResult;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides where the image's working directory and the host's folders go in one sandbox.
  *
  * <p>runsc binds each source at a fixed place under {@code /run/host}, and layout.py takes it from
- * there. Bound straight at its target, it would lie hidden under the workspace, or make runsc create
- * a folder in an image that other sandboxes share.
+ * there. Bound straight at its target, it would lie hidden under the workspace, or make runsc
+ * create a folder in an image that other sandboxes share.
  */
 final class Layout {
   private static final Path WORKSPACE = Path.of("/workspace");
@@ -57,7 +58,8 @@ final class Layout {
       system.add(tree.resolve(folder));
     }
     Path programs = Objects.requireNonNull(tree.resolve(root.python()).getParent());
-    system.addAll(List.of(programs, programs.resolveSibling("lib"), programs.resolveSibling("lib64")));
+    system.addAll(
+        List.of(programs, programs.resolveSibling("lib"), programs.resolveSibling("lib64")));
   }
 
   /**
@@ -65,12 +67,12 @@ final class Layout {
    *
    * @param own Cordon's folders on this machine, which no sandbox may see
    */
-  static void describe(Message launch, Root root, List<Mount> mounts, List<Path> own) {
+  static void describe(Message launch, Root root, List<Mount> mounts, Supplier<List<Path>> own) {
     if (mounts.isEmpty() && root.workingDir().getNameCount() == 0) {
       return;
     }
     try {
-      new Layout(root, launch).arrange(mounts, own);
+      new Layout(root, launch).arrange(mounts, own.get());
     } catch (IOException e) {
       throw new SandboxException(
           SandboxException.Code.IO_FAILED,
@@ -201,11 +203,11 @@ final class Layout {
               return visitFileFailed(file, e);
             }
             int mode = (int) Objects.requireNonNull(unix.get("mode"));
-            int needed = kind.isDirectory() ? 5 : 4 | (mode >> 6 & 1);
+            int needed = kind.isDirectory() ? 5 : 4 | ((mode >> 6) & 1);
             if ((mode & needed) == needed || !(kind.isDirectory() || kind.isRegularFile())) {
               return FileVisitResult.CONTINUE;
             }
-            if (!self.equals(unix.get("uid")) || (mode >> 6 & needed) != needed) {
+            if (!self.equals(unix.get("uid")) || ((mode >> 6) & needed) != needed) {
               return FileVisitResult.SKIP_SUBTREE;
             }
             if (++count > MOST_PRIVATE) {

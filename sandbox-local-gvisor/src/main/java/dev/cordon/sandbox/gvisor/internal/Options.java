@@ -2,8 +2,8 @@ package dev.cordon.sandbox.gvisor.internal;
 
 import dev.cordon.sandbox.gvisor.internal.image.ImageSettings;
 import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
-import org.jspecify.annotations.Nullable;
 import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
 
 /** The backend's settings. Null stands for the default. */
 public record Options(

@@ -10,6 +10,7 @@ import java.io.OutputStream;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** One isolated machine, whose first process is the supervisor, running as root. */
@@ -76,6 +77,11 @@ public interface Machine {
   OutputStream input();
 
   Enclosure enclosure();
+
+  /** Names the image that it runs, if the backend knows more than the spec says. */
+  default Optional<String> image() {
+    return Optional.empty();
+  }
 
   /**
    * Returns the limits in force: those asked for, with unset ones lowered to the machine's size.

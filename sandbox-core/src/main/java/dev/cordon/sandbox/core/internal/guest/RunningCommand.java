@@ -153,6 +153,9 @@ final class RunningCommand implements SandboxProcess {
     Message request =
         (adopted == 0 ? Message.of("run") : Message.of("adopt").with("task", adopted))
             .with("cwd", Utf8.nameBytes(GuestPath.absolute(command.cwd().orElse("."))));
+    if (command.cwd().isEmpty()) {
+      request.with("usualCwd", 1);
+    }
     command.shellLine().ifPresent(line -> request.with("line", line));
     command.arguments().forEach(argument -> request.with("arg", Utf8.nameBytes(argument)));
     command.env().forEach((name, value) -> request.with("env", name + "=" + value));

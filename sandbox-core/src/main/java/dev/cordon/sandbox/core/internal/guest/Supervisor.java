@@ -24,7 +24,8 @@ import org.jspecify.annotations.Nullable;
 /** The JVM's line to one supervisor, and the reason when that line has gone dead. */
 public final class Supervisor {
   private static final String CORE =
-      "channel linux groups changes fileworker spawner machine tasks network supervisor";
+      "channel linux groups changes mirror fileworker layout spawner machine tasks network"
+          + " supervisor";
   public static final PythonProgram PROGRAM =
       new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
   private static final PythonProgram ENCLOSING =
@@ -43,6 +44,7 @@ public final class Supervisor {
   private volatile boolean paused;
   private volatile long wokenAt = System.nanoTime();
   private volatile @Nullable CompletableFuture<Boolean> rested;
+  private volatile @Nullable EndCause refusal;
   private volatile long lastUsed = System.nanoTime();
 
   /** {@code ended} must complete soon after the channel closes. */
@@ -203,16 +205,27 @@ public final class Supervisor {
     if (channel.isClosed()) {
       throw ended.join().exception();
     }
+    EndCause cause = refusal;
+    if (cause != null) {
+      throw cause.exception();
+    }
     lastUsed = System.nanoTime();
   }
 
+  /** Ends the session for the application, while the channel stays open for teardown. */
+  public void refuseCalls(EndCause cause) {
+    refusal = cause;
+// Teardown counts as a call, so that the machine does not doze off under it.
+calls.incrementAndGet();
+}
+
   /** Like {@link #use}, for a call that lasts until {@link #endCall}. */
-  void beginCall() {
+  public void beginCall() {
     use();
     calls.incrementAndGet();
   }
 
-  void endCall() {
+  public void endCall() {
     lastUsed = System.nanoTime();
     calls.decrementAndGet();
   }
@@ -232,7 +245,7 @@ public final class Supervisor {
     return ended.join().exception();
   }
 
-  Channel channel() {
+  public Channel channel() {
     return channel;
   }
 }

@@ -18,6 +18,7 @@ import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.egress.Gateway;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
+import dev.cordon.sandbox.core.internal.mount.Mirrors;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -54,6 +55,8 @@ final class Session implements Guest.Owner, Gateway.Observer {
   private final AuditTrail trail;
   private final Gateway gateway;
   private final Lease lease;
+  private final Mirrors mirrors;
+  private final Salvage salvage;
   private volatile boolean opened;
 
   Session(
@@ -84,6 +87,8 @@ final class Session implements Guest.Owner, Gateway.Observer {
             this,
             guest.supervisor()::tell);
     lease = new Lease(spec.limits(), guest.supervisor(), this::end);
+    mirrors = new Mirrors(guest.id(), spec, guest.supervisor().channel(), trail);
+    salvage = new Salvage(guest, mirrors);
   }
 
   /** Boots and binds. If that fails, the session has been torn down by the time this throws. */
@@ -106,6 +111,10 @@ final class Session implements Guest.Owner, Gateway.Observer {
           AuditEvent.Type.SESSION_OPENED,
           "backend",
           backend,
+          "image",
+          machine.image().or(spec::image).orElse("default"),
+          "mounts",
+          spec.mounts(),
           "allow",
           spec.allowlist(),
           "limits",
@@ -116,6 +125,9 @@ final class Session implements Guest.Owner, Gateway.Observer {
       spec.credentials().forEach(gateway.broker()::grant);
       Message bind = binding().with("lifetime", lease.remaining().toMillis());
       guest.supervisor().call(Binding.withFiles(bind, certificates));
+      guest.supervisor().beginCall();
+      mirrors.fill();
+      guest.supervisor().endCall();
       guest.supervisor().use();
       lease.watchIdleness();
       opened = true;
@@ -143,7 +155,11 @@ final class Session implements Guest.Owner, Gateway.Observer {
   void end(EndCause cause) {
     boolean first = firstCause.compareAndSet(null, cause);
     // The first caller may be halfway through, and a later one may count on the doors being shut.
-    guest.shut();
+    if (salvage.follows(cause)) {
+      guest.supervisor().refuseCalls(Objects.requireNonNull(firstCause.get()));
+    } else {
+      salvage.abandon();
+    }
     if (first) {
       gateway.close();
       List<String> revoked = gateway.broker().close();
@@ -154,9 +170,10 @@ final class Session implements Guest.Owner, Gateway.Observer {
 
   private void tearDown(EndCause suspected, List<String> revoked) {
     Teardown teardown = new Teardown(id(), lease, suspected);
+    salvage.run(suspected);
     teardown.destroy(guest);
     guest.announce(teardown.cause());
-    TeardownReport checked = teardown.check(gateway);
+    TeardownReport checked = teardown.check(gateway, salvage);
     onGone.accept(this);
     report.complete(checked);
     if (!checked.isClean()) {
@@ -283,6 +300,10 @@ final class Session implements Guest.Owner, Gateway.Observer {
 
   Gateway gateway() {
     return gateway;
+  }
+
+  Mirrors mirrors() {
+    return mirrors;
   }
 
   Lease lease() {

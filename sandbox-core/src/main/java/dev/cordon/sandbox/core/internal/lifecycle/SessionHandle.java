@@ -18,12 +18,15 @@ import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.StandIns;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.internal.Demands;
+import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import dev.cordon.sandbox.internal.Require;
 import java.lang.ref.Cleaner;
 import java.time.Duration;
@@ -140,6 +143,23 @@ final class SessionHandle implements SandboxSession {
   @Override
   public SandboxFiles files() {
     return files;
+  }
+
+  @Override
+  public SyncReport syncMounts() {
+    Supervisor supervisor = session.guest().supervisor();
+    supervisor.useAwake();
+supervisor.beginCall();
+    try {
+      SyncReport report = tether.during(session.mirrors()::sync);
+      if (Thread.currentThread().isInterrupted()) {
+        throw Threads.interrupted("syncing mounts");
+      }
+      supervisor.use();
+      return report;
+    } finally {
+      supervisor.endCall();
+    }
   }
 
   @Override

@@ -65,7 +65,7 @@ final class Teardown {
     }
   }
 
-  TeardownReport check(Gateway gateway) {
+  TeardownReport check(Gateway gateway, Salvage salvage) {
     TeardownReport.Builder report =
         TeardownReport.builder(id, cause.reason(), cause.explanation())
             .lifetime(lease.age())
@@ -75,6 +75,7 @@ final class Teardown {
       report.limit(cause.limit());
     }
     remains.failures().forEach(report::failure);
+    salvage.problem().ifPresent(found -> report.failure(Check.MOUNTS_SYNCED, found));
     Set<String> unrevoked = gateway.broker().unrevoked(FOR_SOURCES);
     if (!unrevoked.isEmpty()) {
       report.failure(

@@ -1,19 +1,19 @@
 package dev.cordon.sandbox.core.internal.mount;
 
-import java.nio.file.Files;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.List;
-import java.util.Map;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import java.nio.file.StandardCopyOption;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import dev.cordon.sandbox.core.internal.RawPaths;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.FileVisitResult;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 
 /**
  * The source of a writable mount. Paths are relative to it, and one counts as there only if every
@@ -92,7 +92,9 @@ final class HostFolder {
   }
 
   Entry look(Path path) throws IOException {
-    return isReachable(path) ? Entry.read(at(path), OutputStream.nullOutputStream()) : Entry.NOTHING;
+    return isReachable(path)
+        ? Entry.read(at(path), OutputStream.nullOutputStream())
+        : Entry.NOTHING;
   }
 
   /** Returns a value that changes whenever a file or link is written to or replaced. */
@@ -124,7 +126,7 @@ final class HostFolder {
     if (entry.isFile()) {
       int mode = (int) Files.getAttribute(replaces ? file : draft, "unix:mode", NOFOLLOW_LINKS);
       if (((mode & 0100) != 0) != (entry.kind() == Entry.Kind.PROGRAM)) {
-        mode = (mode & 0100) != 0 ? mode & ~0111 : mode | 0100 | (mode & 044) >> 2;
+        mode = (mode & 0100) != 0 ? mode & ~0111 : mode | 0100 | ((mode & 044) >> 2);
       }
       Files.setAttribute(draft, "unix:mode", mode & 0777);
     }

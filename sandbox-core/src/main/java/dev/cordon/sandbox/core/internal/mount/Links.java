@@ -1,16 +1,15 @@
 package dev.cordon.sandbox.core.internal.mount;
 
-import java.util.stream.Collectors;
+import java.nio.file.Path;
 import java.util.ArrayDeque;
-import java.util.function.Consumer;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
-import java.nio.file.Path;
 import java.util.Set;
-import java.util.function.UnaryOperator;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
  * Decides which changes to a folder's links would let one lead out of it.

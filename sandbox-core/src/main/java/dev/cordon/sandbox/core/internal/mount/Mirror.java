@@ -1,15 +1,15 @@
 package dev.cordon.sandbox.core.internal.mount;
 
-import java.nio.file.Files;
-import java.util.HashMap;
-import java.io.IOException;
-import java.util.Map;
-import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.Mount;
-import java.io.OutputStream;
-import java.nio.file.Path;
 import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.HashMap;
+import java.util.Map;
 
 /** One writable mount, and what the host and the guest last agreed that it holds. */
 final class Mirror {

@@ -1,23 +1,24 @@
 package dev.cordon.sandbox.core.internal.mount;
 
-import java.util.Arrays;
-import java.io.BufferedOutputStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.cordon.sandbox.core.internal.BulkOutput;
-import java.io.ByteArrayOutputStream;
+import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
-import java.time.Duration;
-import java.io.IOException;
 import dev.cordon.sandbox.core.internal.channel.Message;
-import java.security.MessageDigest;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.internal.Text;
+import java.io.BufferedOutputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.DataInputStream;
+import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.nio.file.Path;
-import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import dev.cordon.sandbox.internal.Text;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.DataInputStream;
-import java.io.InterruptedIOException;
+import java.security.MessageDigest;
+import java.time.Duration;
+import java.util.Arrays;
 
 /** The line to a file worker that serves one writable mount. mirror.py is the other side. */
 final class MirrorLine implements AutoCloseable {

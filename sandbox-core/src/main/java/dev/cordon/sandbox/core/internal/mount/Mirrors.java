@@ -1,24 +1,25 @@
 package dev.cordon.sandbox.core.internal.mount;
 
-import java.util.ArrayList;
 import dev.cordon.sandbox.AuditEvent;
-import dev.cordon.sandbox.core.internal.channel.Channel;
-import java.util.stream.Collectors;
-import java.io.IOException;
 import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Mount;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.SyncReport;
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.Channel;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.internal.Recorder;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import dev.cordon.sandbox.Mount;
-import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import dev.cordon.sandbox.internal.Recorder;
 import java.util.concurrent.locks.ReentrantLock;
-import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.SandboxSpec;
-import dev.cordon.sandbox.internal.Text;
-import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.SandboxException.Code;
+import java.util.stream.Collectors;
 
 /** A session's writable mounts. One sync runs at a time. */
 public final class Mirrors {

@@ -1,15 +1,16 @@
 package dev.cordon.sandbox.core.internal.mount;
 
-import java.util.HashMap;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.util.Map;
-import dev.cordon.sandbox.core.internal.channel.Message;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+
 import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.regex.Pattern;
 
 /** What the guest says that a mount holds. It is bounded, and every name in it is a plain one. */
 final class Survey {

@@ -1,31 +1,31 @@
 package dev.cordon.sandbox.core.internal.mount;
 
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.DirectoryNotEmptyException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.internal.RawPaths;
 import java.util.Set;
-import java.nio.file.StandardOpenOption;
-import dev.cordon.sandbox.internal.Text;
 import java.util.TreeMap;
-import java.nio.file.DirectoryNotEmptyException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Brings one mount's changes back.
  *
  * <p>All new content is fetched into drafts first, and the folder is changed only once the guest is
- * no longer needed. So a sandbox that dies halfway leaves the folder as it was, and not a repository
- * with its loose objects deleted and its new pack missing. A path is changed only if the host still
- * has what the two last agreed on.
+ * no longer needed. So a sandbox that dies halfway leaves the folder as it was, and not a
+ * repository with its loose objects deleted and its new pack missing. A path is changed only if the
+ * host still has what the two last agreed on.
  */
 final class Sync {
   private static final String CONFLICT = "It changed on this machine meanwhile";
@@ -197,9 +197,8 @@ final class Sync {
   }
 
   private static boolean isSame(Entry one, Entry other) {
-    return one.kind() == Entry.Kind.LINK && other.kind() == Entry.Kind.LINK
-        ? one.target().equals(other.target())
-        : one.equals(other);
+    boolean links = one.kind() == Entry.Kind.LINK && other.kind() == Entry.Kind.LINK;
+    return links ? one.target().equals(other.target()) : one.equals(other);
   }
 
   /** Removes what is to go, and what no rename could replace. */

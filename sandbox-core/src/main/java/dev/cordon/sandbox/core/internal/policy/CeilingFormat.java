@@ -1,11 +1,8 @@
 package dev.cordon.sandbox.core.internal.policy;
 
-import dev.cordon.sandbox.Capabilities.Isolation;
 import dev.cordon.sandbox.Ceiling;
-import dev.cordon.sandbox.internal.Require;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Locale;
 
 /** Reads a ceiling file. */
 public final class CeilingFormat {
@@ -20,7 +17,10 @@ public final class CeilingFormat {
           "secrets",
           "maxTtl",
           "limits",
-          "isolation", "region", "images", "mounts");
+          "isolation",
+          "region",
+          "images",
+          "mounts");
 
   private CeilingFormat() {}
 

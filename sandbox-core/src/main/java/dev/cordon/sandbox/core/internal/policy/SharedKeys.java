@@ -1,19 +1,19 @@
 package dev.cordon.sandbox.core.internal.policy;
 
 import dev.cordon.sandbox.Capabilities;
-import java.util.Locale;
-import dev.cordon.sandbox.internal.Require;
-import java.util.stream.Stream;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /** Reads the keys that a policy and a ceiling both have. */
 final class SharedKeys {

@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.core.internal.policy;
 
 import dev.cordon.sandbox.Capabilities;
-import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Secret;
@@ -27,13 +27,19 @@ public final class SpecFormat {
           "trust",
           "inspectAllTls",
           "env",
-          "credentials", "limits", "image", "mounts", "require", "isolation", "region");
+          "credentials",
+          "limits",
+          "image",
+          "mounts",
+          "require",
+          "isolation",
+          "region");
   private static final List<String> CREDENTIAL_KEYS =
       List.of("name", "fromEnv", "scope", "ttl", "renewing", "header", "username");
 
   private static final List<String> MOUNT_KEYS = List.of("source", "target", "writable");
 
-private final SandboxSpec.Builder spec = SandboxSpec.builder();
+  private final SandboxSpec.Builder spec = SandboxSpec.builder();
 
   // The builder compares credentials with these only in build(), when the lines are long gone.
   private final Map<String, String> pins = new HashMap<>();

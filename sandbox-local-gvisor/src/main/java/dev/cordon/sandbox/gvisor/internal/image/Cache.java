@@ -1,33 +1,34 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.gvisor.CachedImage;
+import dev.cordon.sandbox.internal.store.PrivateFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileTime;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.time.Duration;
-import java.nio.file.Files;
 import java.util.HashMap;
-import java.io.IOException;
-import java.time.Instant;
-import java.nio.file.LinkOption;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
-import java.nio.file.NoSuchFileException;
 import java.util.Objects;
 import java.util.Optional;
-import java.nio.file.Path;
-import dev.cordon.sandbox.internal.store.PrivateFiles;
-import dev.cordon.sandbox.core.internal.RawPaths;
 import java.util.Set;
-import java.nio.file.StandardCopyOption;
-import java.util.stream.Stream;
-import dev.cordon.sandbox.core.internal.Threads;
 import java.util.TreeSet;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import java.util.UUID;
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.cordon.sandbox.gvisor.CachedImage;
-import java.nio.file.attribute.FileTime;
+import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The folder of unpacked images, which JVMs of one user share. docs/images.md has the layout.
@@ -73,9 +74,8 @@ final class Cache {
       return RawPaths.of(named).toAbsolutePath();
     }
     Path home = RawPaths.of(System.getProperty("user.home", ""));
-    return home.isAbsolute() && Files.isWritable(home) && owner(home.toRealPath()) == self()
-        ? home.resolve(".cache/cordon/images")
-        : Path.of("/var/tmp/cordon-images-" + self());
+    boolean own = home.isAbsolute() && Files.isWritable(home) && owner(home.toRealPath()) == self();
+    return own ? home.resolve(".cache/cordon/images") : Path.of("/var/tmp/cordon-images-" + self());
   }
 
   /** Whoever could swap the folder could choose what sandboxes run, and where layers are put. */
@@ -119,7 +119,8 @@ final class Cache {
       return Optional.empty();
     }
     Files.setLastModifiedTime(file, FileTime.from(Instant.now()));
-    return Optional.of(new Image(id, file.resolveSibling(ROOT), description.get(), claims.take(id)));
+    return Optional.of(
+        new Image(id, file.resolveSibling(ROOT), description.get(), claims.take(id)));
   }
 
   /** Waits until no other thread or JVM is pulling this reference, and returns a place to do so. */
@@ -181,8 +182,7 @@ final class Cache {
     }
   }
 
-  void name(Reference reference, String stamp, String id, Scratch scratch)
-      throws IOException {
+  void name(Reference reference, String stamp, String id, Scratch scratch) throws IOException {
     String entry =
         Json.object()
             .put("reference", reference.toString())
@@ -213,13 +213,13 @@ final class Cache {
               "sha256:" + id,
               List.copyOf(references.getOrDefault(id, Set.of())),
               description.map(found -> found.path("size").asLong()).orElse(0L),
-              description.isPresent() ? Files.getLastModifiedTime(file).toInstant() : Instant.EPOCH));
+              description.isPresent()
+                  ? Files.getLastModifiedTime(file).toInstant()
+                  : Instant.EPOCH));
     }
     all.sort(Comparator.comparing(CachedImage::lastUsed).reversed());
     return all;
   }
-
-  
 
   List<CachedImage> list(Patience patience) throws IOException {
     return claims.exclusively(patience, this::list);
@@ -243,7 +243,9 @@ final class Cache {
       }
     }
     for (Path file : children(names)) {
-      if (read(file).filter(name -> Files.exists(images.resolve(name.path("id").asText()))).isEmpty()) {
+      if (read(file)
+          .filter(name -> Files.exists(images.resolve(name.path("id").asText())))
+          .isEmpty()) {
         Files.deleteIfExists(file);
       }
     }

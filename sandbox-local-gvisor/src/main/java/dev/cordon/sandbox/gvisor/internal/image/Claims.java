@@ -1,20 +1,21 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.nio.file.DirectoryStream;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.util.HashSet;
-import java.io.IOException;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.Path;
-import java.util.Set;
-import java.nio.file.StandardOpenOption;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.UUID;
+
+import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.channels.FileLock;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.UUID;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Says which parts of a cache are in use, across JVMs. A claim is a locked file, so the kernel ends

@@ -1,9 +1,9 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.HexFormat;
+import dev.cordon.sandbox.internal.Text;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
-import dev.cordon.sandbox.internal.Text;
+import java.util.HexFormat;
 
 /** The names of content, such as {@code sha256:9f86...}. */
 final class Digest {

@@ -1,26 +1,26 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.ArrayDeque;
-import java.util.concurrent.BlockingQueue;
 import dev.cordon.sandbox.core.internal.BulkInput;
-import java.nio.ByteBuffer;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.Deque;
-import java.time.Duration;
-import java.io.IOException;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.List;
-import java.util.Optional;
-import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.core.internal.Threads;
-import java.util.concurrent.TimeUnit;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
 import java.net.http.HttpClient;
 import java.net.http.HttpHeaders;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.net.http.HttpTimeoutException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Flow;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 
 /**
  * One HTTP response. The JDK's own body stream has no timeout, and in Java 17 ignores interrupts,

@@ -1,15 +1,16 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
+
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The folders and files that every sandbox's root has. They are stored with each cached image, so a
@@ -63,7 +64,9 @@ public final class Furnishing {
       root.write("etc/" + file.getKey(), file.getValue());
     }
     root.addAccounts(
-        "etc/passwd", "root:x:0:0:root:/root:/bin/sh", ":x:1000:1000:sandbox:/home/sandbox:/bin/sh");
+        "etc/passwd",
+        "root:x:0:0:root:/root:/bin/sh",
+        ":x:1000:1000:sandbox:/home/sandbox:/bin/sh");
     root.addAccounts("etc/group", "root:x:0:", ":x:1000:");
     root.link("etc/mtab", Path.of("/proc/self/mounts"));
     root.link("etc/ssl/certs/ca-certificates.crt", Path.of(BUNDLE));

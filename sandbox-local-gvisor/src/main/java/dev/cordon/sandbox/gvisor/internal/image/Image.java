@@ -1,10 +1,9 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.List;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.internal.RawPaths;
 import com.fasterxml.jackson.databind.JsonNode;
-import java.nio.file.attribute.FileTime;
+import dev.cordon.sandbox.core.internal.RawPaths;
+import java.nio.file.Path;
+import java.util.List;
 
 /** An unpacked image, which nobody prunes until this is closed. */
 public final class Image implements AutoCloseable {

@@ -1,16 +1,17 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.gvisor.PullProgress;
+import java.nio.file.Path;
+import java.security.cert.X509Certificate;
 import java.util.Base64;
-import java.util.function.Consumer;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import dev.cordon.sandbox.Secret;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import dev.cordon.sandbox.gvisor.PullProgress;
-import java.security.cert.X509Certificate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How images are fetched and kept.

@@ -1,20 +1,19 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.function.BooleanSupplier;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.nio.file.Path;
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.internal.Text;
-import java.util.TreeMap;
 import dev.cordon.sandbox.gvisor.CachedImage;
 import dev.cordon.sandbox.gvisor.PullProgress;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
 import java.net.http.HttpClient;
-import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gets images, from the cache where it can. A pull runs on its caller's thread, and holds up only

@@ -1,12 +1,12 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.ArrayList;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.List;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Reads the small documents that describe an image. */
 final class Json {

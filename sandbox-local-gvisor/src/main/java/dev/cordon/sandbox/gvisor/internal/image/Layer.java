@@ -1,17 +1,17 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.nio.file.DirectoryStream;
-import java.nio.file.Files;
-import java.util.HashSet;
-import java.io.IOException;
-import java.util.List;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import java.util.Set;
-import dev.cordon.sandbox.internal.Text;
-import java.util.UUID;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
 /**

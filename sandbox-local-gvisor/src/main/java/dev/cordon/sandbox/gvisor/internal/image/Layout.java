@@ -1,17 +1,18 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.ArrayList;
-import java.util.Collection;
-import java.nio.file.Files;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.List;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
 import java.util.Set;
-import dev.cordon.sandbox.internal.Text;
 import java.util.TreeSet;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import com.fasterxml.jackson.databind.JsonNode;
 
 /** A folder in the OCI image layout. */
 final class Layout implements Source {

@@ -1,11 +1,11 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.io.IOException;
 import java.util.List;
-import dev.cordon.sandbox.internal.Text;
-import com.fasterxml.jackson.databind.JsonNode;
 
 /**
  * One image for one platform, with all but its layers checked.

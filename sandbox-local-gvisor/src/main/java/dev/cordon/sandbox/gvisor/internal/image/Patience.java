@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.function.BooleanSupplier;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
+import java.util.function.BooleanSupplier;
 
 /** Lets a long pull give up once nobody wants it. Every loop that may last asks it. */
 record Patience(BooleanSupplier abandoned) {

@@ -1,21 +1,21 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
-import java.security.MessageDigest;
-import java.util.Optional;
-import java.io.OutputStream;
-import java.nio.file.Path;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import java.nio.file.StandardOpenOption;
-import dev.cordon.sandbox.internal.Text;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.gvisor.PullProgress;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.security.MessageDigest;
+import java.util.List;
+import java.util.Optional;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Builds one image in a folder of its own, which counts for nothing until the cache adopts it. */
 final class Pull {

@@ -1,20 +1,21 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.io.IOException;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.regex.Matcher;
 import java.util.Optional;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import dev.cordon.sandbox.core.internal.RawPaths;
 import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import dev.cordon.sandbox.internal.Text;
 
 /** Finds the interpreter that is to run the supervisor, without running anything of the image. */
 final class PythonSearch {

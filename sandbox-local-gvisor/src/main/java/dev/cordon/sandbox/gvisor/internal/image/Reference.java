@@ -1,12 +1,12 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.Locale;
-import java.nio.file.Path;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.net.URI;
 import java.net.URISyntaxException;
+import java.nio.file.Path;
+import java.util.Locale;
 
 /** Where an image comes from. Its {@code toString} is the normal form. */
 public sealed interface Reference {

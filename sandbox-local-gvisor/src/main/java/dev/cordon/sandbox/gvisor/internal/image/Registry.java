@@ -1,27 +1,28 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.HashMap;
-import java.io.IOException;
-import java.io.InputStream;
-import java.util.List;
-import java.util.Locale;
-import java.util.Map;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.regex.Pattern;
-import dev.cordon.sandbox.internal.Text;
-import java.net.URI;
-import java.net.URISyntaxException;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.net.URISyntaxException;
 import java.net.URLEncoder;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpTimeoutException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One repository of a registry, read through the distribution protocol.
@@ -51,7 +52,8 @@ final class Registry implements Source {
     this.image = image;
     this.login = settings.logins().get(image.registry());
     this.patience = patience;
-    String host = image.registry().equals(Reference.HUB) ? "registry-1.docker.io" : image.registry();
+    String host =
+        image.registry().equals(Reference.HUB) ? "registry-1.docker.io" : image.registry();
     base = URI.create("https://" + host + "/v2/");
   }
 
@@ -127,7 +129,8 @@ final class Registry implements Source {
           Objects.requireNonNullElse(each.group(2), each.group(3)));
     }
     String realm = parameters.getOrDefault("realm", "");
-    String query = "scope=" + URLEncoder.encode("repository:" + image.repository() + ":pull", UTF_8);
+    String query =
+        "scope=" + URLEncoder.encode("repository:" + image.repository() + ":pull", UTF_8);
     if (parameters.containsKey("service")) {
       query += "&service=" + URLEncoder.encode(parameters.get("service"), UTF_8);
     }
@@ -214,7 +217,10 @@ final class Registry implements Source {
   // Without the rest, which may be a signed link.
   private static String origin(URI address) {
     int port = address.getPort();
-    return address.getScheme() + "://" + address.getHost() + (port < 0 || port == 443 ? "" : ":" + port);
+    return address.getScheme()
+        + "://"
+        + address.getHost()
+        + (port < 0 || port == 443 ? "" : ":" + port);
   }
 
   // The body is left out: a server could echo the login in it.

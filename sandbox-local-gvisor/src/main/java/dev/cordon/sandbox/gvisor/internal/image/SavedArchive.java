@@ -1,18 +1,18 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.ArrayList;
-import java.nio.file.Files;
-import java.util.HashMap;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
-import java.nio.file.Path;
 import java.util.regex.Pattern;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import dev.cordon.sandbox.internal.Text;
-import com.fasterxml.jackson.databind.JsonNode;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
 /**
@@ -111,7 +111,8 @@ final class SavedArchive implements Source {
 
   @Override
   public InputStream open(Manifest.Blob blob) throws IOException {
-    return Files.newInputStream(file(Digest.isValid(blob.name()) ? Layout.path(blob) : blob.name()));
+    return Files.newInputStream(
+        file(Digest.isValid(blob.name()) ? Layout.path(blob) : blob.name()));
   }
 
   @Override

@@ -1,24 +1,25 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.io.BufferedInputStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
 import dev.cordon.sandbox.core.internal.BulkInput;
-import java.nio.file.Files;
-import java.util.HexFormat;
+import dev.cordon.sandbox.internal.Text;
+import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.security.MessageDigest;
-import org.jspecify.annotations.Nullable;
 import java.io.OutputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import dev.cordon.sandbox.internal.Text;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import com.github.luben.zstd.ZstdInputStreamNoFinalizer;
-import java.util.zip.GZIPInputStream;
+import java.security.MessageDigest;
+import java.util.HexFormat;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
-import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
+import java.time.DateTimeException;
+import java.util.zip.GZIPInputStream;
+import org.jspecify.annotations.Nullable;
 
 /** Reads a plain, gzip or zstd tar stream within an allowance, and hashes it on the way. */
 final class Tar implements AutoCloseable {
@@ -54,7 +55,7 @@ final class Tar implements AutoCloseable {
     String magic = HexFormat.of().formatHex(in.readNBytes(4));
     in.reset();
     if (magic.startsWith("1f8b")) {
-      return new GzipCompressorInputStream(in, true);
+      return new GZIPInputStream(in, 64 << 10);
     }
     try {
       return magic.matches("28b52ffd|5.2a4d18") ? new ZstdInputStreamNoFinalizer(in) : in;

@@ -1,19 +1,18 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.nio.file.Files;
-import java.io.IOException;
-import java.nio.file.LinkOption;
-import java.util.Objects;
-import java.util.Optional;
-import java.nio.file.Path;
 import dev.cordon.sandbox.core.internal.RawPaths;
-import java.util.Set;
 import dev.cordon.sandbox.internal.Text;
-import java.nio.file.attribute.BasicFileAttributes;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 
 /**
  * A folder of this machine, seen as a sandbox's root.
