@@ -79,6 +79,34 @@ class CordonTest {
   }
 
   @Test
+  void mountsAreReadOnlyUnlessAskedAndChangesComeBack() throws Exception {
+    Files.writeString(Files.createDirectory(folder.resolve("a")).resolve("f"), "text");
+    Files.createDirectory(folder.resolve("b"));
+    Run run = cordon("run", "--mount", "a:/a", "--mount", "b:b:rw", "sh", "-c", "cp /a/f b && ! rm -f /a/f");
+    assertThat(run.code).as(run.err).isZero();
+    assertThat(folder.resolve("b/f")).hasContent("text");
+    assertThat(cordon("run", "--mount", "a:rw", "true").err).contains("SRC:DST");
+  }
+
+  @Test
+  void imagesArePulledListedAndPruned() throws Exception {
+    env.put("CORDON_IMAGES", folder.resolve("cache").toString());
+    String architecture = System.getProperty("os.arch").replace("aarch64", "arm64");
+    Files.writeString(
+        folder.resolve("config"),
+        "{\"os\":\"linux\",\"architecture\":\"" + architecture + "\",\"rootfs\":{}}");
+    Files.writeString(folder.resolve("manifest.json"), "[{\"Config\":\"config\"}]");
+    ProcessBuilder tar = new ProcessBuilder("tar", "cf", "empty.tar", "config", "manifest.json");
+    assertThat(tar.directory(folder.toFile()).start().waitFor()).isZero();
+
+    assertThat(cordon("images", "pull", "docker-archive:empty.tar").err).contains("no Python 3.9");
+    assertThat(cordon("run", "--image", "docker-archive:empty.tar", "true").err).contains("no Python 3.9");
+    String listed = cordon("images", "list").out;
+    assertThat(listed).startsWith("sha256:").endsWith("/empty.tar\n");
+    assertThat(cordon("images", "prune")).isEqualTo(new Run(0, listed, ""));
+  }
+
+  @Test
   void aTimeoutExitsWith124() throws Exception {
     Run run = cordon("run", "--timeout", "1s", "--", "sleep", "60");
     assertThat(run).isEqualTo(new Run(124, "", "cordon: Timed out after 1s and was killed.\n"));

@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.gvisor;
 
+import javax.crypto.spec.SecretKeySpec;
+import dev.cordon.sandbox.Snapshot;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -126,7 +128,7 @@ class ImageTest {
         assertThat(result.stdout())
             .as(result.stderr())
             .isEqualTo("/srv/app\nfrom the image\nhello there\nnamedopen private");
-        assertThat(result.stderr().lines()).hasSize(2).allMatch(line -> line.contains("Read-only"));
+        assertThat(result.stderr().lines()).hasSize(2).allMatch(line -> line.contains("cannot create"));
         assertThat(session.files().readString("made")).isEqualTo("made\n");
         assertThat(session.files().readString("out/" + NAME)).isEqualTo("beforeafter");
         CodeResult cell =
@@ -157,6 +159,23 @@ class ImageTest {
         session.exec("echo >made");
       }
       assertThat(CacheFixture.tree(source)).containsExactly("made");
+    }
+  }
+
+  @Test
+  void aSnapshotKeepsItsWorkingDirAndReadOnlyMounts(@TempDir Path source) throws IOException {
+    Files.writeString(source.resolve("a"), "mounted");
+    Snapshot snapshot = Snapshot.at(folder.resolve("saved"), new SecretKeySpec(new byte[32], "AES"));
+    SandboxSpec.Builder spec = Site.SPEC.toBuilder().mount(Mount.readOnly(source, "/data"));
+    try (Site site = new Site();
+        Sandboxes sandboxes = Sandboxes.builder(gvisor(site).image(reference).build()).build()) {
+      try (SandboxSession session = sandboxes.open(spec.build())) {
+        session.exec("cat /data/a >copy");
+        session.save(snapshot);
+      }
+      try (SandboxSession session = sandboxes.open(spec.from(snapshot).build())) {
+        assertThat(session.exec("pwd; cat copy /data/a").stdout()).isEqualTo("/srv/app\nmountedmounted");
+      }
     }
   }
 

@@ -69,7 +69,7 @@ class MountTest {
   void readOnlyMountsGoAnywhereSensibleAndStayReadOnly() throws IOException {
     Files.writeString(outside.resolve("secret"), "host");
     onHost(
-        "mkdir -m 755 open; mkdir -m 700 closed; echo a >open/a; chmod 644 open/a; echo b"
+        "mkdir -m 777 open; mkdir -m 700 closed; echo a >open/a; chmod 644 open/a; echo b"
             + " >closed/b; printf '#!/bin/sh\n"
             + "echo c\n"
             + "' >closed/c; chmod 700 closed/c; ln -s \"$1/secret\" open/link");
@@ -83,7 +83,7 @@ class MountTest {
       }
       assertThat(run(session, "cd /mnt/a*/all; cat open/a closed/b; closed/c; ls"))
           .isEqualTo("a\nb\nc\nclosed\nopen\n");
-      assertThat(session.exec("echo >/mnt/a*/all/closed/b").stderr()).contains("Read-only");
+      assertThat(session.exec("echo >/mnt/a*/all/open/new").stderr()).contains("Read-only");
       assertThat(session.exec("cat /data/link").stderr()).contains("No such file");
       assertThat(session.exec("ls /run/host").stderr()).contains("Permission denied");
       assertThat(session.exec("mkdir /mnt/new /usr/share/new/x").stderr().lines()).hasSize(2);
@@ -121,7 +121,7 @@ class MountTest {
     SandboxSession session = sandboxes.open(writable().build());
     try (session) {
       assertThat(session.syncMounts().changed()).isZero();
-      assertThat(run(session, "git status --porcelain")).isEmpty();
+      assertThat(run(session, "git --no-optional-locks status --porcelain")).isEmpty();
       run(session, "echo 2 >edit");
       assertThat(session.syncMounts()).hasToString("1 changed, 0 left out");
       assertThat(source.resolve("edit")).hasContent("2");
@@ -225,6 +225,8 @@ class MountTest {
             .build();
     try (SandboxSession session = sandboxes.open(spec)) {
       run(session, "cp in/repo/docs/reference in/repo/b; mv in away; mkdir -p in/repo");
+// A paused session is synced too.
+session.pause();
     }
     assertThat(CacheFixture.tree(source)).containsExactly("a", "b", "docs");
   }

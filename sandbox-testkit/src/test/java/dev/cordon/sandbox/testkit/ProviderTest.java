@@ -46,6 +46,14 @@ class ProviderTest extends Fixture {
   }
 
   @Test
+  void aSyncFindsNoChangeAndNeedsALiveSession() {
+    FakeSession session = open();
+    assertThat(session.syncMounts()).hasToString("0 changed, 0 left out");
+    session.close();
+    assertThatThrownBy(session::syncMounts).hasMessageContaining("The session has ended");
+  }
+
+  @Test
   void callsAndRunningProcessesHoldOffTheIdleLimit() {
     sandboxes.onCommand("work").delay(ofMinutes(5));
     FakeSession session = open(Limits.builder().idle(ofMinutes(1)));

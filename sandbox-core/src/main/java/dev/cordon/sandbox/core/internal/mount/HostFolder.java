@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.mount;
 
+import java.nio.file.NoSuchFileException;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import dev.cordon.sandbox.core.internal.RawPaths;
@@ -64,6 +65,14 @@ final class HostFolder {
             }
             visitor.visit(path, attributes);
             return FileVisitResult.CONTINUE;
+          }
+
+          @Override
+          public FileVisitResult visitFileFailed(Path file, IOException e) throws IOException {
+            if (e instanceof NoSuchFileException && !file.equals(root)) {
+              return FileVisitResult.CONTINUE;
+            }
+            throw e;
           }
         });
   }

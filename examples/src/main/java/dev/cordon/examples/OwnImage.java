@@ -1,0 +1,28 @@
+package dev.cordon.examples;
+
+import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.Mount;
+import java.nio.file.Path;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.Sandboxes;
+
+/** Runs a repository's tests in an image of the application's choosing. */
+public final class OwnImage {
+  private OwnImage() {}
+
+  /** Takes the image's reference and the repository's folder. */
+  public static void main(String[] args) {
+    SandboxSpec spec =
+        SandboxSpec.builder()
+            .agent("coder")
+            .image(args[0])
+            .mount(Mount.writable(Path.of(args[1]), "/workspace"))
+            .build();
+    try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build();
+        SandboxSession session = sandboxes.open(spec)) {
+      System.out.println(session.exec("python3 -m unittest").stderr());
+      System.out.println(session.syncMounts());
+    }
+  }
+}
