@@ -58,18 +58,19 @@ def _act_as(user: int) -> None:
 def _seed_workspace(workload: int) -> None:
     import shutil
 
-    os.chdir(HOST + "/seed")
-    _act_as(workload)
+    # As root, so that the trace does not take these files for the workload's doing.
+    os.chown("/workspace", 0, 0)
     try:
-        shutil.copytree(".", "/workspace", symlinks=True, dirs_exist_ok=True)
+        shutil.copytree(HOST + "/seed", "/workspace", symlinks=True, dirs_exist_ok=True)
     except shutil.Error as errors:
         raise OSError(
             "The image's WorkingDir could not be copied into /workspace. It must fit in the disk"
             f" limit. {errors.args[0][0][2]}"
         ) from None
-    finally:
-        _act_as(0)
-        os.chdir("/")
+    for folder, folders, files in os.walk("/workspace", topdown=False):
+        for name in folders + files:
+            os.lchown(f"{folder}/{name}", workload, workload)
+    os.chown("/workspace", workload, workload)
 
 
 def _make_mount_point(target: str, workload: int) -> None:

@@ -1,15 +1,16 @@
 package dev.cordon.sandbox;
 
-import java.nio.file.Files;
-import java.io.IOException;
-import java.util.List;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 import static dev.cordon.sandbox.Refusals.assertInvalid;
 import static dev.cordon.sandbox.Refusals.assertRefused;
 import static dev.cordon.sandbox.SandboxException.Code.EXCEEDS_CEILING;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class MountCeilingTest {
   @TempDir Path folder;
@@ -23,7 +24,8 @@ class MountCeilingTest {
     Ceiling ceiling = Ceiling.builder().image("example.com/python:3").build();
     assertThat(ceiling.admit(spec().build()).image()).isEmpty();
     assertThat(ceiling.admit(spec().image("example.com/python:3").build()).image()).isPresent();
-    assertRefused(EXCEEDS_CEILING, () -> ceiling.admit(spec().image("example.com/python:31").build()))
+    assertRefused(
+            EXCEEDS_CEILING, () -> ceiling.admit(spec().image("example.com/python:31").build()))
         .contains("python:31");
   }
 
@@ -34,11 +36,13 @@ class MountCeilingTest {
     Path other = Files.createDirectory(top.resolve("data2"));
     Path out = Files.createSymbolicLink(top.resolve("data/out"), other);
     Path in = Files.createSymbolicLink(top.resolve("in"), inner);
-    Ceiling ceiling = Ceiling.builder().readOnlyMount(top.resolve("data")).writableMount(in).build();
+    Ceiling ceiling =
+        Ceiling.builder().readOnlyMount(top.resolve("data")).writableMount(in).build();
 
     assertThat(ceiling.admit(spec().mount(Mount.writable(in, "a")).build()).mounts())
         .containsExactly(Mount.writable(inner, "a"));
-    assertThat(ceiling.admit(spec().mount(Mount.readOnly(top.resolve("data"), "a")).build()).mounts())
+    assertThat(
+            ceiling.admit(spec().mount(Mount.readOnly(top.resolve("data"), "a")).build()).mounts())
         .hasSize(1);
     for (Mount mount :
         List.of(
@@ -56,7 +60,8 @@ class MountCeilingTest {
   void aRegionCanBeDemanded() {
     Ceiling ceiling = Ceiling.builder().region("eu").build();
     Capabilities.Builder backend =
-        Capabilities.builder("b", Capabilities.Isolation.VIRTUAL_MACHINE, Capabilities.Enforcement.REMOTE);
+        Capabilities.builder(
+            "b", Capabilities.Isolation.VIRTUAL_MACHINE, Capabilities.Enforcement.REMOTE);
     assertRefused(EXCEEDS_CEILING, () -> ceiling.admit(backend.build())).contains("region eu");
     assertRefused(EXCEEDS_CEILING, () -> ceiling.admit(backend.region("us").build()));
     ceiling.admit(backend.region("EU").build());

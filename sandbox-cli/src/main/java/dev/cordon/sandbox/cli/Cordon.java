@@ -17,7 +17,8 @@ import picocli.CommandLine.ScopeType;
       RunCommand.class,
       McpCommand.class,
       DoctorCommand.class,
-      AuditCommand.class, ImagesCommand.class,
+      AuditCommand.class,
+      ImagesCommand.class,
       ProveCommand.class
     })
 public final class Cordon {

@@ -1,21 +1,21 @@
 package dev.cordon.sandbox.cli;
 
-import dev.cordon.sandbox.gvisor.CachedImage;
-import java.util.function.Consumer;
-import java.time.Duration;
-import dev.cordon.sandbox.gvisor.Gvisor;
-import java.util.Locale;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import dev.cordon.sandbox.gvisor.PullProgress;
-import dev.cordon.sandbox.core.internal.policy.Quantities;
-import dev.cordon.sandbox.gvisor.internal.image.Reference;
 import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.core.internal.policy.Quantities;
+import dev.cordon.sandbox.gvisor.CachedImage;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.gvisor.PullProgress;
+import dev.cordon.sandbox.gvisor.internal.image.Reference;
 import dev.cordon.sandbox.internal.Text;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Locale;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import java.time.temporal.ChronoUnit;
 
 @Command(name = "images", description = "Pulls, lists and prunes OCI images.")
 final class ImagesCommand {

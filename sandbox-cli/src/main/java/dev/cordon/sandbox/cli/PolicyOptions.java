@@ -1,13 +1,13 @@
 package dev.cordon.sandbox.cli;
 
-import dev.cordon.sandbox.Mount;
-import dev.cordon.sandbox.internal.Require;
-import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.AuditSinks;
+import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.PolicyFile;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,7 +47,8 @@ final class PolicyOptions {
   private List<String> mounts = new ArrayList<>();
 
   Sandboxes sandboxes() {
-    Sandboxes.Builder sandboxes = Sandboxes.builder(Gvisor.builder().onPull(ImagesCommand.progress()).build());
+    Sandboxes.Builder sandboxes =
+        Sandboxes.builder(Gvisor.builder().onPull(ImagesCommand.progress()).build());
     return (audit == null ? sandboxes : sandboxes.audit(AuditSinks.jsonLines(audit))).build();
   }
 

@@ -82,7 +82,9 @@ class CordonTest {
   void mountsAreReadOnlyUnlessAskedAndChangesComeBack() throws Exception {
     Files.writeString(Files.createDirectory(folder.resolve("a")).resolve("f"), "text");
     Files.createDirectory(folder.resolve("b"));
-    Run run = cordon("run", "--mount", "a:/a", "--mount", "b:b:rw", "sh", "-c", "cp /a/f b && ! rm -f /a/f");
+    Run run =
+        cordon(
+            "run", "--mount", "a:/a", "--mount", "b:b:rw", "sh", "-c", "cp /a/f b && ! rm -f /a/f");
     assertThat(run.code).as(run.err).isZero();
     assertThat(folder.resolve("b/f")).hasContent("text");
     assertThat(cordon("run", "--mount", "a:rw", "true").err).contains("SRC:DST");
@@ -100,7 +102,8 @@ class CordonTest {
     assertThat(tar.directory(folder.toFile()).start().waitFor()).isZero();
 
     assertThat(cordon("images", "pull", "docker-archive:empty.tar").err).contains("no Python 3.9");
-    assertThat(cordon("run", "--image", "docker-archive:empty.tar", "true").err).contains("no Python 3.9");
+    assertThat(cordon("run", "--image", "docker-archive:empty.tar", "true").err)
+        .contains("no Python 3.9");
     String listed = cordon("images", "list").out;
     assertThat(listed).startsWith("sha256:").endsWith("/empty.tar\n");
     assertThat(cordon("images", "prune")).isEqualTo(new Run(0, listed, ""));

@@ -1,18 +1,19 @@
 package dev.cordon.sandbox.core;
 
-import dev.cordon.sandbox.Capabilities;
-import dev.cordon.sandbox.Ceiling;
-import org.junit.jupiter.params.provider.CsvSource;
-import java.nio.file.Files;
-import java.io.IOException;
-import dev.cordon.sandbox.Mount;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.nio.file.Path;
-import dev.cordon.sandbox.SandboxSpec;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.Mount;
+import dev.cordon.sandbox.SandboxSpec;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The keys that say where a sandbox runs, and on what. */
 class PolicyFileMachineTest {
@@ -54,7 +55,10 @@ class PolicyFileMachineTest {
   void aCeilingPermitsWhatItNames() throws IOException {
     Ceiling ceiling =
         PolicyFile.readCeiling(
-            file("images: [example.com/a:1]\nmounts: [{source: r}, {source: w, writable: yes}]\nregion: eu"));
+            file(
+                "images: [example.com/a:1]\n"
+                    + "mounts: [{source: r}, {source: w, writable: yes}]\n"
+                    + "region: eu"));
     SandboxSpec.Builder spec =
         SandboxSpec.builder()
             .agent("a")
@@ -63,9 +67,12 @@ class PolicyFileMachineTest {
             .mount(Mount.writable(folder.resolve("w"), "w"));
     assertThat(ceiling.admit(spec.build()).mounts()).hasSize(2);
     spec.image("example.com/a:2").mount(Mount.writable(folder.resolve("r"), "x"));
-    assertThatThrownBy(() -> ceiling.admit(spec.build())).hasMessageContainingAll("a:2", "writing to");
+    assertThatThrownBy(() -> ceiling.admit(spec.build()))
+        .hasMessageContainingAll("a:2", "writing to");
     Capabilities local =
-        Capabilities.builder("b", Capabilities.Isolation.SHARED_KERNEL, Capabilities.Enforcement.WATCHDOG).build();
+        Capabilities.builder(
+                "b", Capabilities.Isolation.SHARED_KERNEL, Capabilities.Enforcement.WATCHDOG)
+            .build();
     assertThatThrownBy(() -> ceiling.admit(local)).hasMessageContaining("region eu");
   }
 

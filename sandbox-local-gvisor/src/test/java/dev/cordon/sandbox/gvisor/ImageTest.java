@@ -1,7 +1,6 @@
 package dev.cordon.sandbox.gvisor;
 
-import javax.crypto.spec.SecretKeySpec;
-import dev.cordon.sandbox.Snapshot;
+import java.util.HashSet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,6 +11,7 @@ import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import java.io.IOException;
@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import javax.crypto.spec.SecretKeySpec;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -78,7 +79,9 @@ class ImageTest {
       }
       Gvisor backend = gvisor(site).image(passing).build();
       try (Sandboxes sandboxes = Sandboxes.builder(backend).audit(events::add).build()) {
-        exercise(sandboxes, Site.SPEC.toBuilder(), backend.images());
+        List<String> before = CacheFixture.tree(folder.resolve("cache/v1/images"));
+exercise(sandboxes, Site.SPEC.toBuilder(), backend.images());
+assertThat(new HashSet<>(before).containsAll(CacheFixture.tree(folder.resolve("cache/v1/images")))).as("The sandbox added nothing to the cached image").isTrue();
       }
       assertThat(events.get(0).details().get("image")).startsWith(passing + " (sha256:");
       assertThat(events.get(0).details().get("mounts")).contains(":/data", ":/srv/app/out:rw");
@@ -128,13 +131,15 @@ class ImageTest {
         assertThat(result.stdout())
             .as(result.stderr())
             .isEqualTo("/srv/app\nfrom the image\nhello there\nnamedopen private");
-        assertThat(result.stderr().lines()).hasSize(2).allMatch(line -> line.contains("cannot create"));
+        assertThat(result.stderr().lines())
+            .hasSize(2)
+            .allMatch(line -> line.contains("cannot create"));
         assertThat(session.files().readString("made")).isEqualTo("made\n");
         assertThat(session.files().readString("out/" + NAME)).isEqualTo("beforeafter");
         CodeResult cell =
             session.runCode(
                 "import os\nprint(os.getcwd(), os.getuid(), os.path.exists('/usr/bin/git'))");
-        assertThat(cell.text()).isEqualTo("/srv/app 1000 False\n");
+        assertThat(cell.stdout()).as(cell.explanation() + cell.stderr()).isEqualTo("/srv/app 1000 False\n");
         assertThat(images.prune(Duration.ZERO))
             .noneMatch(i -> i.references().toString().contains("agents/"));
       }
@@ -165,7 +170,8 @@ class ImageTest {
   @Test
   void aSnapshotKeepsItsWorkingDirAndReadOnlyMounts(@TempDir Path source) throws IOException {
     Files.writeString(source.resolve("a"), "mounted");
-    Snapshot snapshot = Snapshot.at(folder.resolve("saved"), new SecretKeySpec(new byte[32], "AES"));
+    Snapshot snapshot =
+        Snapshot.at(folder.resolve("saved"), new SecretKeySpec(new byte[32], "AES"));
     SandboxSpec.Builder spec = Site.SPEC.toBuilder().mount(Mount.readOnly(source, "/data"));
     try (Site site = new Site();
         Sandboxes sandboxes = Sandboxes.builder(gvisor(site).image(reference).build()).build()) {
@@ -174,7 +180,8 @@ class ImageTest {
         session.save(snapshot);
       }
       try (SandboxSession session = sandboxes.open(spec.from(snapshot).build())) {
-        assertThat(session.exec("pwd; cat copy /data/a").stdout()).isEqualTo("/srv/app\nmountedmounted");
+        assertThat(session.exec("pwd; cat copy /data/a").stdout())
+            .isEqualTo("/srv/app\nmountedmounted");
       }
     }
   }

@@ -120,7 +120,9 @@ class LayerTest extends CacheFixture {
             new TestLayer().file(".wh...", ""),
             new TestLayer().link("loop", "loop").file("loop/a", ""),
             new TestLayer().file("d/".repeat(300) + "deep", ""),
-            new TestLayer().add("name", (byte) 'L', 0, "", new byte[300_000], 0).file("long", ""))) {
+            new TestLayer()
+                .add("name", (byte) 'L', 0, "", new byte[300_000], 0)
+                .file("long", ""))) {
       assertThat(refusalOf(layout(TestImage.of(TestLayer.withDummyPython(), layer))))
           .contains("Layer 2 of 2 was refused");
       assertUntouched(outside);

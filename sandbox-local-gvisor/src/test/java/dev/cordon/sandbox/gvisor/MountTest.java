@@ -74,7 +74,7 @@ class MountTest {
             + "echo c\n"
             + "' >closed/c; chmod 700 closed/c; ln -s \"$1/secret\" open/link");
     SandboxSpec.Builder spec = Site.SPEC.toBuilder().mount(Mount.readOnly(source, "/mnt/a b/all"));
-    List<String> targets = List.of("/data", "in/deep", "/usr/share/new/data", "/tmp/x", "/etc/app");
+    List<String> targets = List.of("/data", "in/deep", "/usr/share/doc", "/tmp/x", "/etc/app");
     targets.forEach(target -> spec.mount(Mount.readOnly(source.resolve("open"), target)));
     try (SandboxSession session = sandboxes.open(spec.build())) {
       for (String target : targets) {
@@ -83,14 +83,14 @@ class MountTest {
       }
       assertThat(run(session, "cd /mnt/a*/all; cat open/a closed/b; closed/c; ls"))
           .isEqualTo("a\nb\nc\nclosed\nopen\n");
-      assertThat(session.exec("echo >/mnt/a*/all/open/new").stderr()).contains("Read-only");
+      assertThat(session.exec("echo >'/mnt/a b/all/open/new'").stderr()).contains("Read-only");
       assertThat(session.exec("cat /data/link").stderr()).contains("No such file");
       assertThat(session.exec("ls /run/host").stderr()).contains("Permission denied");
-      assertThat(session.exec("mkdir /mnt/new /usr/share/new/x").stderr().lines()).hasSize(2);
+      assertThat(session.exec("mkdir /mnt/new /mnt/a*/x").stderr().lines()).hasSize(2);
       onHost("echo later >open/later; chmod 644 open/later");
       assertThat(run(session, "touch in/beside; cat /data/later")).isEqualTo("later\n");
     }
-    assertThat(Path.of("/usr/share/new")).doesNotExist();
+    
   }
 
   @Test
@@ -102,7 +102,9 @@ class MountTest {
       assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> sandboxes.open(spec)))
           .contains("what the sandbox runs on");
     }
-    SandboxSpec state = Site.SPEC.toBuilder().mount(Mount.readOnly(site.folder, "/data")).build();
+    SandboxSpec inUsr = Site.SPEC.toBuilder().mount(Mount.readOnly(source, "/usr/share/cordon-test")).build();
+assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> sandboxes.open(inUsr))).contains("new folder");
+SandboxSpec state = Site.SPEC.toBuilder().mount(Mount.readOnly(site.folder, "/data")).build();
     assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> sandboxes.open(state)))
         .contains("overlaps");
     SandboxSpec missing =
@@ -225,8 +227,8 @@ class MountTest {
             .build();
     try (SandboxSession session = sandboxes.open(spec)) {
       run(session, "cp in/repo/docs/reference in/repo/b; mv in away; mkdir -p in/repo");
-// A paused session is synced too.
-session.pause();
+      // A paused session is synced too.
+      session.pause();
     }
     assertThat(CacheFixture.tree(source)).containsExactly("a", "b", "docs");
   }

@@ -1,7 +1,5 @@
 package dev.cordon.sandbox.testkit;
 
-import java.util.Map;
-import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.CodeResult;
@@ -19,6 +17,7 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.internal.Demands;
 import dev.cordon.sandbox.internal.Require;
@@ -26,6 +25,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -77,7 +77,11 @@ public final class FakeSession implements SandboxSession {
                 AuditEvent.Type.SESSION_OPENED,
                 "backend",
                 backend,
-                "image", spec.image().orElse("default"), "mounts", spec.mounts(), "allow",
+                "image",
+                spec.image().orElse("default"),
+                "mounts",
+                spec.mounts(),
+                "allow",
                 spec.allowlist(),
                 "limits",
                 spec.limits());

@@ -44,7 +44,8 @@ public final class GvisorDriver implements Driver {
             found.warden.enforcement())
         .features(
             Capabilities.Feature.WORKLOAD_AUDIT,
-            Capabilities.Feature.SNAPSHOTS, Capabilities.Feature.MOUNTS,
+            Capabilities.Feature.SNAPSHOTS,
+            Capabilities.Feature.MOUNTS,
             Capabilities.Feature.PRIVATE_NETWORKS)
         .build();
   }
@@ -54,7 +55,7 @@ public final class GvisorDriver implements Driver {
     Root root = root(boot, events);
     try {
       Installation found = installation();
-return launch(found, boot, root, checkpointOf(found, boot, root), false, events);
+      return launch(found, boot, root, checkpointOf(found, boot, root), false, events);
     } catch (RuntimeException | Error e) {
       root.release().run();
       throw e;
@@ -71,31 +72,32 @@ return launch(found, boot, root, checkpointOf(found, boot, root), false, events)
     return Root.of(found.image, found.python);
   }
 
-  
-
   @Override
   public Machine restore(Boot boot, InputStream saved, Machine.Events events) throws IOException {
     Installation found = installation();
     Root root = root(boot, events);
-CheckpointFolder checkpoint = checkpointOf(found, boot, root);
+    CheckpointFolder checkpoint = checkpointOf(found, boot, root);
     try {
       checkpoint.readFrom(saved);
       return launch(found, boot, root, checkpoint, true, events);
     } catch (IOException | RuntimeException e) {
       root.release().run();
-checkpoint.close();
+      checkpoint.close();
       throw e;
     }
   }
 
   private static CheckpointFolder checkpointOf(Installation found, Boot boot, Root root) {
     return new CheckpointFolder(
-        found.warden.folder().resolve(boot.id() + ".restore"), root.name().orElse("the host's image"));
+        found.warden.folder().resolve(boot.id() + ".restore"),
+        root.name().orElse("the host's image"));
   }
 
   private Machine launch(
       Installation found,
-      Boot boot, Root root, CheckpointFolder checkpoint,
+      Boot boot,
+      Root root,
+      CheckpointFolder checkpoint,
       boolean restoring,
       Machine.Events events) {
     Limits limits = boot.limits();
@@ -117,8 +119,12 @@ checkpoint.close();
     if (restoring) {
       launch.with("restore", checkpoint.path().toString());
     }
-    Layout.describe(launch, root, boot.mounts(), () -> List.of(Prerequisites.stateFolder(options), options.images().folder()));
-return GvisorMachine.launch(
+    Layout.describe(
+        launch,
+        root,
+        boot.mounts(),
+        () -> List.of(Prerequisites.stateFolder(options), options.images().folder()));
+    return GvisorMachine.launch(
         found.warden, launch, root, checkpoint, limits.lifetime(), events, this::sweep);
   }
 

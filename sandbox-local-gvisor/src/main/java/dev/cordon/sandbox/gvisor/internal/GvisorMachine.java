@@ -18,8 +18,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 
 /** One gVisor sandbox, which the warden runs and this JVM talks to directly. */
@@ -46,8 +46,13 @@ final class GvisorMachine implements Machine {
   private OutputStream input = OutputStream.nullOutputStream();
 
   private GvisorMachine(
-      Warden warden, String id, Root root, CheckpointFolder checkpoint, Events events, Runnable sweep) {
-this.root = root;
+      Warden warden,
+      String id,
+      Root root,
+      CheckpointFolder checkpoint,
+      Events events,
+      Runnable sweep) {
+    this.root = root;
     this.warden = warden;
     this.id = id;
     this.events = events;
@@ -64,11 +69,14 @@ this.root = root;
 
   static GvisorMachine launch(
       Warden warden,
-      Message launch, Root root, CheckpointFolder checkpoint,
+      Message launch,
+      Root root,
+      CheckpointFolder checkpoint,
       Duration lifetime,
       Events events,
       Runnable sweep) {
-    GvisorMachine machine = new GvisorMachine(warden, launch.text("id"), root, checkpoint, events, sweep);
+    GvisorMachine machine =
+        new GvisorMachine(warden, launch.text("id"), root, checkpoint, events, sweep);
     warden.listen(machine.id, machine::hear);
     launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", lifetime.plus(LIFETIME_GRACE).toMillis()));

@@ -159,7 +159,13 @@ final class Layout {
         throw refusal(mount, "The image has a file there. Choose another place");
       }
     }
-    // runsc makes up a missing mount point in memory, unless the mount is a bind.
+    if (Files.isDirectory(tree.onHost(target))) {
+      return;
+    }
+    // runsc makes a missing mount point up in memory in the root, but for real in the host's /usr.
+    if (root.sourceByTarget().keySet().stream().anyMatch(target::startsWith)) {
+      throw refusal(mount, "It would need a new folder among this machine's programs. Use /data");
+    }
     launch.with("point", RawPaths.text(target));
   }
 

@@ -215,9 +215,9 @@ public final class Supervisor {
   /** Ends the session for the application, while the channel stays open for teardown. */
   public void refuseCalls(EndCause cause) {
     refusal = cause;
-// Teardown counts as a call, so that the machine does not doze off under it.
-calls.incrementAndGet();
-}
+    // Teardown counts as a call, so that the machine does not doze off under it.
+    calls.incrementAndGet();
+  }
 
   /** Like {@link #use}, for a call that lasts until {@link #endCall}. */
   public void beginCall() {

@@ -25,8 +25,8 @@ import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.StandIns;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
-import dev.cordon.sandbox.internal.Demands;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
+import dev.cordon.sandbox.internal.Demands;
 import dev.cordon.sandbox.internal.Require;
 import java.lang.ref.Cleaner;
 import java.time.Duration;
@@ -149,7 +149,7 @@ final class SessionHandle implements SandboxSession {
   public SyncReport syncMounts() {
     Supervisor supervisor = session.guest().supervisor();
     supervisor.useAwake();
-supervisor.beginCall();
+    supervisor.beginCall();
     try {
       SyncReport report = tether.during(session.mirrors()::sync);
       if (Thread.currentThread().isInterrupted()) {

@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.core.internal.mount;
 
-import java.nio.file.NoSuchFileException;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import dev.cordon.sandbox.core.internal.RawPaths;
@@ -8,6 +7,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.StandardCopyOption;
