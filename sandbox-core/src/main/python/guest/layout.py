@@ -58,7 +58,7 @@ def _act_as(user: int) -> None:
 def _seed_workspace(workload: int) -> None:
     import shutil
 
-    # As root, so that the trace does not take these files for the workload's doing.
+    # As root, since the workload may not look under HOST.
     os.chown("/workspace", 0, 0)
     try:
         shutil.copytree(HOST + "/seed", "/workspace", symlinks=True, dirs_exist_ok=True)

@@ -173,7 +173,8 @@ final class Translator {
     String name = open.text(6);
     String folder = open.number(4) == AT_FDCWD ? context.text(8) : open.text(5);
     String path = name.startsWith("/") ? name : (folder.equals("/") ? "" : folder) + "/" + name;
-    if (caller.uid == SUPERVISOR && SUPERVISORS_FILES.matcher(path).matches()) {
+    // Until its first file, the supervisor is laying out the workspace and there is no workload.
+if (caller.uid == SUPERVISOR && (!sawFirstEvent || SUPERVISORS_FILES.matcher(path).matches())) {
       sawFirstEvent |= announced && path.equals(FIRST_FILE);
       return;
     }
