@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.gvisor;
 
-import java.util.HashSet;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -18,6 +17,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import javax.crypto.spec.SecretKeySpec;
@@ -80,8 +80,12 @@ class ImageTest {
       Gvisor backend = gvisor(site).image(passing).build();
       try (Sandboxes sandboxes = Sandboxes.builder(backend).audit(events::add).build()) {
         List<String> before = CacheFixture.tree(folder.resolve("cache/v1/images"));
-exercise(sandboxes, Site.SPEC.toBuilder(), backend.images());
-assertThat(new HashSet<>(before).containsAll(CacheFixture.tree(folder.resolve("cache/v1/images")))).as("The sandbox added nothing to the cached image").isTrue();
+        exercise(sandboxes, Site.SPEC.toBuilder(), backend.images());
+        assertThat(
+                new HashSet<>(before)
+                    .containsAll(CacheFixture.tree(folder.resolve("cache/v1/images"))))
+            .as("The sandbox added nothing to the cached image")
+            .isTrue();
       }
       assertThat(events.get(0).details().get("image")).startsWith(passing + " (sha256:");
       assertThat(events.get(0).details().get("mounts")).contains(":/data", ":/srv/app/out:rw");
@@ -139,7 +143,9 @@ assertThat(new HashSet<>(before).containsAll(CacheFixture.tree(folder.resolve("c
         CodeResult cell =
             session.runCode(
                 "import os\nprint(os.getcwd(), os.getuid(), os.path.exists('/usr/bin/git'))");
-        assertThat(cell.stdout()).as(cell.explanation() + cell.stderr()).isEqualTo("/srv/app 1000 False\n");
+        assertThat(cell.stdout())
+            .as(cell.explanation() + cell.stderr())
+            .isEqualTo("/srv/app 1000 False\n");
         assertThat(images.prune(Duration.ZERO))
             .noneMatch(i -> i.references().toString().contains("agents/"));
       }

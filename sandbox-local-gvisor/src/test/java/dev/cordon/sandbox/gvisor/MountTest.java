@@ -90,7 +90,6 @@ class MountTest {
       onHost("echo later >open/later; chmod 644 open/later");
       assertThat(run(session, "touch in/beside; cat /data/later")).isEqualTo("later\n");
     }
-    
   }
 
   @Test
@@ -102,9 +101,11 @@ class MountTest {
       assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> sandboxes.open(spec)))
           .contains("what the sandbox runs on");
     }
-    SandboxSpec inUsr = Site.SPEC.toBuilder().mount(Mount.readOnly(source, "/usr/share/cordon-test")).build();
-assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> sandboxes.open(inUsr))).contains("new folder");
-SandboxSpec state = Site.SPEC.toBuilder().mount(Mount.readOnly(site.folder, "/data")).build();
+    SandboxSpec inUsr =
+        Site.SPEC.toBuilder().mount(Mount.readOnly(source, "/usr/share/cordon-test")).build();
+    assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> sandboxes.open(inUsr)))
+        .contains("new folder");
+    SandboxSpec state = Site.SPEC.toBuilder().mount(Mount.readOnly(site.folder, "/data")).build();
     assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> sandboxes.open(state)))
         .contains("overlaps");
     SandboxSpec missing =

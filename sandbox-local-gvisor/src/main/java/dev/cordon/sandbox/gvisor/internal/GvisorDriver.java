@@ -3,8 +3,8 @@ package dev.cordon.sandbox.gvisor.internal;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.core.internal.backend.Machine;
 import dev.cordon.sandbox.core.internal.channel.Message;
@@ -13,8 +13,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
-import java.util.Optional;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Starts gVisor sandboxes through one warden, which it starts when first needed. */

@@ -174,7 +174,7 @@ final class Translator {
     String folder = open.number(4) == AT_FDCWD ? context.text(8) : open.text(5);
     String path = name.startsWith("/") ? name : (folder.equals("/") ? "" : folder) + "/" + name;
     // Until its first file, the supervisor is laying out the workspace and there is no workload.
-if (caller.uid == SUPERVISOR && (!sawFirstEvent || SUPERVISORS_FILES.matcher(path).matches())) {
+    if (caller.uid == SUPERVISOR && (!sawFirstEvent || SUPERVISORS_FILES.matcher(path).matches())) {
       sawFirstEvent |= announced && path.equals(FIRST_FILE);
       return;
     }
