@@ -1,11 +1,11 @@
 package dev.cordon.examples;
 
-import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.Mount;
-import java.nio.file.Path;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.nio.file.Path;
 
 /** Runs a repository's tests in an image of the application's choosing. */
 public final class OwnImage {
