@@ -12,6 +12,7 @@ import fcntl
 import os
 import struct
 
+import layout
 from eventloop import Loop
 from fileworker import FileWorker
 from groups import Group, Tree, write
@@ -188,7 +189,7 @@ class _Spawner:
         os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)
         os.setresuid(WORKLOAD, WORKLOAD, WORKLOAD)
         try:
-            os.chdir(request.raw("cwd"))
+            os.chdir(layout.start if request.has("usualCwd") else request.raw("cwd"))
         except OSError as error:
             name = errno.errorcode.get(error.errno or 0, "EIO")
             self._report("failed", task=task, step="cwd", errno=name, text=error.strerror or "")

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Host;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
@@ -312,6 +313,10 @@ public final class SandboxSpec {
 
     /** Lets the sandbox see a folder of this machine. */
     public Builder mount(Mount mount) {
+      Require.that(
+          mounts.stream().noneMatch(other -> other.target().equals(mount.target())),
+          "Two mounts are at " + Text.quote(mount.target()) + ". Give each a place of its own.");
+      Require.that(mounts.size() < 64, "A spec can have 64 mounts. Mount a folder above some.");
       mounts.add(mount);
       return this;
     }
@@ -340,6 +345,11 @@ public final class SandboxSpec {
     /** Refuses a backend that was not set up as being in this region. Case is ignored. */
     public Builder region(String region) {
       this.region = Require.name(region, "A region's name");
+      return this;
+    }
+
+    Builder withoutMounts() {
+      mounts.clear();
       return this;
     }
 

@@ -18,6 +18,7 @@ import picocli.CommandLine.ScopeType;
       McpCommand.class,
       DoctorCommand.class,
       AuditCommand.class,
+      ImagesCommand.class,
       ProveCommand.class
     })
 public final class Cordon {

@@ -18,6 +18,7 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.internal.Demands;
 import dev.cordon.sandbox.internal.Require;
@@ -25,6 +26,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
@@ -76,6 +78,10 @@ public final class FakeSession implements SandboxSession {
                 AuditEvent.Type.SESSION_OPENED,
                 "backend",
                 backend,
+                "image",
+                spec.image().orElse("default"),
+                "mounts",
+                spec.mounts(),
                 "allow",
                 spec.allowlist(),
                 "limits",
@@ -199,6 +205,13 @@ public final class FakeSession implements SandboxSession {
   @Override
   public ForwardedPort forward(int sandboxPort, int localPort) {
     return machine.ports.forward(sandboxPort, localPort);
+  }
+
+  /** Reports no change, since a fake neither reads nor writes the folders of mounts. */
+  @Override
+  public SyncReport syncMounts() {
+    machine.use();
+    return SyncReport.of(0, Map.of());
   }
 
   @Override

@@ -20,6 +20,7 @@ record Activity(int id, String name) {
       case CODE_STARTED -> new Activity(1, "Execute");
       case CODE_ENDED -> new Activity(OTHER, "Finish");
       case FILE_CALL -> ofFileCall(details.text("operation", ""));
+      case MOUNT_SYNCED -> new Activity(3, "Update");
       case FILE_OPENED -> new Activity(14, "Open");
       case CONNECTION, CONNECTION_ATTEMPTED, FORWARDED_CONNECTION -> ofConnection(details);
       case FORWARD_OPENED -> new Activity(7, "Listen");

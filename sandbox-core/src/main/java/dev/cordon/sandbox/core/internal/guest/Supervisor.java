@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** The JVM's line to one supervisor, and the reason when that line has gone dead. */
 public final class Supervisor {
   private static final String CORE =
-      "lean channel linux groups fileworker spawner spawning machine task tasks network supervisor";
+      "lean channel linux groups mirror fileworker layout spawner spawning machine task tasks network supervisor";
   public static final PythonProgram PROGRAM =
       new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
   private static final PythonProgram ENCLOSING =
@@ -47,6 +47,7 @@ public final class Supervisor {
 
   private final Set<String> loaded = new HashSet<>();
   private volatile @Nullable CompletableFuture<Boolean> rested;
+  private volatile @Nullable EndCause refusal;
   private volatile long lastUsed = System.nanoTime();
 
   /** {@code ended} must complete soon after the channel closes. */
@@ -217,16 +218,27 @@ public final class Supervisor {
     if (channel.isClosed()) {
       throw ended.join().exception();
     }
+    EndCause cause = refusal;
+    if (cause != null) {
+      throw cause.exception();
+    }
     lastUsed = System.nanoTime();
   }
 
+  /** Ends the session for the application, while the channel stays open for teardown. */
+  public void refuseCalls(EndCause cause) {
+    refusal = cause;
+    // Teardown counts as a call, so that the machine does not doze off under it.
+    calls.incrementAndGet();
+  }
+
   /** Like {@link #use}, for a call that lasts until {@link #endCall}. */
-  void beginCall() {
+  public void beginCall() {
     use();
     calls.incrementAndGet();
   }
 
-  void endCall() {
+  public void endCall() {
     lastUsed = System.nanoTime();
     calls.decrementAndGet();
   }
@@ -246,7 +258,7 @@ public final class Supervisor {
     return ended.join().exception();
   }
 
-  Channel channel() {
+  public Channel channel() {
     return channel;
   }
 }

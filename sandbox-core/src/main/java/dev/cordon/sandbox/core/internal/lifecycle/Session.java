@@ -19,6 +19,7 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.egress.Gateway;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.core.internal.guest.Forwards;
+import dev.cordon.sandbox.core.internal.mount.Mirrors;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -56,6 +57,8 @@ final class Session implements Guest.Owner, Gateway.Observer {
   private final Gateway gateway;
   private final Lease lease;
   private final Forwards forwards;
+  private final Mirrors mirrors;
+  private final Salvage salvage;
   private volatile boolean opened;
 
   Session(
@@ -87,6 +90,8 @@ final class Session implements Guest.Owner, Gateway.Observer {
             guest.supervisor()::tell);
     lease = new Lease(spec.limits(), guest.supervisor(), this::end);
     forwards = new Forwards(guest.supervisor(), trail, spec.limits().connections());
+    mirrors = new Mirrors(guest.id(), spec, guest.supervisor().channel(), trail);
+    salvage = new Salvage(guest, mirrors);
   }
 
   /** Boots and binds. If that fails, the session has been torn down by the time this throws. */
@@ -109,6 +114,10 @@ final class Session implements Guest.Owner, Gateway.Observer {
           AuditEvent.Type.SESSION_OPENED,
           "backend",
           backend,
+          "image",
+          machine.image().or(spec::image).orElse("default"),
+          "mounts",
+          spec.mounts(),
           "allow",
           spec.allowlist(),
           "limits",
@@ -119,6 +128,9 @@ final class Session implements Guest.Owner, Gateway.Observer {
       spec.credentials().forEach(gateway.broker()::grant);
       Message bind = binding().with("lifetime", lease.remaining().toMillis());
       guest.supervisor().call(Binding.withFiles(bind, certificates));
+      guest.supervisor().beginCall();
+      mirrors.fill();
+      guest.supervisor().endCall();
       guest.supervisor().use();
       lease.watchIdleness();
       opened = true;
@@ -146,7 +158,11 @@ final class Session implements Guest.Owner, Gateway.Observer {
   void end(EndCause cause) {
     boolean first = firstCause.compareAndSet(null, cause);
     // The first caller may be halfway through, and a later one may count on the doors being shut.
-    guest.shut();
+    if (salvage.follows(cause)) {
+      guest.supervisor().refuseCalls(Objects.requireNonNull(firstCause.get()));
+    } else {
+      salvage.abandon();
+    }
     if (first) {
       gateway.close();
       forwards.close();
@@ -158,9 +174,10 @@ final class Session implements Guest.Owner, Gateway.Observer {
 
   private void tearDown(EndCause suspected, List<String> revoked) {
     Teardown teardown = new Teardown(id(), lease, suspected);
+    salvage.run(suspected);
     teardown.destroy(guest);
     guest.announce(teardown.cause());
-    TeardownReport checked = teardown.check(gateway, forwards);
+    TeardownReport checked = teardown.check(gateway, forwards, salvage);
     onGone.accept(this);
     report.complete(checked);
     if (!checked.isClean()) {
@@ -291,6 +308,10 @@ final class Session implements Guest.Owner, Gateway.Observer {
 
   Forwards forwards() {
     return forwards;
+  }
+
+  Mirrors mirrors() {
+    return mirrors;
   }
 
   Lease lease() {

@@ -67,7 +67,7 @@ final class Teardown {
     }
   }
 
-  TeardownReport check(Gateway gateway, Forwards forwards) {
+  TeardownReport check(Gateway gateway, Forwards forwards, Salvage salvage) {
     TeardownReport.Builder report =
         TeardownReport.builder(id, cause.reason(), cause.explanation())
             .lifetime(lease.age())
@@ -77,6 +77,7 @@ final class Teardown {
       report.limit(cause.limit());
     }
     remains.failures().forEach(report::failure);
+    salvage.problem().ifPresent(found -> report.failure(Check.MOUNTS_SYNCED, found));
     Set<String> unrevoked = gateway.broker().unrevoked(FOR_SOURCES);
     if (!unrevoked.isEmpty()) {
       report.failure(
