@@ -11,8 +11,8 @@ import os
 import stat
 
 import changes
-from lean import Iterator
 import mirror
+from lean import Iterator
 from messages import Message, encode, sized
 
 # With its length, a chunk fills one frame.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 import groups
-import layout
 import linux
 from lean import socket
 from messages import Message
@@ -47,6 +46,7 @@ def complete(boot: Message) -> None:
     """Does what the spawner need not wait for, while that gets ready."""
     if boot.text("enclosure") == "READY":
         _share_disk()
+        layout.arrange(DISK, WORKLOAD)
         state_memory(boot)
 
 

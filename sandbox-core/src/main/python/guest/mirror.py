@@ -8,8 +8,8 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Iterator
 
+from lean import Iterator
 from messages import Message, encode
 
 

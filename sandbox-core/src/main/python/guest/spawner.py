@@ -12,7 +12,6 @@ import fcntl
 import os
 import struct
 
-import layout
 from eventloop import Loop
 from fileworker import FileWorker
 from groups import Group, Tree, write
@@ -189,7 +188,7 @@ class _Spawner:
         os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)
         os.setresuid(WORKLOAD, WORKLOAD, WORKLOAD)
         try:
-            os.chdir(layout.start if request.has("usualCwd") else request.raw("cwd"))
+            os.chdir(request.raw("start") if request.has("usualCwd") else request.raw("cwd"))
         except OSError as error:
             name = errno.errorcode.get(error.errno or 0, "EIO")
             self._report("failed", task=task, step="cwd", errno=name, text=error.strerror or "")

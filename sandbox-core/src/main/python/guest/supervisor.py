@@ -10,6 +10,7 @@ import os
 import sys
 import time
 
+import layout
 import machine
 from channel import Channel, Stream
 from eventloop import Loop
@@ -128,7 +129,7 @@ class Supervisor:
 
     def _bind(self, message: Message) -> None:
         machine.bind(message)
-        self._environment = encode("bind", bound=message.all("env"))
+        self._environment = encode("bind", bound=message.all("env"), start=layout.start)
 
     def _set_lifetime(self, message: Message) -> None:
         self._deadline = time.monotonic() + message.number("lifetime") / 1000 + LIFETIME_GRACE

@@ -58,10 +58,13 @@ abstract class IsolationContract extends ContractPart {
     assertThat(onHost.acceptedConnections()).isZero();
   }
 
-  @Test void thereIsNoVsockWhichNoNetworkNamespaceWouldConfine() {
- assertThat(output(open().exec(Probes.machine("families").build()))).isEqualTo("AF_UNIX\nAF_INET\n"); }
+  @Test
+  void thereIsNoVsockWhichNoNetworkNamespaceWouldConfine() {
+    assertThat(output(open().exec(Probes.machine("families").build())))
+        .isEqualTo("AF_UNIX\nAF_INET\n");
+  }
 
-@Test
+  @Test
   void theWorkloadCannotOpenTheChannel() {
     SandboxSession session = open();
     session.files().write("so that a file worker is running", "");

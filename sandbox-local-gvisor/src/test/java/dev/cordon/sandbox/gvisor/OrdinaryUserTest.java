@@ -41,7 +41,7 @@ class OrdinaryUserTest {
       System.out.println("root: " + ChildJvm.IS_ROOT + ", " + sandboxes.capabilities());
     }
     GvisorContractTest.pooled = false;
-SummaryGeneratingListener listener = new SummaryGeneratingListener();
+    SummaryGeneratingListener listener = new SummaryGeneratingListener();
     PostDiscoveryFilter parts =
         test ->
             FilterResult.includedIf(
@@ -52,7 +52,8 @@ SummaryGeneratingListener listener = new SummaryGeneratingListener();
         .execute(
             LauncherDiscoveryRequestBuilder.request()
                 .selectors(List.of(DiscoverySelectors.selectClass(GvisorContractTest.class)))
-                .filters(parts).configurationParameter("junit.jupiter.execution.parallel.enabled", "true")
+                .filters(parts)
+                .configurationParameter("junit.jupiter.execution.parallel.enabled", "true")
                 .build(),
             listener);
     var summary = listener.getSummary();

@@ -37,7 +37,8 @@ final class Cell {
   final CompletableFuture<Boolean> begun = new CompletableFuture<>();
   final CompletableFuture<Boolean> over = new CompletableFuture<>();
 
-  private final Limits limits; private volatile boolean leftFilesAlone;
+  private final Limits limits;
+  private volatile boolean leftFilesAlone;
   private final Printed stdout;
   private final Printed stderr;
   private final CodeResult.Builder result = CodeResult.builder();
@@ -108,13 +109,16 @@ final class Cell {
 
   /** Takes one of the interpreter's messages. */
   /** Returns whether the interpreter has said that no file of the workspace changed. */
-boolean leftFilesAlone() { return leftFilesAlone; }
+  boolean leftFilesAlone() {
+    return leftFilesAlone;
+  }
 
-void hear(Message message) {
+  void hear(Message message) {
     switch (message.kind()) {
       case "begun" -> begun.complete(true);
       case "display", "value" -> display(message);
-      case "done" -> { leftFilesAlone = message.has("unchanged");
+      case "done" -> {
+        leftFilesAlone = message.has("unchanged");
         done(message);
         stdout.end();
       }

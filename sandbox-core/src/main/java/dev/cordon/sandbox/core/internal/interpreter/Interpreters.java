@@ -121,7 +121,9 @@ public final class Interpreters {
       commands.catchUp();
       CodeResult result =
           cell.result(
-              began.isPresent() && !cell.leftFilesAlone() ? changedSince(began.getAsLong()) : List.of(),
+              began.isPresent() && !cell.leftFilesAlone()
+                  ? changedSince(began.getAsLong())
+                  : List.of(),
               interpreter.hasRun(),
               tellOfLoss(seat));
       log.codeEnded(call, result);

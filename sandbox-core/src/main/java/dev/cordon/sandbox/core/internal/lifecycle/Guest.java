@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
-import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.CodeResult;
+import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxFiles;
@@ -322,7 +322,7 @@ final class Guest implements Channel.Listener, Machine.Events {
                   gateway -> gateway.question(note), () -> channel.note(Message.of("answer")));
       case "resting" -> supervisor.heardRest(note);
       case "exhausted" -> fail(EndCause.limit(Limit.MEMORY, limits()));
-case "starved" -> commands.leftoverStarved();
+      case "starved" -> commands.leftoverStarved();
       case "usage" -> commands.throttled(usage.hear(note));
       default -> throw note.unexpected();
     }

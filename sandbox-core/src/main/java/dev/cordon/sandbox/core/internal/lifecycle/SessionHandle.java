@@ -281,8 +281,12 @@ final class SessionHandle implements SandboxSession {
           session.record(
               AuditEvent.Type.SNAPSHOT_SAVED, "path", snapshot.file(), "expiresAt", expiry);
           session.guest().supervisor().use();
-          try { Snapshots.save(
-              session.guest(), session.spec(), capabilities().runtime(), snapshot, expiry); } catch (SandboxException failure) { throw refused(failure); }
+          try {
+            Snapshots.save(
+                session.guest(), session.spec(), capabilities().runtime(), snapshot, expiry);
+          } catch (SandboxException failure) {
+            throw refused(failure);
+          }
         });
   }
 
@@ -315,11 +319,15 @@ final class SessionHandle implements SandboxSession {
       StandIns.requireSupported(asked.allowlist());
       return ceiling == null ? asked : ceiling.admit(asked);
     } catch (SandboxException refusal) {
-      throw refused(refusal); } }
+      throw refused(refusal);
+    }
+  }
 
-private SandboxException refused(SandboxException refusal) {
- session.record(AuditEvent.Type.CHANGE_REFUSED, "code", refusal.code(), "message", refusal.getMessage());
- return refusal; }
+  private SandboxException refused(SandboxException refusal) {
+    session.record(
+        AuditEvent.Type.CHANGE_REFUSED, "code", refusal.code(), "message", refusal.getMessage());
+    return refusal;
+  }
 
   @Override
   public void onEnd(Consumer<TeardownReport> listener) {

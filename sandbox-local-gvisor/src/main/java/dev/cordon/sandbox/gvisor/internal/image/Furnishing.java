@@ -69,6 +69,7 @@ public final class Furnishing {
         ":x:1000:1000:sandbox:/home/sandbox:/bin/sh");
     root.addAccounts("etc/group", "root:x:0:", ":x:1000:");
     root.link("etc/mtab", Path.of("/proc/self/mounts"));
+    root.link("etc/chromium/policies/managed/cordon.json", Path.of("/run/cordon/chromium.json"));
     root.link("etc/ssl/certs/ca-certificates.crt", Path.of(BUNDLE));
     root.link("etc/ssl/certs/java/cacerts", Path.of(KEY_STORE));
     // Where Alpine, and Red Hat and its kin, keep the same.
