@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 import groups
+import layout
 import linux
 from lean import socket
 from messages import Message

@@ -141,6 +141,7 @@ class _Spawner:
         # The first use of anything after a fork copies its pages, so that is done while waiting.
         _environment_of(Message(encode("run", task=1, env=["A=b"])), {}).get(b"A", b"").split(b":")
         os.stat(os.path.join(b"/", b"proc"))
+        self._report("spare")
 
         data, [(_, _, rights)], _, _ = self._supervisor.recvmsg(64, socket.CMSG_SPACE(16))
         fds = struct.unpack("4i", rights)

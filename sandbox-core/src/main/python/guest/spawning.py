@@ -16,6 +16,7 @@ class Requests:
         self._line = line
         self._hear = hear
         self._serial = 0
+        self._spare_for = 0
         self._unsent: list[tuple[int, list[int]]] = []
         line.setblocking(False)
         loop.on_readable(line.fileno(), self._read)
@@ -28,6 +29,9 @@ class Requests:
         self._unsent.append((self._serial, [request, *stdio]))
         self._flush()
         return self._serial
+
+    def has_spare(self) -> bool:
+        return self._spare_for > self._serial
 
     def _flush(self) -> None:
         while self._unsent:
@@ -49,4 +53,8 @@ class Requests:
             return
         if not data:
             raise SystemExit("The spawner died.")
-        self._hear(Message(data))
+        report = Message(data)
+        if report.kind == "spare":
+            self._spare_for = self._serial + 1
+        else:
+            self._hear(report)

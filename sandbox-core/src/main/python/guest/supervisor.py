@@ -56,6 +56,8 @@ class Supervisor:
             self._tasks.adopt(stream, request)
         elif request.kind == "files":
             self._tasks.serve_files(stream, raw)
+        elif request.kind == "spare":
+            self._tasks.when_a_spare_waits(lambda: stream.note(encode("ok")))
         elif request.kind == "dial":
             from ports import Dial
 

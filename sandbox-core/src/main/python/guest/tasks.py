@@ -10,7 +10,7 @@ import machine
 import spawner
 from channel import END, Channel, Stream
 from groups import Group, Tree
-from lean import signal
+from lean import Callable, signal
 from messages import Message, encode
 from spawning import Requests
 from task import Task, has_disk
@@ -78,6 +78,13 @@ class Tasks:
             os.fchown(fd, spawner.WORKLOAD, spawner.WORKLOAD)
         self._unstarted[self._requests.send(raw, stdio)] = task
         self._keep_sampling()
+
+    def when_a_spare_waits(self, action: Callable[[], None]) -> None:
+        """A machine that is stopped any sooner would have a fork to finish when it wakes."""
+        if self._requests.has_spare():
+            action()
+        else:
+            self._loop.later(0.01, lambda: self.when_a_spare_waits(action))
 
     def is_calm(self) -> bool:
         """Says whether all that exists of the workload is interpreters with no other thread."""

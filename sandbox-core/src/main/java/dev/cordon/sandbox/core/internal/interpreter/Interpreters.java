@@ -102,13 +102,6 @@ public final class Interpreters {
     }
   }
 
-  /** Runs Python for a pool, before there is a session whose call it could be. */
-  public CodeResult preload(String python) {
-    CodeResult result = run(Snippet.python(python).timeout(Duration.ofMinutes(5)).build());
-    log.restartCount();
-    return result;
-  }
-
   private CodeResult run(Seat seat, Cell cell, Snippet snippet) {
     long call = log.codeStarted(snippet);
     try (Commands.Watch watch = commands.watch(cell.outcome)) {

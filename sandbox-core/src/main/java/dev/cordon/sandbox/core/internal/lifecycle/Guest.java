@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Limit;
@@ -97,7 +99,7 @@ final class Guest implements Channel.Listener, Machine.Events {
   private final Heartbeat heartbeat;
   private final Sleep sleep;
   private final Usage usage = new Usage();
-  private final Commands commands;
+  private final CallLog log; private final Commands commands;
   private final SandboxFiles files;
   private final Interpreters interpreters;
   private volatile Owner owner = (guest, cause) -> {};
@@ -113,7 +115,7 @@ final class Guest implements Channel.Listener, Machine.Events {
     this.spec = spec;
     heartbeat = new Heartbeat(channel, () -> fail("The sandbox stopped answering heartbeats."));
     sleep = new Sleep(supervisor, heartbeat, this::machine, () -> owner.remaining());
-    CallLog log = new CallLog((type, details) -> owner.record(type, details));
+    log = new CallLog((type, details) -> owner.record(type, details));
     commands =
         new Commands(
             supervisor, this::limits, log, env -> owner.hide(env), () -> machine().catchUp());
@@ -212,7 +214,7 @@ final class Guest implements Channel.Listener, Machine.Events {
           imports.stream()
               .map(module -> "__import__('" + module + "');")
               .collect(Collectors.joining());
-      CodeResult result = interpreters.preload(code);
+      CodeResult result = interpreters.run(Snippet.python(code).timeout(TIME_TO_BOOT).build());
       if (!result.succeeded()) {
         throw new SandboxException(
             SandboxException.Code.START_FAILED,
@@ -223,7 +225,11 @@ final class Guest implements Channel.Listener, Machine.Events {
                 + ".");
       }
     }
-    sleep.doze(() -> true);
+    // The first of anything is slow in a new kernel. It also shows that the machine works.
+commands.exec(Command.shell("exec true").build());
+log.restartCount();
+supervisor.call(Message.of("spare"));
+sleep.doze(() -> true);
     warmed = true;
   }
 
