@@ -14,7 +14,8 @@ from messages import Message
 OPEN, DATA, END, CREDIT, NOTE, CLOSE = range(1, 7)
 HEADER = struct.Struct(">IBI")
 WINDOW = 512 * 1024
-MAX_DATA = 128 * 1024
+WIDE_WINDOW = 4 * WINDOW
+MAX_DATA = 512 * 1024
 FIONREAD = 0x541B
 SMALL_BUFFER = 16 * 1024
 
@@ -37,6 +38,7 @@ class Channel:
         self._incoming = memoryview(bytearray(SMALL_BUFFER))
         self._outgoing = memoryview(bytearray(SMALL_BUFFER))
         self._filled = 0
+        self.fed: set[_Sink] = set()
         self._last_id = 0
         os.set_blocking(0, False)
         loop.on_readable(0, self._read)
@@ -77,9 +79,11 @@ class Channel:
         count = os.readv(fd, [buffer[HEADER.size : HEADER.size + most]])
         if count:
             HEADER.pack_into(buffer, 0, count, DATA, stream)
-            self._out.write(buffer[: HEADER.size + count])
-        if HEADER.size + count == len(buffer) == SMALL_BUFFER:
-            self._outgoing = memoryview(bytearray(HEADER.size + MAX_DATA))
+            self._out.pending.append(buffer[: HEADER.size + count])
+            self._out.flush()
+            self._out.keep()
+        if HEADER.size + count == len(buffer) and count < MAX_DATA:
+            self._outgoing = memoryview(bytearray(HEADER.size + min(4 * count, MAX_DATA)))
         return count
 
     def _read(self) -> None:
@@ -98,8 +102,11 @@ class Channel:
                 break
             self._dispatch(kind, stream, buffer[at + HEADER.size : end])
             at = end
+        # One write for all of a stream's frames, since each write wakes its reader.
+        while self.fed:
+            self.fed.pop().pass_on()
         self._filled = filled - at
-        if filled == len(buffer) and (filled < WINDOW or at == 0):
+        if filled == len(buffer) and (filled < 2 * MAX_DATA or at == 0):
             self._incoming = memoryview(bytearray(2 * filled))
         self._incoming[: self._filled] = buffer[at:filled]
 
@@ -128,6 +135,10 @@ class Stream:
         self._is_socket = False
         self._open = True
         channel.streams[stream_id] = self
+
+    def widen(self) -> None:
+        """Gives the room that the JVM gives to the few streams that carry whole files."""
+        self._credit = WIDE_WINDOW
 
     def read_from(self, fd: int) -> None:
         os.set_blocking(fd, False)
@@ -183,6 +194,7 @@ class Stream:
             self._release()
         elif self._sink is not None:
             self._sink.take(payload if kind == DATA else None)
+            self._channel.fed.add(self._sink)
 
     def _release(self) -> None:
         if not self._open:
@@ -230,7 +242,7 @@ class Stream:
 
 def _discard(loop: Loop, fd: int) -> None:
     try:
-        if not os.read(fd, MAX_DATA):
+        if not os.read(fd, 64 * 1024):
             loop.close(fd)
     except BlockingIOError:
         pass
@@ -251,14 +263,14 @@ class _Sink(Outbox):
         if data is None:
             self._ended = True
         elif not self._closed:
-            self._owed += self.write(data)
-        self._account()
+            self.pending.append(data)
+
+    def pass_on(self) -> None:
+        self.resume()
+        self.keep()
 
     def resume(self) -> None:
         self._owed += self.flush()
-        self._account()
-
-    def _account(self) -> None:
         if self._owed >= WINDOW // 4:
             self._stream.send(CREDIT, self._owed.to_bytes(4, "big"))
             self._owed = 0
@@ -269,6 +281,8 @@ class _Sink(Outbox):
         return None if self._closed else os.dup(self._fd)
 
     def abandon(self) -> None:
+        # What came before an abort is still delivered, as far as it can be at once.
+        self.flush()
         if not self._ended:
             self._close(cleanly=False)
 

@@ -16,7 +16,7 @@ from lean import Iterator
 from messages import Message, encode, sized
 
 # With its length, a chunk fills one frame.
-CHUNK = 128 * 1024 - 4
+CHUNK = 512 * 1024 - 4
 OK = encode("ok")
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 

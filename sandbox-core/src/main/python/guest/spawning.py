@@ -16,7 +16,7 @@ class Requests:
         self._line = line
         self._hear = hear
         self._serial = 0
-        self._spare_for = 0
+        self._spares = 0
         self._unsent: list[tuple[int, list[int]]] = []
         line.setblocking(False)
         loop.on_readable(line.fileno(), self._read)
@@ -31,7 +31,7 @@ class Requests:
         return self._serial
 
     def has_spare(self) -> bool:
-        return self._spare_for > self._serial
+        return self._spares > self._serial
 
     def _flush(self) -> None:
         while self._unsent:
@@ -55,6 +55,6 @@ class Requests:
             raise SystemExit("The spawner died.")
         report = Message(data)
         if report.kind == "spare":
-            self._spare_for = self._serial + 1
+            self._spares += 1
         else:
             self._hear(report)

@@ -159,7 +159,12 @@ class Tasks:
     def serve_files(self, stream: Stream, raw: bytes) -> None:
         stdio = [_input_of(stream), _output_of(stream)]
         for fd in stdio:
-            fcntl.fcntl(fd, F_SETPIPE_SZ, 256 * 1024)
+            try:
+                fcntl.fcntl(fd, F_SETPIPE_SZ, 1024 * 1024)
+            except PermissionError:
+                # A shared kernel's allowance for pipes is used up, which only costs speed.
+                pass
+        stream.widen()
         self._requests.send(raw, [*stdio, os.open(os.devnull, os.O_WRONLY)])
 
     def signal(self, task_id: int, name: str) -> None:

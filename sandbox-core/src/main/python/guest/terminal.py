@@ -7,7 +7,7 @@ import os
 import select
 import struct
 
-from channel import DATA, END, MAX_DATA, Channel, Stream
+from channel import DATA, END, Channel, Stream
 from messages import Message
 
 GET_SETTINGS, SET_SETTINGS, SET_SIZE = 0x5401, 0x5402, 0x5414
@@ -16,6 +16,7 @@ SETTINGS = struct.Struct("4IB19s")
 INPUT_IS_UTF8, END_OF_FILE = 0x4000, 4
 # More than either kernel holds, so a child that prints on cannot hold up the exit.
 MOST_AFTER_EXIT = 256 * 1024
+CHUNK = 64 * 1024
 FIRST_PAUSE, LONGEST_PAUSE = 0.005, 0.5
 
 
@@ -95,7 +96,7 @@ class Terminal(Stream):
 
     def _drop_output(self) -> None:
         try:
-            if not os.read(self._master, MAX_DATA):
+            if not os.read(self._master, CHUNK):
                 self._close_unheard()
         except BlockingIOError:
             pass
@@ -115,7 +116,7 @@ class Terminal(Stream):
     def _relay(self) -> None:
         while self._source is not None and self._credit:
             try:
-                data = os.read(self._master, min(self._credit, MAX_DATA))
+                data = os.read(self._master, min(self._credit, CHUNK))
             except BlockingIOError:
                 if self._left is None:
                     return

@@ -78,13 +78,13 @@ class Outbox:
         self.pending: list[bytes | memoryview] = []
         os.set_blocking(fd, False)
 
-    def write(self, data: memoryview) -> int:
-        """Like flush, with these bytes last. Only what has to wait is copied."""
-        self.pending.append(data)
-        written = self.flush()
-        if self.pending:
-            self.pending[-1] = bytes(self.pending[-1])
-        return written
+    def keep(self) -> None:
+        """Copies the newest entries that are views, whose buffer is about to be used again."""
+        for index in reversed(range(len(self.pending))):
+            entry = self.pending[index]
+            if isinstance(entry, bytes) or entry.readonly:
+                break
+            self.pending[index] = bytes(entry)
 
     def flush(self) -> int:
         """Writes what the descriptor will take, and returns how much that was."""
@@ -105,7 +105,7 @@ class Outbox:
             whole += 1
         del self.pending[:whole]
         if left:
-            self.pending[0] = self.pending[0][left:]
+            self.pending[0] = memoryview(self.pending[0])[left:]
         self._loop.on_writable(self._fd, self.resume if self.pending else None)
         return written
 

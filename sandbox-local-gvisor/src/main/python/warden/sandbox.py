@@ -84,7 +84,7 @@ class Sandbox:
         # Raised to call off the watching that is scheduled.
         self._watch = 0
 
-    def start(self, census: Census, cores: list[int]) -> None:
+    def start(self, census: Census, cores: list[int], pipe_size: int) -> None:
         theirs: list[int] = []
         try:
             state.create(self._folder, self._cgroup.folders if self._cgroup else [])
@@ -98,7 +98,7 @@ class Sandbox:
             self._errors = self._lent.pop()
             os.set_blocking(self._errors, False)
             for fd in self._lent:
-                _widen(fd)
+                _widen(fd, pipe_size)
             self._process = subprocess.Popen(
                 bundle.command(self._launch, self._folder),
                 stdin=theirs[0],
@@ -391,9 +391,9 @@ class Sandbox:
         return self._process is None
 
 
-def _widen(pipe: int) -> None:
+def _widen(pipe: int, size: int) -> None:
     try:
-        fcntl.fcntl(pipe, F_SETPIPE_SZ, 256 * 1024)
+        fcntl.fcntl(pipe, F_SETPIPE_SZ, size)
     except OSError:
         pass
 

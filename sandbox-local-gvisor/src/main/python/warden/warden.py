@@ -141,7 +141,9 @@ class Warden:
         count = max(2, math.ceil(launch.number("millicpus") / 1000))
         cores = self._cores[:count]
         self._cores = self._cores[count:] + cores
-        sandbox.start(self._census, cores)
+        # All of an ordinary user's pipes share 64 MiB, past which every new one is tiny.
+        is_short_of_pipes = os.geteuid() != 0 and len(self._sandboxes) > 8
+        sandbox.start(self._census, cores, 128 << 10 if is_short_of_pipes else 1 << 20)
 
 
 def main() -> None:

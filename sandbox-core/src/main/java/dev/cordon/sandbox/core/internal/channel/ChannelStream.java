@@ -26,7 +26,7 @@ public final class ChannelStream implements AutoCloseable {
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private final ByteQueue unread = new ByteQueue();
   private int owed;
-  private int credit = Channel.WINDOW;
+  private final int mostCredit; private int credit;
   private boolean peerEnded;
   private boolean ended;
   private boolean over;
@@ -36,7 +36,7 @@ public final class ChannelStream implements AutoCloseable {
   ChannelStream(Channel channel, int id, int window, @Nullable Consumer<Message> notes) {
     this.channel = channel;
     this.id = id;
-    this.window = window;
+    this.window = window; mostCredit = Math.max(window, Channel.WINDOW); credit = mostCredit;
     this.notes = notes;
   }
 
@@ -200,7 +200,7 @@ public final class ChannelStream implements AutoCloseable {
   }
 
   synchronized void credited(int count) {
-    if (count <= 0 || count > Channel.WINDOW - credit) {
+    if (count <= 0 || count > mostCredit - credit) {
       throw new ProtocolViolation("credit for bytes that stream " + id + " never sent");
     }
     credit += count;

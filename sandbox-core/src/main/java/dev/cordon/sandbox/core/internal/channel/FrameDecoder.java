@@ -45,7 +45,7 @@ public final class FrameDecoder {
       throw new ProtocolViolation("a frame of type " + type + " for stream " + stream);
     }
     if (length > payload.length) {
-      payload = new byte[type.largest];
+      payload = new byte[Math.min(2 * length, type.largest)];
     }
     return in.readNBytes(payload, 0, length) < length
         ? null

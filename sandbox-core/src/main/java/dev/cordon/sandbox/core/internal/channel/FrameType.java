@@ -7,7 +7,7 @@ public enum FrameType {
   /** Starts a stream, with a message that says what for. */
   OPEN(1, 1, 4096),
   /** Bytes of a stream, within its credit. */
-  DATA(2, 1, 128 * 1024),
+  DATA(2, 1, 512 * 1024),
   /** No more bytes will come in this direction. */
   END(3, 0, 0),
   /** A u32 count of further bytes that may be sent. */

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.guest;
 
+import java.util.Arrays;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.core.internal.BulkInput;
@@ -142,7 +143,7 @@ final class FileCall implements AutoCloseable {
     run(w -> w.call(call));
     writing = true;
     return new BulkOutput() {
-      private final byte[] chunk = new byte[FileWorker.CHUNK];
+      private byte[] chunk = {};
       private int filled;
       private boolean closed;
 
@@ -150,11 +151,12 @@ final class FileCall implements AutoCloseable {
       protected void put(byte[] buffer, int offset, int length) throws IOException {
         checked(w -> true);
         for (int done = 0; done < length; ) {
-          int count = Math.min(length - done, chunk.length - filled);
+          int count = Math.min(length - done, FileWorker.CHUNK - filled);
+if (filled + count > chunk.length) { chunk = Arrays.copyOf(chunk, Math.min(2 * (filled + count), FileWorker.CHUNK)); }
           System.arraycopy(buffer, offset + done, chunk, filled, count);
           filled += count;
           done += count;
-          if (filled == chunk.length) {
+          if (filled == FileWorker.CHUNK) {
             send();
           }
         }

@@ -32,7 +32,7 @@ final class FileWorker implements AutoCloseable {
   }
 
   // With its length, a chunk fills one frame.
-  static final int CHUNK = 128 * 1024 - 4;
+  static final int CHUNK = 512 * 1024 - 4;
   private static final int LARGEST_REPLY = 8192;
 
   private final ChannelStream stream;

@@ -66,7 +66,7 @@ public final class GuestFiles implements SandboxFiles {
     FileWorker worker = idle.poll();
     if (worker == null || !worker.isAlive()) {
       try {
-        worker = new FileWorker(supervisor.channel().open(Message.of("files"), null));
+        worker = new FileWorker(supervisor.channel().openForFiles());
       } catch (InterruptedException e) {
         throw Threads.interrupted("trying to " + subject);
       }

@@ -45,7 +45,7 @@ final class MirrorLine implements AutoCloseable {
 
   MirrorLine(Channel channel, int index) throws IOException {
     try {
-      stream = channel.open(Message.of("files"), null);
+      stream = channel.openForFiles();
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException("The thread was interrupted");
