@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.gvisor.internal.trace;
 
+import java.util.concurrent.locks.LockSupport;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Machine;
@@ -28,7 +29,8 @@ import org.newsclub.net.unix.AFUNIXSocketAddress;
 public final class Tracer {
   // A packet cannot exceed its sender's socket buffer, which is 208 KiB unless the host raises it.
   private static final int LARGEST_PACKET = 256 * 1024;
-  private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
+  private static final int FAR_FROM_FULL = 16 * 1024; private static final long GATHERING_NANOS = 5_000_000;
+private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
 
   private final Path path;
   private final Machine.Events events;
@@ -109,8 +111,9 @@ public final class Tracer {
     }
     DatagramPacket next = new DatagramPacket(new byte[1], 1);
     while (hasMore(socket, next)) {
-      takeWhatIsWaiting();
-    }
+if (takeWhatIsWaiting() < FAR_FROM_FULL) {
+// Waking for each event would take a core from the workload each time. Callers catch up anyway.
+LockSupport.parkNanos(GATHERING_NANOS); } }
   }
 
   private static boolean hasMore(AFDatagramSocket<?> socket, DatagramPacket next)
@@ -124,23 +127,19 @@ public final class Tracer {
     }
   }
 
-  private void takeWhatIsWaiting() throws IOException {
-    reading.lock();
-    try {
-      InputStream in = packets;
-      for (int left = in == null ? 0 : in.available(); in != null && left > 0; ) {
+  /** Returns about how many bytes that was. */
+private int takeWhatIsWaiting() throws IOException { reading.lock(); try { InputStream in = packets; int waiting = in == null ? 0 : in.available(); for (int left = waiting; in != null && left > 0; ) {
         // No packet is larger than all that is waiting, so an idle sandbox needs no large buffer.
         if (left > packet.length && packet.length < LARGEST_PACKET) {
           packet = new byte[Math.min(2 * left, LARGEST_PACKET)];
         }
         int length = in.read(packet, 0, Math.min(left, packet.length));
         if (length == LARGEST_PACKET) {
-          events.observed(AuditEvent.Type.EVENTS_DROPPED, "count", 1);
-          return;
+          events.observed(AuditEvent.Type.EVENTS_DROPPED, "count", 1); break;
         }
         translator.take(packet, length);
         left -= length;
-      }
+      } return waiting;
     } finally {
       reading.unlock();
     }
