@@ -2,9 +2,9 @@ package dev.cordon.sandbox;
 
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.IpRange;
+import dev.cordon.sandbox.internal.MountSources;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
-import java.io.IOException;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.time.Duration;
@@ -108,28 +108,17 @@ public final class Ceiling {
 
   /** Returns the mount with the source that was checked, so that a link cannot be changed later. */
   private Mount checkMount(Mount mount, List<String> excess) {
-    Path source = real(mount.source());
+    Mount resolved = MountSources.resolve(mount);
+    Path source = resolved.source();
     if (folders.stream()
         .filter(folder -> folder.isWritable() || !mount.isWritable())
-        .noneMatch(folder -> source.startsWith(real(folder.source())))) {
+        .noneMatch(folder -> source.startsWith(MountSources.real(folder.source())))) {
       excess.add(
           (mount.isWritable() ? "writing to " : "mounting ")
               + Text.quote(source.toString())
               + " is not permitted");
     }
-    return mount.isWritable()
-        ? Mount.writable(source, mount.target())
-        : Mount.readOnly(source, mount.target());
-  }
-
-  /** Resolves the links in as much of a path as exists. The backend refuses one that does not. */
-  private static Path real(Path path) {
-    try {
-      return path.toRealPath();
-    } catch (IOException e) {
-      Path parent = path.getParent();
-      return parent == null ? path : real(parent).resolve(path.getName(path.getNameCount() - 1));
-    }
+    return resolved;
   }
 
   private void checkNetwork(SandboxSpec spec, List<String> excess) {

@@ -5,6 +5,7 @@ import dev.cordon.sandbox.internal.Certificates;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Host;
 import dev.cordon.sandbox.internal.IpRange;
+import dev.cordon.sandbox.internal.MountSources;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Path;
@@ -34,6 +35,10 @@ import org.jspecify.annotations.Nullable;
  * any number of sessions.
  */
 public final class SandboxSpec {
+  static {
+    MountSources.lend(spec -> spec.toBuilder().withoutMounts());
+  }
+
   private final Identity identity;
   private final List<String> allowlist;
   private final Map<String, String> hosts;

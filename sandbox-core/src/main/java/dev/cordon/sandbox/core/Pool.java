@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core;
 
+import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.internal.lifecycle.PoolPlan;
 import dev.cordon.sandbox.internal.Require;
@@ -51,11 +52,16 @@ public final class Pool {
 
     /**
      * Starts the sandboxes with this spec's image, mounts and limits. Its identity chooses the
-     * account on a hosted backend. Its rules, credentials and variables are not used.
+     * account on a hosted backend. Its rules, credentials and variables are not used. It cannot
+     * have a snapshot or a read-only mount.
      */
     public Builder like(SandboxSpec spec) {
       Require.that(
           spec.snapshot().isEmpty(), "A pool cannot start from a snapshot. Use preload instead.");
+      Require.that(
+          spec.mounts().stream().allMatch(Mount::isWritable),
+          "A pool cannot have a read-only mount, which would show the folder as it was when the"
+              + " sandbox started. Open such specs without a pool, or put the files in an image.");
       like = spec;
       return this;
     }

@@ -10,16 +10,11 @@ public final class CachedImage {
   private final long size;
   private final Instant lastUsed;
 
-  private CachedImage(String id, List<String> references, long size, Instant lastUsed) {
+  CachedImage(String id, List<String> references, long size, Instant lastUsed) {
     this.id = id;
     this.references = List.copyOf(references);
     this.size = size;
     this.lastUsed = lastUsed;
-  }
-
-  /** Creates a value. For tests. */
-  public static CachedImage of(String id, List<String> references, long size, Instant lastUsed) {
-    return new CachedImage(id, references, size, lastUsed);
   }
 
   /** Returns the digest of its configuration, which Docker shows as the image's id. */

@@ -7,6 +7,7 @@ import dev.cordon.sandbox.gvisor.internal.GvisorDriver;
 import dev.cordon.sandbox.gvisor.internal.Options;
 import dev.cordon.sandbox.gvisor.internal.image.ImageSettings;
 import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
+import dev.cordon.sandbox.gvisor.internal.image.PullListener;
 import dev.cordon.sandbox.gvisor.internal.image.Reference;
 import dev.cordon.sandbox.internal.Certificates;
 import dev.cordon.sandbox.internal.Require;
@@ -73,7 +74,7 @@ public final class Gvisor implements Backend {
     private final List<X509Certificate> trust = new ArrayList<>();
     private long maxImageSize = ImageSettings.DEFAULTS.mostBytes();
     private int maxImageEntries = ImageSettings.DEFAULTS.mostEntries();
-    private Consumer<PullProgress> onPull = ImageSettings.DEFAULTS.listener();
+    private PullListener onPull = ImageSettings.DEFAULTS.listener();
 
     private Builder() {}
 
@@ -150,7 +151,9 @@ public final class Gvisor implements Backend {
 
     /** Tells this listener how each pull goes. It is called on the thread that pulls. */
     public Builder onPull(Consumer<PullProgress> listener) {
-      onPull = listener;
+      onPull =
+          (image, stage, bytes, total) ->
+              listener.accept(new PullProgress(image, stage, bytes, total));
       return this;
     }
 

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.gvisor;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
+import dev.cordon.sandbox.gvisor.internal.image.Listing;
 import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.util.List;
@@ -30,12 +31,12 @@ public final class Images {
    *     RATE_LIMITED} or {@code LIMIT_EXCEEDED}
    */
   public CachedImage pull(String reference) {
-    return store.pull(reference);
+    return describe(store.pull(reference));
   }
 
   /** Returns the cached images, the last used first. */
   public List<CachedImage> list() {
-    return store.list();
+    return store.list().stream().map(Images::describe).toList();
   }
 
   /**
@@ -44,6 +45,10 @@ public final class Images {
    */
   public List<CachedImage> prune(Duration unusedFor) {
     Require.that(!unusedFor.isNegative(), "unusedFor cannot be negative. Give zero to prune all.");
-    return store.prune(unusedFor);
+    return store.prune(unusedFor).stream().map(Images::describe).toList();
+  }
+
+  private static CachedImage describe(Listing image) {
+    return new CachedImage(image.id(), image.references(), image.size(), image.lastUsed());
   }
 }

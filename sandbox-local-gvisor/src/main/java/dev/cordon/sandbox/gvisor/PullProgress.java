@@ -17,16 +17,11 @@ public final class PullProgress {
   private final long bytes;
   private final long totalBytes;
 
-  private PullProgress(String image, Stage stage, long bytes, long totalBytes) {
+  PullProgress(String image, Stage stage, long bytes, long totalBytes) {
     this.image = image;
     this.stage = stage;
     this.bytes = bytes;
     this.totalBytes = totalBytes;
-  }
-
-  /** Creates a value. For tests. */
-  public static PullProgress of(String image, Stage stage, long bytes, long totalBytes) {
-    return new PullProgress(image, stage, bytes, totalBytes);
   }
 
   /** Returns the image's reference, in full. */

@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.gvisor;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.ExecResult;
@@ -12,6 +13,7 @@ import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.TeardownReport.Check;
+import dev.cordon.sandbox.core.Pool;
 import dev.cordon.sandbox.core.Sandboxes;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -187,6 +189,8 @@ class MountTest {
     assertThat(source.resolve("fine")).hasContent("guest");
     assertThat(source.resolve("locked/a")).hasContent("0");
     assertThat(source.resolve(".cordon-conflicts/" + session.id() + "/both")).hasContent("guest");
+    assertThat(Files.getAttribute(source.resolve(".cordon-conflicts"), "unix:mode"))
+        .isEqualTo(040700);
     assertThat(unsynced(session))
         .contains("/both\": It changed", "/deleted\"", "/dir\"", "/locked\"", "/new\"")
         .doesNotContain("same", "hosts");
@@ -215,6 +219,76 @@ class MountTest {
     Files.write(source.resolve("big"), new byte[2 << 20]);
     assertThat(CacheFixture.refusal(Code.LIMIT_EXCEEDED, () -> sandboxes.open(spec)))
         .contains("must fit");
+  }
+
+  @Test
+  void onlyWhatIsReallyFreedMakesRoomAndEveryNewEntryTakesSome() throws IOException {
+    onHost("mkdir many; cd many; seq 600 | xargs mkdir");
+    SandboxSpec spec = writable().limits(Limits.builder().disk(2 << 20).build()).build();
+    try (SandboxSession session = sandboxes.open(spec)) {
+      run(session, "head -c 1200K /dev/zero >f");
+      assertThat(session.syncMounts()).hasToString("1 changed, 0 left out");
+      run(session, ": >f; head -c 1200K /dev/zero >e");
+      assertThat(session.syncMounts()).hasToString("2 changed, 0 left out");
+      run(session, "rm e; ln -s / e; head -c 1200K /dev/zero >g");
+      assertThat(session.syncMounts().leftOut().get("/workspace/g")).contains("disk limit");
+      run(session, "rm e g; seq 600 | xargs mkdir");
+      assertThat(session.syncMounts().leftOut().get("/workspace")).contains("disk limit");
+      run(session, "seq 600 | xargs rmdir; mkdir -p " + "d/".repeat(101));
+      assertThat(session.syncMounts().leftOut().values())
+          .containsExactly("It is more than 100 folders deep.");
+    }
+    assertThat(source.resolve("g")).doesNotExist();
+    assertThat(source.resolve("1")).doesNotExist();
+  }
+
+  @Test
+  void aPooledSessionGetsTheFolderAsItIsAtTheOpen() throws IOException {
+    SandboxSpec readOnly = writable().mount(Mount.readOnly(outside, "/data")).build();
+    assertThat(CacheFixture.refusal(Code.INVALID_ARGUMENT, () -> Pool.builder(1).like(readOnly)))
+        .contains("read-only mount");
+    onHost("mkdir real; ln -s real link; echo old >real/a");
+    SandboxSpec spec =
+        Site.SPEC.toBuilder().mount(Mount.writable(source.resolve("link"), "/workspace")).build();
+    Pool pool = Pool.builder(1).like(spec).build();
+    try (Sandboxes pooling = site.sandboxes().audit(EVENTS::add).pool(pool).build()) {
+      await().atMost(Duration.ofMinutes(2)).until(() -> pooling.pooled() == 1);
+      onHost("mv real former; mkdir real; echo new >real/a");
+      try (SandboxSession session = pooling.open(spec)) {
+        assertThat(run(session, "cat a; echo back >b")).isEqualTo("new\n");
+        assertThat(EVENTS)
+            .filteredOn(event -> event.sessionId().equals(session.id()))
+            .anyMatch(event -> "pool".equals(event.details().get("start")));
+      }
+    }
+    assertThat(source.resolve("real/b")).hasContent("back");
+  }
+
+  @Test
+  void changesComeBackAtTheIdleLimitAndWhatDoesNotIsExplained() {
+    SandboxSpec spec =
+        writable().limits(Limits.builder().idle(Duration.ofSeconds(5)).build()).build();
+    try (SandboxSession session = sandboxes.open(spec)) {
+      run(session, "echo saved >work; mkdir -p venv/bin; ln -s /usr/bin/python3 venv/bin");
+      await().atMost(Duration.ofMinutes(2)).until(() -> session.teardown().isPresent());
+      assertThat(session.teardown().orElseThrow().limit()).contains(Limit.IDLE);
+      assertThat(unsynced(session))
+          .contains("/workspace/venv/bin/python3", "\"/usr/bin/python3\", is absolute");
+    }
+    assertThat(source.resolve("work")).hasContent("saved");
+  }
+
+  @Test
+  void aWriteThatMovesNoTimestampComesBack() throws IOException {
+    onHost("echo old >mapped");
+    try (SandboxSession session = sandboxes.open(writable().build())) {
+      String write =
+          "import mmap; f = open('mapped', 'r+b'); mmap.mmap(f.fileno(), 0)[:3] = b'new'";
+      String stat = "stat -c '%s %y %z' mapped";
+      assertThat(run(session, stat + "; python3 -c \"" + write + "\"; " + stat).lines().distinct())
+          .hasSize(1);
+    }
+    assertThat(source.resolve("mapped")).hasContent("new");
   }
 
   @Test

@@ -124,7 +124,9 @@ class RegistryTest extends CacheFixture {
   }
 
   private ImageStore store() {
-    return new ImageStore(new ImageSettings(cache(), Map.of(), List.of(), 1 << 20, 100, p -> {}));
+    return new ImageStore(
+        new ImageSettings(
+            cache(), Map.of(), List.of(), 1 << 20, 100, ImageSettings.DEFAULTS.listener()));
   }
 
   @Test
@@ -312,7 +314,13 @@ class RegistryTest extends CacheFixture {
     public static void main(String[] args) {
       ImageStore store =
           new ImageStore(
-              new ImageSettings(Path.of(args[0]), Map.of(), List.of(), 1 << 20, 100, p -> {}));
+              new ImageSettings(
+                  Path.of(args[0]),
+                  Map.of(),
+                  List.of(),
+                  1 << 20,
+                  100,
+                  ImageSettings.DEFAULTS.listener()));
       try (Image held = store.open(args[1], () -> false)) {
         System.out.println("holding");
         store.pull(args[2]);

@@ -5,6 +5,7 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.gvisor.internal.image.Tree;
+import dev.cordon.sandbox.internal.MountSources;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
@@ -176,7 +177,7 @@ final class Layout {
           "Cannot mount %s: the source is not a folder. Create it, or mount the folder above it."
               .formatted(Text.quote(mount.toString())));
     }
-    Path source = mount.source().toRealPath();
+    Path source = MountSources.requireUnmoved(mount.source());
     for (Path folder : Stream.concat(own.stream(), paths("/proc /sys").stream()).toList()) {
       Path real = Files.exists(folder) ? folder.toRealPath() : folder;
       if (source.startsWith(real) || real.startsWith(source)) {

@@ -21,6 +21,7 @@ import dev.cordon.sandbox.core.internal.backend.Driver;
 import dev.cordon.sandbox.core.internal.egress.StandIns;
 import dev.cordon.sandbox.core.internal.guest.EndCause;
 import dev.cordon.sandbox.internal.Demands;
+import dev.cordon.sandbox.internal.MountSources;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -143,7 +144,7 @@ public final class Fleet implements SandboxProvider {
 
   private SandboxSpec admitted(SandboxSpec asked) {
     Ceiling ceiling = settings.ceiling();
-    SandboxSpec spec = ceiling == null ? asked : ceiling.admit(asked);
+    SandboxSpec spec = ceiling == null ? MountSources.resolve(asked) : ceiling.admit(asked);
     StandIns.requireSupported(spec.allowlist());
     return spec;
   }

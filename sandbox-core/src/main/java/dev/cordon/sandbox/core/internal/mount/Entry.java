@@ -30,6 +30,8 @@ record Entry(Kind kind, long size, String content) {
     OTHER
   }
 
+  private static final long BLOCK = 4096;
+
   static final Entry NOTHING = new Entry(Kind.NOTHING, 0, "");
   static final Entry FOLDER = new Entry(Kind.FOLDER, 0, "");
   static final Entry OTHER = new Entry(Kind.OTHER, 0, "");
@@ -72,6 +74,15 @@ record Entry(Kind kind, long size, String content) {
     } catch (NoSuchAlgorithmException e) {
       throw new IllegalStateException(e);
     }
+  }
+
+  /** Returns the room that it takes on the host: whole blocks, and at least one. */
+  long cost() {
+    return kind == Kind.NOTHING ? 0 : Math.max(1, (size + BLOCK - 1) / BLOCK) * BLOCK;
+  }
+
+  boolean isLink() {
+    return kind == Kind.LINK;
   }
 
   boolean isFile() {

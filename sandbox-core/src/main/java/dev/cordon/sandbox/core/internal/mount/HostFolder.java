@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.mount;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.MountSources;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.FileVisitResult;
@@ -12,9 +13,13 @@ import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 
 /**
  * The source of a writable mount. Paths are relative to it, and one counts as there only if every
@@ -25,6 +30,8 @@ final class HostFolder {
   static final String CONFLICTS = ".cordon-conflicts";
 
   private static final String STAGING = ".cordon-sync-";
+  private static final Set<PosixFilePermission> PRIVATE =
+      PosixFilePermissions.fromString("rwx------");
 
   /** Is told of each entry, a folder before what it holds. */
   interface Visitor {
@@ -34,7 +41,7 @@ final class HostFolder {
   private final Path root;
 
   HostFolder(Path source) throws IOException {
-    root = source.toRealPath();
+    root = MountSources.requireUnmoved(source);
   }
 
   static boolean isReserved(Path path) {
@@ -47,6 +54,7 @@ final class HostFolder {
   }
 
   void walk(Visitor visitor) throws IOException {
+    requireUnmoved();
     Files.walkFileTree(
         root,
         new SimpleFileVisitor<>() {
@@ -89,13 +97,20 @@ final class HostFolder {
     return links;
   }
 
+  void requireUnmoved() throws IOException {
+    if (!Files.isDirectory(MountSources.requireUnmoved(root), NOFOLLOW_LINKS)) {
+      throw new IOException(root + " is no longer a folder");
+    }
+  }
+
+  /** Says whether all above this path, up to the machine's root, are real folders. */
   boolean isReachable(Path path) {
-    Path folder = root;
-    for (Path name : path) {
+    Path folder = Objects.requireNonNull(root.getRoot());
+    for (Path name : Objects.requireNonNull(at(path).getParent())) {
+      folder = folder.resolve(name);
       if (!Files.isDirectory(folder, NOFOLLOW_LINKS)) {
         return false;
       }
-      folder = folder.resolve(name);
     }
     return true;
   }
@@ -117,9 +132,7 @@ final class HostFolder {
 
   /** Makes a private folder for drafts, on the same file system. */
   Path newStaging() throws IOException {
-    if (!Files.isDirectory(root, NOFOLLOW_LINKS)) {
-      throw new IOException(root + " is no longer a folder");
-    }
+    requireUnmoved();
     return Files.createTempDirectory(root, STAGING);
   }
 
@@ -142,16 +155,18 @@ final class HostFolder {
     Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
   }
 
-  /** Keeps a draft that could not go to its place, and returns where. */
-  Path keep(Path draft, String session, Path path, Entry entry) throws IOException {
-    Path kept = Path.of(CONFLICTS, session).resolve(path);
+  /** Keeps a draft that could not go to its place, out of the sight of other users. */
+  void keep(Path draft, Path kept, Entry entry) throws IOException {
+    requireUnmoved();
     for (int depth = 1; depth < kept.getNameCount(); depth++) {
-      if (!Files.isDirectory(at(kept.subpath(0, depth)), NOFOLLOW_LINKS)) {
-        createFolder(kept.subpath(0, depth));
+      Path folder = at(kept.subpath(0, depth));
+      if (!Files.isDirectory(folder, NOFOLLOW_LINKS)) {
+        adopt(Files.createDirectory(folder, PosixFilePermissions.asFileAttribute(PRIVATE)), root);
+      } else if (depth == 1) {
+        Files.setPosixFilePermissions(folder, PRIVATE);
       }
     }
     place(draft, kept, entry);
-    return kept;
   }
 
   /** Keeps root from leaving its own files in somebody else's folder. */

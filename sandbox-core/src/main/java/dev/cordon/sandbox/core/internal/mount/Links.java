@@ -1,92 +1,176 @@
 package dev.cordon.sandbox.core.internal.mount;
 
+import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
-import java.util.stream.Collectors;
 
 /**
- * Decides which changes to a folder's links would let one lead out of it.
+ * Decides which changes to a folder's links could let one lead out of it.
  *
- * <p>A target cannot be judged alone: with {@code a -> .}, the target {@code a/..} is outside. And
- * changing one link can turn another outwards. So all are followed together, on a model, before
- * anything is written.
+ * <p>The workload may make only plain links: relative ones that first climb, no higher than the
+ * folder, and then only descend. A link lies in real folders, so any chain of plain links stays
+ * inside, whatever is made or deleted later, and in any folder above too.
+ *
+ * <p>The host's own links need not be plain, so the workload's are kept apart from those. That is
+ * done by file name, wherever the name occurs, and follows no path. It refuses more than it must,
+ * but no verdict rests on another change being made.
  */
 final class Links {
-  private static final int MOST_HOPS = 40;
-  private static final int MOST_ROUNDS = 8;
+  private static final Path UP = Path.of("..");
+  private static final Path HERE = Path.of(".");
+  private static final int MOST_STEPS = 2_000_000;
+  private static final int MOST_PINNED = 100_000;
 
-  private Links() {}
+  /** The names of links that are not plain, and of links that name one of these. */
+  private final Set<Path> exits = new HashSet<>();
 
-  /**
-   * Returns the changed paths that must stay as they are.
-   *
-   * @param before the links now, by path
-   * @param changes the new target for each path, or none where a link goes away
-   */
-  static Set<Path> refused(Map<Path, Path> before, Map<Path, Optional<Path>> changes) {
-    Set<Path> tolerated = escaping(before);
-    Set<Path> refused = new HashSet<>();
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-      Map<Path, Optional<Path>> allowed = new HashMap<>(changes);
-      refused.forEach(allowed::remove);
-      Map<Path, Path> after = new HashMap<>(before);
-      allowed.forEach((path, target) -> after.compute(path, (key, old) -> target.orElse(null)));
-      int known = refused.size();
-      for (Path link : escaping(after)) {
-        if (allowed.containsKey(link)) {
-          refused.add(link);
-        } else if (!tolerated.contains(link)) {
-          Set<Path> passed = new HashSet<>();
-          leadsOut(link, after, passed::add);
-          passed.stream().filter(allowed::containsKey).forEach(refused::add);
+  /** The names on the way to an exit. A new link with one could complete that way. */
+  private final Set<Path> approaches = new HashSet<>();
+
+  /** The names on the way to a late {@code ..}, whose meaning changes if such a link goes. */
+  private final Set<Path> pivots = new HashSet<>();
+
+  private final Map<Path, Path> links;
+  private long steps;
+
+  /** Takes the target of each link that the folder has now. */
+  Links(Map<Path, Path> links) {
+    this.links = links;
+    links.forEach(
+        (link, target) -> {
+          if (flaw(link, target).isPresent()) {
+            exits.add(link.getFileName());
+          }
+          if (climbsLate(target)) {
+            pin(target, pivots);
+          }
+        });
+    spread(
+        exits,
+        () ->
+            links.forEach(
+                (link, target) -> {
+                  if (exitIn(target).isPresent()) {
+                    exits.add(link.getFileName());
+                    if (!target.isAbsolute()) {
+                      pin(target, approaches);
+                    }
+                  }
+                }));
+    pinOnwards(approaches);
+    pinOnwards(pivots);
+  }
+
+  /** Says why this link is not plain. */
+  static Optional<String> flaw(Path link, Path target) {
+    String why;
+    if (target.isAbsolute()) {
+      why = "is absolute";
+    } else if (climbsLate(target)) {
+      why = "has \"..\" after a name";
+    } else if (climbs(target) >= link.getNameCount()) {
+      why = "is above the folder";
+    } else {
+      return Optional.empty();
+    }
+    return Optional.of(
+        "It is a link whose target, %s, %s. Only relative links that stay inside come back"
+            .formatted(Text.quote(RawPaths.text(target)), why));
+  }
+
+  /** Says why this link may not be made. */
+  Optional<String> againstMaking(Path link, Path target) {
+    return flaw(link, target)
+        .or(() -> againstRemoving(link))
+        .or(() -> approaches.contains(link.getFileName()) ? turnsOutwards() : Optional.empty())
+        .or(() -> exitIn(target).map(Links::leadsThrough))
+        .or(this::exhaustion);
+  }
+
+  /** Says why this link may not be deleted or replaced. */
+  Optional<String> againstRemoving(Path link) {
+    return exhaustion()
+        .or(() -> pivots.contains(link.getFileName()) ? turnsOutwards() : Optional.empty());
+  }
+
+  private static Optional<String> turnsOutwards() {
+    return Optional.of("It could make a link of this machine lead out of the folder");
+  }
+
+  private static String leadsThrough(Path exit) {
+    return "It could lead out of the folder through this machine's link "
+        + Text.quote(RawPaths.text(exit));
+  }
+
+  private Optional<String> exhaustion() {
+    return isExhausted()
+        ? Optional.of("The folder's links are too many or too long to check")
+        : Optional.empty();
+  }
+
+  private boolean isExhausted() {
+    return steps > MOST_STEPS || approaches.size() + pivots.size() > MOST_PINNED;
+  }
+
+  private void spread(Set<Path> names, Runnable round) {
+    int known = 0;
+    while (names.size() > known && !isExhausted()) {
+      known = names.size();
+      steps += links.size();
+      round.run();
+    }
+  }
+
+  private void pinOnwards(Set<Path> names) {
+    spread(
+        names,
+        () ->
+            links.forEach(
+                (link, target) -> {
+                  if (names.contains(link.getFileName()) && !target.isAbsolute()) {
+                    pin(target, names);
+                  }
+                }));
+  }
+
+  private void pin(Path target, Set<Path> names) {
+    if (!isExhausted()) {
+      steps += target.getNameCount();
+      target.forEach(names::add);
+    }
+  }
+
+  private Optional<Path> exitIn(Path target) {
+    if (!exits.isEmpty() && !isExhausted()) {
+      steps += target.getNameCount();
+      for (Path name : target) {
+        if (exits.contains(name)) {
+          return Optional.of(name);
         }
-      }
-      if (refused.size() == known) {
-        return refused;
       }
     }
-    return changes.keySet();
+    return Optional.empty();
   }
 
-  /** Returns the links that lead out, or round in a circle. */
-  static Set<Path> escaping(Map<Path, Path> links) {
-    return links.keySet().stream()
-        .filter(link -> leadsOut(link, links, passed -> {}))
-        .collect(Collectors.toSet());
+  private static int climbs(Path target) {
+    int count = 0;
+    for (Path name : target) {
+      count += name.equals(UP) ? 1 : 0;
+    }
+    return count;
   }
 
-  private static boolean leadsOut(Path link, Map<Path, Path> links, Consumer<Path> onPass) {
-    Deque<Path> names = new ArrayDeque<>();
-    link.forEach(names::add);
-    Path at = null;
-    int hops = 0;
-    while (!names.isEmpty()) {
-      Path name = names.pop();
-      if (name.toString().equals("..")) {
-        if (at == null) {
-          return true;
-        }
-        at = at.getParent();
-      } else if (!name.toString().equals(".")) {
-        Path next = at == null ? name : at.resolve(name);
-        onPass.accept(next);
-        Path target = links.get(next);
-        if (target == null) {
-          at = next;
-        } else if (target.isAbsolute() || ++hops > MOST_HOPS) {
-          return true;
-        } else {
-          for (int index = target.getNameCount() - 1; index >= 0; index--) {
-            names.push(target.getName(index));
-          }
-        }
+  private static boolean climbsLate(Path target) {
+    boolean descended = false;
+    for (Path name : target) {
+      if (!name.equals(UP)) {
+        descended |= !name.equals(HERE);
+      } else if (descended) {
+        return true;
       }
     }
     return false;

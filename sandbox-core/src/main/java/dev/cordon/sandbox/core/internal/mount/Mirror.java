@@ -18,8 +18,11 @@ final class Mirror {
   final HostFolder host;
   final Map<Path, Entry> agreed = new HashMap<>();
 
-  /** The sizes of the copies that conflicts have left on the host. */
+  /** The cost of each copy and folder that conflicts have left on the host. */
   final Map<Path, Long> kept = new HashMap<>();
+
+  /** What the entries that were copied in cost beyond their bytes. The host had paid that. */
+  long prepaid;
 
   private long weight;
   private long copied;
@@ -32,8 +35,15 @@ final class Mirror {
 
   /** Returns the bytes that this mount holds against the disk limit. */
   long size() {
-    return agreed.values().stream().mapToLong(Entry::size).sum()
-        + kept.values().stream().mapToLong(Long::longValue).sum();
+    return Math.max(0, agreedCost() + keptCost() - prepaid);
+  }
+
+  long agreedCost() {
+    return agreed.values().stream().mapToLong(Entry::cost).sum();
+  }
+
+  long keptCost() {
+    return kept.values().stream().mapToLong(Long::longValue).sum();
   }
 
   /** Copies the folder in, and says whether it fitted. */
@@ -48,6 +58,8 @@ final class Mirror {
     }
     line.beginFill();
     host.walk((path, attributes) -> send(line, path, attributes));
+    prepaid =
+        agreedCost() - agreed.values().stream().filter(Entry::isFile).mapToLong(Entry::size).sum();
     try {
       line.endFill();
       return true;

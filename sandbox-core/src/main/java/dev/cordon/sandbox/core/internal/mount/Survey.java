@@ -17,6 +17,8 @@ final class Survey {
   /** The heap that one mount's entries may take, which is about 200,000 of them. */
   private static final long HEAVIEST = 64 << 20;
 
+  private static final int LONGEST_PATH = 4096;
+
   // The guest's drafts of files that are being written.
   private static final Pattern DRAFT = Pattern.compile("(?s)(.*/)?\\.cordon-[0-9a-f]{16}");
 
@@ -38,6 +40,9 @@ final class Survey {
   void add(Message message) throws IOException {
     byte[] bytes = message.bytes("name");
     String name = new String(bytes, ISO_8859_1);
+    if (bytes.length > LONGEST_PATH) {
+      throw new ProtocolViolation("a mount's entry with an overlong path");
+    }
     for (String part : name.split("/", -1)) {
       if (part.length() > 255 || part.matches("(?s)\\.{0,2}|.*\\x00.*")) {
         throw new ProtocolViolation("a mount's entry named " + Text.quote(name));
@@ -71,11 +76,14 @@ final class Survey {
     if (link.bytes("to").length == 0 || link.text("to").indexOf(0) >= 0) {
       throw new ProtocolViolation("a link to nothing");
     }
+    if (link.bytes("to").length > LONGEST_PATH) {
+      throw new ProtocolViolation("a link with an overlong target");
+    }
     return link.bytes("to");
   }
 
   boolean isUnknown(Path path) {
-    for (Path at = path; at != null; at = at.getParent()) {
+    for (Path at = path; at != null && !unknown.isEmpty(); at = at.getParent()) {
       if (unknown.containsKey(at)) {
         return true;
       }

@@ -9,14 +9,13 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,10 +28,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class Sync {
   private static final String CONFLICT = "It changed on this machine meanwhile";
-  private static final String ESCAPES = "It would make a link lead out of the folder";
+  private static final String NO_ROOM = "It would take the folder over the disk limit";
 
-  // Sessions of this JVM that share a folder must not change it between each other's checks.
-  private static final Object ONE_AT_A_TIME = new Object();
+  // Each step looks at all the folders above its path.
+  private static final int DEEPEST = 100;
+
+  // Sessions of this JVM that share a folder must not change a path between another's last look and
+  // its change. It is fair, and is held for one path and never while content is read.
+  private static final ReentrantLock ONE_AT_A_TIME = new ReentrantLock(true);
 
   /** The paths whose changes did not come back, and why. */
   final Map<Path, String> leftOut = new TreeMap<>();
@@ -45,7 +48,11 @@ final class Sync {
   private final NavigableMap<Path, Entry> wanted = new TreeMap<>();
   private final Map<Path, Path> drafts = new HashMap<>();
   private final Map<Path, String> stamps = new HashMap<>();
+  private final Map<Path, Entry> displaced = new TreeMap<>();
   private @Nullable Path staging;
+
+  /** What the folder may still grow by. Only a change that has been made adds to it. */
+  private long spare;
 
   Sync(Mirror mirror, String session) {
     this.mirror = mirror;
@@ -55,13 +62,13 @@ final class Sync {
 
   /** Throws if it could not begin to change the folder. */
   void run(MirrorLine line, long room) throws IOException {
-    compare(line.survey(room), room);
+    long most = room + mirror.prepaid;
+    compare(line.survey(room), most);
     try {
       fetch(line);
       line.close();
-      synchronized (ONE_AT_A_TIME) {
-        apply();
-      }
+      spare = most - mirror.agreedCost() - mirror.keptCost();
+      apply();
     } finally {
       if (staging != null) {
         RawPaths.delete(staging);
@@ -82,15 +89,20 @@ final class Sync {
         wanted.put(path, Entry.NOTHING);
       }
     }
+    for (Path path : List.copyOf(wanted.keySet())) {
+      if (path.getNameCount() > DEEPEST) {
+        leaveOut(path, "It is more than " + DEEPEST + " folders deep");
+      }
+    }
+    // This bounds the drafts. It takes every change for made, so each is charged again when it is.
     long freed = 0;
     long added = 0;
     for (Map.Entry<Path, Entry> change : wanted.entrySet()) {
-      freed += agreed(change.getKey()).size();
-      freed += change.getValue().isFile() ? mirror.kept.getOrDefault(change.getKey(), 0L) : 0;
-      added = Math.min(added + change.getValue().size(), room + 1);
+      freed += agreed(change.getKey()).cost();
+      added = Math.min(added + change.getValue().cost(), room + 1);
     }
-    if (added > room || mirror.size() - freed + added > room) {
-      throw new IOException("Its files add up to more than the disk limit");
+    if (mirror.agreedCost() - freed + added > room) {
+      throw new IOException("Its files add up to more than the disk limit, at 4 KiB or more each");
     }
     long weight = 0;
     for (Set<Path> paths : List.of(mirror.agreed.keySet(), mirror.kept.keySet())) {
@@ -133,41 +145,43 @@ final class Sync {
   }
 
   private void apply() throws IOException {
+    host.requireUnmoved();
     List.copyOf(wanted.keySet()).forEach(path -> attempt(path, this::check));
-    Map<Path, Optional<Path>> linkChanges = new HashMap<>();
-    wanted.forEach(
-        (path, entry) -> {
-          if (entry.kind() == Entry.Kind.LINK) {
-            linkChanges.put(path, Optional.of(entry.target()));
-          } else if (agreed(path).kind() == Entry.Kind.LINK) {
-            linkChanges.put(path, Optional.empty());
-          }
-        });
-    Map<Path, Path> links = linkChanges.isEmpty() ? Map.of() : host.links();
-    Links.refused(links, linkChanges).forEach(path -> leaveOut(path, ESCAPES));
-
-    List.copyOf(wanted.descendingKeySet()).forEach(path -> attempt(path, this::remove));
-    List.copyOf(wanted.keySet()).forEach(path -> attempt(path, this::create));
-
-    // The model took every change for made. If one failed, what rested on it may now lead out.
-    linkChanges.keySet().removeIf(path -> ESCAPES.equals(leftOut.get(path)));
-    if (linkChanges.keySet().stream().anyMatch(leftOut::containsKey)) {
-      Set<Path> tolerated = new HashSet<>(Links.escaping(links));
-      tolerated.removeIf(path -> linkChanges.containsKey(path) && !leftOut.containsKey(path));
-      if (!tolerated.containsAll(Links.escaping(host.links()))) {
-        withdraw(linkChanges.keySet());
+    checkLinks();
+    List.copyOf(wanted.descendingKeySet()).forEach(path -> inTurn(path, this::remove));
+    // What shrinks goes first, to make room for what grows.
+    for (Path path : List.copyOf(wanted.keySet())) {
+      if (Objects.requireNonNull(wanted.get(path)).cost() < agreed(path).cost()) {
+        inTurn(path, this::create);
       }
     }
+    List.copyOf(wanted.keySet()).forEach(path -> inTurn(path, this::create));
+    displaced.forEach(this::keep);
   }
 
-  private void withdraw(Set<Path> links) throws IOException {
-    for (Path path : links) {
-      if (!leftOut.containsKey(path) && agreed(path).kind() == Entry.Kind.LINK) {
-        Files.delete(host.at(path));
-        mirror.agreed.remove(path);
-        leftOut.put(path, ESCAPES);
-        changed--;
-      }
+  private void checkLinks() throws IOException {
+    Map<Path, Entry> changes = new TreeMap<>(wanted);
+    changes
+        .entrySet()
+        .removeIf(each -> !each.getValue().isLink() && !agreed(each.getKey()).isLink());
+    if (changes.isEmpty()) {
+      return;
+    }
+    Links links = new Links(host.links());
+    changes.forEach(
+        (path, entry) ->
+            (entry.isLink()
+                    ? links.againstMaking(path, entry.target())
+                    : links.againstRemoving(path))
+                .ifPresent(why -> leaveOut(path, why)));
+  }
+
+  private void inTurn(Path path, Step step) {
+    ONE_AT_A_TIME.lock();
+    try {
+      attempt(path, step);
+    } finally {
+      ONE_AT_A_TIME.unlock();
     }
   }
 
@@ -197,7 +211,7 @@ final class Sync {
   }
 
   private static boolean isSame(Entry one, Entry other) {
-    boolean links = one.kind() == Entry.Kind.LINK && other.kind() == Entry.Kind.LINK;
+    boolean links = one.isLink() && other.isLink();
     return links ? one.target().equals(other.target()) : one.equals(other);
   }
 
@@ -215,6 +229,7 @@ final class Sync {
     }
     Files.delete(host.at(path));
     mirror.agreed.remove(path);
+    spare += old.cost();
     stamps.put(path, "");
     if (gone) {
       wanted.remove(path);
@@ -231,6 +246,11 @@ final class Sync {
       leaveOut(path, CONFLICT);
       return;
     }
+    if (!fits(entry.cost() - agreed(path).cost())) {
+      wanted.remove(path);
+      leftOut.put(path, NO_ROOM);
+      return;
+    }
     if (entry.equals(Entry.FOLDER)) {
       host.createFolder(path);
     } else if (entry.isFile()) {
@@ -242,7 +262,12 @@ final class Sync {
     changed++;
   }
 
+  private boolean fits(long growth) {
+    return growth <= Math.max(0, spare);
+  }
+
   private void agree(Path path, Entry entry) {
+    spare -= entry.cost() - agreed(path).cost();
     wanted.remove(path);
     mirror.agreed.compute(path, (key, old) -> entry.equals(Entry.NOTHING) ? null : entry);
   }
@@ -250,16 +275,35 @@ final class Sync {
   /** Leaves the host's version in place, and the sandbox's where it can be found. */
   private void leaveOut(Path path, String why) {
     Entry entry = wanted.remove(path);
-    Path draft = drafts.get(path);
     leftOut.put(path, why);
-    if (entry != null && entry.isFile() && draft != null) {
+    if (entry != null && entry.isFile() && drafts.containsKey(path)) {
+      displaced.put(path, entry);
+    }
+  }
+
+  private void keep(Path path, Entry entry) {
+    Path kept = Path.of(HostFolder.CONFLICTS, session).resolve(path);
+    Map<Path, Long> costs = new HashMap<>(Map.of(kept, entry.cost()));
+    for (Path folder = kept.getParent(); folder != null; folder = folder.getParent()) {
+      costs.put(folder, Entry.FOLDER.cost());
+    }
+    // No credit for a smaller copy, since the larger one stays if this fails.
+    costs.replaceAll((each, cost) -> Math.max(0, cost - mirror.kept.getOrDefault(each, 0L)));
+    long growth = costs.values().stream().mapToLong(Long::longValue).sum();
+    String outcome = "does not fit in the disk limit beside it";
+    if (fits(growth)) {
+      spare -= growth;
+      costs.forEach((each, cost) -> mirror.kept.merge(each, cost, Long::sum));
+      ONE_AT_A_TIME.lock();
       try {
-        Path kept = host.keep(draft, session, path, entry);
-        mirror.kept.put(path, entry.size());
-        leftOut.put(path, why + ". The sandbox's version is " + Text.quote(RawPaths.text(kept)));
+        host.keep(Objects.requireNonNull(drafts.get(path)), kept, entry);
+        outcome = "is " + Text.quote(RawPaths.text(kept));
       } catch (IOException e) {
-        leftOut.put(path, why + ". The sandbox's version could not be kept either");
+        outcome = "could not be kept either";
+      } finally {
+        ONE_AT_A_TIME.unlock();
       }
     }
+    leftOut.put(path, leftOut.get(path) + ". The sandbox's version " + outcome);
   }
 }

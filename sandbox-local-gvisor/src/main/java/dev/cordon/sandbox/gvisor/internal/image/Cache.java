@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.gvisor.CachedImage;
 import dev.cordon.sandbox.internal.store.PrivateFiles;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -193,7 +192,7 @@ final class Cache {
     Files.move(draft, nameFile(reference), StandardCopyOption.ATOMIC_MOVE);
   }
 
-  private List<CachedImage> list() throws IOException {
+  private List<Listing> list() throws IOException {
     Map<String, Set<String>> references = new HashMap<>();
     for (Path file : children(names)) {
       read(file)
@@ -203,13 +202,13 @@ final class Cache {
                       .computeIfAbsent(name.path("id").asText(), id -> new TreeSet<>())
                       .add(name.path("reference").asText()));
     }
-    List<CachedImage> all = new ArrayList<>();
+    List<Listing> all = new ArrayList<>();
     for (Path folder : children(images)) {
       String id = String.valueOf(folder.getFileName());
       Path file = folder.resolve(DESCRIPTION);
       Optional<JsonNode> description = read(file);
       all.add(
-          CachedImage.of(
+          new Listing(
               "sha256:" + id,
               List.copyOf(references.getOrDefault(id, Set.of())),
               description.map(found -> found.path("size").asLong()).orElse(0L),
@@ -217,24 +216,24 @@ final class Cache {
                   ? Files.getLastModifiedTime(file).toInstant()
                   : Instant.EPOCH));
     }
-    all.sort(Comparator.comparing(CachedImage::lastUsed).reversed());
+    all.sort(Comparator.comparing(Listing::lastUsed).reversed());
     return all;
   }
 
-  List<CachedImage> list(Patience patience) throws IOException {
+  List<Listing> list(Patience patience) throws IOException {
     return claims.exclusively(patience, this::list);
   }
 
-  List<CachedImage> prune(Duration unusedFor, Patience patience) throws IOException {
-    List<CachedImage> removed = claims.exclusively(patience, () -> discard(unusedFor));
+  List<Listing> prune(Duration unusedFor, Patience patience) throws IOException {
+    List<Listing> removed = claims.exclusively(patience, () -> discard(unusedFor));
     sweep(patience);
     return removed;
   }
 
-  private List<CachedImage> discard(Duration unusedFor) throws IOException {
+  private List<Listing> discard(Duration unusedFor) throws IOException {
     Set<String> inUse = claims.live();
-    List<CachedImage> removed = new ArrayList<>();
-    for (CachedImage image : list()) {
+    List<Listing> removed = new ArrayList<>();
+    for (Listing image : list()) {
       String id = image.id().substring("sha256:".length());
       Duration unused = Duration.between(image.lastUsed(), Instant.now());
       if (!inUse.contains(id) && (unusedFor.isZero() || unused.compareTo(unusedFor) >= 0)) {

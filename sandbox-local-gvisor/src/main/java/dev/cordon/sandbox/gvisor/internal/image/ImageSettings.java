@@ -3,13 +3,11 @@ package dev.cordon.sandbox.gvisor.internal.image;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.Secret;
-import dev.cordon.sandbox.gvisor.PullProgress;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -25,9 +23,10 @@ public record ImageSettings(
     List<X509Certificate> trust,
     long mostBytes,
     int mostEntries,
-    Consumer<PullProgress> listener) {
+    PullListener listener) {
   public static final ImageSettings DEFAULTS =
-      new ImageSettings(null, Map.of(), List.of(), 16L << 30, 1_000_000, progress -> {});
+      new ImageSettings(
+          null, Map.of(), List.of(), 16L << 30, 1_000_000, (image, stage, bytes, total) -> {});
 
   /** What a registry knows its user by. */
   public record Login(String username, Supplier<Secret> password) {

@@ -1,7 +1,6 @@
 package dev.cordon.sandbox.gvisor.internal.image;
 
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.gvisor.CachedImage;
 import dev.cordon.sandbox.gvisor.PullProgress;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
@@ -34,13 +33,13 @@ public final class ImageStore {
     return get(Reference.parse(reference), false, new Patience(abandoned));
   }
 
-  public CachedImage pull(String reference) {
+  public Listing pull(String reference) {
     try (Image image = get(Reference.parse(reference), true, UNTIL_INTERRUPTED)) {
       return list().stream().filter(each -> each.id().equals(image.id())).findAny().orElseThrow();
     }
   }
 
-  public List<CachedImage> list() {
+  public List<Listing> list() {
     try {
       return List.copyOf(cache().list(UNTIL_INTERRUPTED));
     } catch (IOException e) {
@@ -48,7 +47,7 @@ public final class ImageStore {
     }
   }
 
-  public List<CachedImage> prune(Duration unusedFor) {
+  public List<Listing> prune(Duration unusedFor) {
     try {
       return List.copyOf(cache().prune(unusedFor, UNTIL_INTERRUPTED));
     } catch (IOException e) {

@@ -133,7 +133,7 @@ final class Pull {
 
   void report(PullProgress.Stage stage) {
     try {
-      settings.listener().accept(PullProgress.of(reference.toString(), stage, fetched, total));
+      settings.listener().report(reference.toString(), stage, fetched, total);
     } catch (RuntimeException e) {
       LOG.warn("A listener for the progress of a pull failed", e);
     }

@@ -1,0 +1,62 @@
+package dev.cordon.sandbox.internal;
+
+import dev.cordon.sandbox.Mount;
+import dev.cordon.sandbox.SandboxSpec;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Objects;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The links in a mount's source are followed once, when its spec is admitted. A link that is found
+ * there later leads to a folder that nobody has judged.
+ */
+public final class MountSources {
+  private static volatile @Nullable Function<SandboxSpec, SandboxSpec.Builder> withoutMounts;
+
+  private MountSources() {}
+
+  /** Lets {@link SandboxSpec} lend a method that is no part of the API. */
+  public static void lend(Function<SandboxSpec, SandboxSpec.Builder> method) {
+    withoutMounts = method;
+  }
+
+  /** Returns the spec with the real path of each source. */
+  public static SandboxSpec resolve(SandboxSpec spec) {
+    if (spec.mounts().isEmpty()) {
+      return spec;
+    }
+    SandboxSpec.Builder resolved = Objects.requireNonNull(withoutMounts).apply(spec);
+    spec.mounts().forEach(mount -> resolved.mount(resolve(mount)));
+    return resolved.build();
+  }
+
+  public static Mount resolve(Mount mount) {
+    Path source = real(mount.source());
+    return mount.isWritable()
+        ? Mount.writable(source, mount.target())
+        : Mount.readOnly(source, mount.target());
+  }
+
+  /** Resolves the links in as much of a path as exists. The backend refuses one that does not. */
+  public static Path real(Path path) {
+    try {
+      return path.toRealPath();
+    } catch (IOException e) {
+      Path parent = path.getParent();
+      return parent == null ? path : real(parent).resolve(path.getName(path.getNameCount() - 1));
+    }
+  }
+
+  /** Returns an admitted source, or throws if it is no longer its own real path. */
+  public static Path requireUnmoved(Path source) throws IOException {
+    Path real = source.toRealPath();
+    if (!real.equals(source)) {
+      throw new IOException(
+          "The source has become a link to %s since it was admitted"
+              .formatted(Text.quote(real.toString())));
+    }
+    return source;
+  }
+}
