@@ -320,8 +320,9 @@ public final class Fleet implements SandboxProvider {
     CompletableFuture<?> emptied =
         CompletableFuture.allOf(
             pools.stream().map(WarmPool::close).toArray(CompletableFuture<?>[]::new));
+    long start = System.nanoTime();
     endAll(Selector.all(), cause);
-    Threads.settle(emptied, Session.LONGEST_TEARDOWN);
+    Threads.settle(emptied, Session.LONGEST_TEARDOWN.minusNanos(System.nanoTime() - start));
     backends.close();
     if (first) {
       settings.sinks().forEach(Fleet::close);

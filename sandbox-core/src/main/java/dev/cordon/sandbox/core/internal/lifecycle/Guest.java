@@ -1,15 +1,15 @@
 package dev.cordon.sandbox.core.internal.lifecycle;
 
-import dev.cordon.sandbox.Command;
-import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.CodeResult;
+import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Snapshot;
+import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Driver;
@@ -99,7 +99,8 @@ final class Guest implements Channel.Listener, Machine.Events {
   private final Heartbeat heartbeat;
   private final Sleep sleep;
   private final Usage usage = new Usage();
-  private final CallLog log; private final Commands commands;
+  private final CallLog log;
+  private final Commands commands;
   private final SandboxFiles files;
   private final Interpreters interpreters;
   private volatile Owner owner = (guest, cause) -> {};
@@ -226,10 +227,10 @@ final class Guest implements Channel.Listener, Machine.Events {
       }
     }
     // The first of anything is slow in a new kernel. It also shows that the machine works.
-commands.exec(Command.shell("exec true").build());
-log.restartCount();
-supervisor.call(Message.of("spare"));
-sleep.doze(() -> true);
+    commands.exec(Command.shell("exec true").build());
+    log.restartCount();
+    supervisor.call(Message.of("spare"));
+    sleep.doze(() -> true);
     warmed = true;
   }
 

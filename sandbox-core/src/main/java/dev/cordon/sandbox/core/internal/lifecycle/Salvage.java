@@ -31,6 +31,7 @@ final class Salvage {
   private final Mirrors mirrors;
   private final CompletableFuture<Optional<String>> problem = new CompletableFuture<>();
   private final CompletableFuture<Boolean> cutOff = new CompletableFuture<>();
+  private long cutOffNanos;
 
   Salvage(Guest guest, Mirrors mirrors) {
     this.guest = guest;
@@ -63,6 +64,7 @@ final class Salvage {
           mirrors.isLive() ? Optional.of(LOST + ", given how it ended.") : Optional.empty());
     }
     abandon();
+    cutOffNanos = System.nanoTime();
   }
 
   private Optional<String> bringBack(EndCause cause) {
@@ -96,9 +98,12 @@ final class Salvage {
     return true;
   }
 
-  /** Says what did not come back. Writing to the host may go on after the machine has gone. */
+  /**
+   * Says what did not come back. Writing to the host may go on after the machine has gone. Its time
+   * counts from the end of {@link #run}, on the same thread, so it overlaps teardown's other waits.
+   */
   Optional<String> problem() {
-    return Threads.settle(problem, FOR_WRITING)
+    return Threads.settle(problem, FOR_WRITING.minusNanos(System.nanoTime() - cutOffNanos))
         ? problem.join()
         : Optional.of("The changes were still being written when time ran out.");
   }

@@ -77,7 +77,7 @@ final class Teardown {
       report.limit(cause.limit());
     }
     remains.failures().forEach(report::failure);
-    salvage.problem().ifPresent(found -> report.failure(Check.MOUNTS_SYNCED, found));
+
     Set<String> unrevoked = gateway.broker().unrevoked(FOR_SOURCES);
     if (!unrevoked.isEmpty()) {
       report.failure(
@@ -88,6 +88,8 @@ final class Teardown {
     if (open > 0) {
       report.failure(Check.CONNECTIONS_CUT, open + " sockets are still open.");
     }
+    // Last, so that the waits above count towards its own and the sum stays within the bound.
+    salvage.problem().ifPresent(found -> report.failure(Check.MOUNTS_SYNCED, found));
     return report
         .bytesSent(gateway.traffic().sent())
         .bytesReceived(gateway.traffic().received())
