@@ -12,6 +12,7 @@ import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.core.internal.egress.HostNetwork;
 import dev.cordon.sandbox.core.internal.lifecycle.Fleet;
 import dev.cordon.sandbox.core.internal.lifecycle.Settings;
+import dev.cordon.sandbox.internal.Require;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -129,8 +130,12 @@ public final class Sandboxes implements SandboxProvider {
       return this;
     }
 
-    /** Refuses any spec or live change that asks for more than this. */
+    /** Refuses any spec or live change that asks for more than this. It can be set only once. */
     public Builder ceiling(Ceiling ceiling) {
+      Require.that(
+          this.ceiling == null,
+          "The provider has a ceiling already, which a second would leave unenforced. Set only"
+              + " one.");
       this.ceiling = ceiling;
       return this;
     }

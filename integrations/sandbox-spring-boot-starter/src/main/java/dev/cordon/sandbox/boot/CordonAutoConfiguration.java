@@ -54,7 +54,8 @@ public final class CordonAutoConfiguration {
       ObjectProvider<Ceiling> ceiling,
       ObjectProvider<UpstreamProxy> proxy,
       List<AuditSink> sinks,
-      List<Quota> quotas) {
+      List<Quota> quotas,
+      List<SandboxesCustomizer> customizers) {
     Sandboxes.Builder sandboxes = Sandboxes.builder(backend.getIfAvailable(properties::backend));
     properties.ceiling().ifPresent(sandboxes::ceiling);
     ceiling.ifAvailable(
@@ -65,6 +66,7 @@ public final class CordonAutoConfiguration {
     proxy.ifAvailable(sandboxes::upstreamProxy);
     sinks.forEach(sandboxes::audit);
     quotas.forEach(sandboxes::quota);
+    customizers.forEach(customizer -> customizer.customize(sandboxes, properties.spec()));
     return sandboxes.build();
   }
 

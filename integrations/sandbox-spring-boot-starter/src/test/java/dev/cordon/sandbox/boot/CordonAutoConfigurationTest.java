@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.SandboxSession;
@@ -140,6 +142,58 @@ class CordonAutoConfigurationTest {
             context ->
                 assertThatThrownBy(context.getBean(Sandboxes.class)::capabilities)
                     .hasMessageContaining("from-bean"));
+  }
+
+  @Test
+  void aCustomizerCanAddAFallback() {
+    Backend second = Gvisor.builder().runsc(folder.resolve("second-choice")).build();
+
+    runner
+        .withPropertyValues("cordon.gvisor.runsc=" + folder.resolve("first-choice"))
+        .withBean(
+            SandboxesCustomizer.class, () -> (sandboxes, configured) -> sandboxes.fallback(second))
+        .run(
+            context ->
+                assertThatThrownBy(() -> context.getBean(Sandboxes.class).open(ONLINE))
+                    .hasMessageContainingAll("first-choice", "second-choice"));
+  }
+
+  @Test
+  void aCustomizerGetsThePolicyFilesMachineToShapeAPoolBy() throws IOException {
+    Path policy =
+        Files.writeString(
+            folder.resolve("policy.yaml"),
+            """
+            image: registry.example.com/analyst:1
+            mounts: [{source: ., target: /data}]
+            require: [snapshots]
+            isolation: user-space-kernel
+            region: eu-west
+            """);
+    List<SandboxSpec> given = new ArrayList<>();
+
+    runner
+        .withPropertyValues("cordon.policy=" + policy, "cordon.limits.memory=64MB")
+        .withBean(SandboxesCustomizer.class, () -> (sandboxes, configured) -> given.add(configured))
+        .run(context -> assertThat(context).hasNotFailed());
+
+    assertThat(given).hasSize(1);
+    SandboxSpec spec = given.get(0);
+    assertThat(spec.image()).contains("registry.example.com/analyst:1");
+    assertThat(spec.mounts()).extracting(Mount::target).containsExactly("/data");
+    assertThat(spec.required()).containsExactly(Capabilities.Feature.SNAPSHOTS);
+    assertThat(spec.isolation()).contains(Capabilities.Isolation.USER_SPACE_KERNEL);
+    assertThat(spec.region()).contains("eu-west");
+    assertThat(spec.limits().memory()).isEqualTo(64 << 20);
+  }
+
+  @Test
+  void aCustomizerCannotReplaceTheCeiling() throws IOException {
+    withCeilingFile()
+        .withBean(
+            SandboxesCustomizer.class,
+            () -> (sandboxes, configured) -> sandboxes.ceiling(Ceiling.builder().build()))
+        .run(context -> assertThat(context).getFailure().hasMessageContaining("a ceiling already"));
   }
 
   @Test

@@ -164,6 +164,9 @@ class CordonPropertiesTest {
       strings = {
         "CORDON_RUNSC",
         "CORDON_STATE",
+        "CORDON_IMAGES",
+        "CORDON_REGISTRY_PASSWORD",
+        "CORDON_TEST_CLUSTER",
         "CORDON_PORT",
         "CORDON_SERVICE_HOST",
         "CORDON_API_SERVICE_PORT_HTTP",
