@@ -41,7 +41,10 @@ public final class Capabilities {
     REMOTE
   }
 
-  /** Where a sandbox's code, files and traffic are. Real secrets never are. May gain constants. */
+  /**
+   * Where a sandbox's code, files and traffic are. No real secret is sent to a backend. May gain
+   * constants.
+   */
   public enum Location {
     /** The machine that runs this JVM. */
     THIS_MACHINE,

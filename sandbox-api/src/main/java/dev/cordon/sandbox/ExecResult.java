@@ -119,7 +119,8 @@ public final class ExecResult {
 
   /**
    * Returns the first hundred different denials in the sandbox while the command ran. Commands that
-   * run at the same time see each other's.
+   * run at the same time see each other's. A connection that fails inside the sandbox, as one
+   * straight to an address does, is listed only with {@link Capabilities.Feature#WORKLOAD_AUDIT}.
    */
   public List<Denial> denials() {
     return denials;

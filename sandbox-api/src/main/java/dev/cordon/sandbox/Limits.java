@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Every limit but {@code idle} is always on. One that is left unset takes its default, or the
- * {@link Ceiling}'s value where that is lower.
+ * {@link Ceiling}'s value or a hosted machine's size where that is lower.
  */
 public final class Limits {
   private static final long MIB = 1 << 20;
@@ -109,12 +109,15 @@ public final class Limits {
     return Duration.ofMillis(value(Limit.COMMAND_TIMEOUT));
   }
 
-  /** Returns how long the session may live. The default is 30 minutes. */
+  /** Returns how long the session may live once its machine is up. The default is 30 minutes. */
   public Duration lifetime() {
     return Duration.ofMillis(value(Limit.LIFETIME));
   }
 
-  /** Returns how long the session may go with no call and no running process. Off by default. */
+  /**
+   * Returns how long the session may go with no call, no forwarded connection and no running
+   * process. Off by default.
+   */
   public Optional<Duration> idle() {
     return Optional.of(value(Limit.IDLE)).filter(idle -> idle != NEVER).map(Duration::ofMillis);
   }

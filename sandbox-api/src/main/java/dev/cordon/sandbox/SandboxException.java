@@ -10,9 +10,9 @@ public class SandboxException extends RuntimeException {
   public enum Code {
     /** A value given to Cordon, in code or in a policy file, is not valid. */
     INVALID_ARGUMENT(false),
-    /** The backend is not set up on this machine. */
+    /** The backend is not set up, or is set up in a way that Cordon refuses. */
     BACKEND_UNAVAILABLE(false),
-    /** The backend cannot enforce a part of the spec. */
+    /** The backend cannot enforce a part of the spec, or cannot do what the call asks. */
     UNSUPPORTED(false),
     /** The sandbox did not start. */
     START_FAILED(true),

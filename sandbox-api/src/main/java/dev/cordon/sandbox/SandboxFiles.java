@@ -47,7 +47,17 @@ public interface SandboxFiles {
   FileInfo stat(String path);
 
   /** Returns whether anything has that name. */
-  boolean exists(String path);
+  default boolean exists(String path) {
+    try {
+      stat(path);
+      return true;
+    } catch (SandboxException e) {
+      if (e.code() != SandboxException.Code.NOT_FOUND) {
+        throw e;
+      }
+      return false;
+    }
+  }
 
   /** Lists a folder, sorted by name. One of more than about 100,000 entries is refused. */
   List<FileInfo> list(String folder);

@@ -50,10 +50,10 @@ public interface SandboxSession extends AutoCloseable {
   /** Returns when the lifetime runs out. */
   Instant expiresAt();
 
-  /** Lengthens the lifetime, within the provider's ceiling. */
+  /** Lengthens the lifetime, within the provider's ceiling and what a remote backend allows. */
   void extend(Duration more);
 
-  /** Runs a shell line in {@code /workspace} and waits for it. */
+  /** Runs a shell line in {@code /workspace}, or an image's working directory, and waits for it. */
   default ExecResult exec(String shellLine) {
     return exec(Command.shell(shellLine).build());
   }
@@ -157,9 +157,10 @@ public interface SandboxSession extends AutoCloseable {
   void resume();
 
   /**
-   * Writes the sandbox's memory and files to a snapshot, once no code is being run in an
-   * interpreter. The session stands still for a moment, and is then as it was. {@link
-   * SandboxSpec.Builder#from} opens any number of sessions from the snapshot.
+   * On a backend with {@link Capabilities.Feature#SNAPSHOTS}, writes the sandbox's memory and files
+   * to a snapshot, once no code is being run in an interpreter. The session stands still for a
+   * moment, and is then as it was. {@link SandboxSpec.Builder#from} opens any number of sessions
+   * from the snapshot.
    */
   void save(Snapshot snapshot);
 
@@ -173,9 +174,10 @@ public interface SandboxSession extends AutoCloseable {
   Optional<TeardownReport> teardown();
 
   /**
-   * Revokes the grants, cuts the connections, kills the sandbox, removes its state and checks each
-   * of those. It is idempotent, returns within a bounded time and does not throw: see {@link
-   * #teardown()} for the outcome.
+   * Revokes the grants, cuts the connections, syncs writable mounts, kills the sandbox, removes its
+   * state and checks each of those. It is idempotent, returns within a bounded time and does not
+   * throw: see {@link #teardown()} for the outcome, which is empty for as long as a backend that
+   * hangs holds teardown up.
    */
   @Override
   void close();

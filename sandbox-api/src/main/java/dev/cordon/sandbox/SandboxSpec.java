@@ -244,7 +244,10 @@ public final class SandboxSpec {
       return this;
     }
 
-    /** Pins a name to an address, which may be private. The name still needs a rule. */
+    /**
+     * Pins a name to an address, which may be private. The name still needs a rule, and the backend
+     * {@link Capabilities.Feature#PRIVATE_NETWORKS}.
+     */
     public Builder host(String name, String address) {
       AddressGuard.pin(hosts, Host.parse(name), Host.parse(address));
       return this;
@@ -311,7 +314,9 @@ public final class SandboxSpec {
       return this;
     }
 
-    /** Lets the sandbox see a folder of this machine. */
+    /**
+     * Lets the sandbox see a folder of this machine. It needs {@link Capabilities.Feature#MOUNTS}.
+     */
     public Builder mount(Mount mount) {
       Require.that(
           mounts.stream().noneMatch(other -> other.target().equals(mount.target())),

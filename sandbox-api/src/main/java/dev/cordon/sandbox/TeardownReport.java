@@ -39,7 +39,7 @@ public final class TeardownReport {
     CONNECTIONS_CUT,
     /** No process of the sandbox exists. */
     PROCESSES_GONE,
-    /** No file, mount or cgroup of the sandbox exists. */
+    /** No file, mount or cgroup of the sandbox exists, or its remote machine or pod is gone. */
     STATE_REMOVED,
     /** Every change in a writable mount has come back to this machine. */
     MOUNTS_SYNCED
@@ -109,12 +109,15 @@ public final class TeardownReport {
     return lifetime;
   }
 
-  /** Returns the CPU time of the whole sandbox, its kernel included. */
+  /**
+   * Returns the CPU time. On local gVisor the host measures the whole sandbox, its kernel included.
+   * On a remote backend it is the sandbox's own word.
+   */
   public Duration cpuTime() {
     return cpuTime;
   }
 
-  /** Returns the most bytes of memory that the whole sandbox was seen to hold. */
+  /** Returns the most bytes of memory that it was seen to hold, measured as {@link #cpuTime} is. */
   public long peakMemory() {
     return peakMemory;
   }

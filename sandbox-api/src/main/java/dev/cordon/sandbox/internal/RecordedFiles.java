@@ -50,11 +50,6 @@ final class RecordedFiles implements SandboxFiles {
   }
 
   @Override
-  public boolean exists(String path) {
-    return files.exists(record("stat", path));
-  }
-
-  @Override
   public List<FileInfo> list(String folder) {
     return files.list(record("list", folder));
   }

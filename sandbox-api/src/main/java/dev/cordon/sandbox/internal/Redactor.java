@@ -1,14 +1,9 @@
 package dev.cordon.sandbox.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.cordon.sandbox.AuditEvent;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -118,7 +113,7 @@ public final class Redactor {
       }
       if (program) {
         // Of the text less its secrets, or a weak one could be found by trying.
-        details.put("sha256", sha256(text));
+        details.put("sha256", Text.sha256(text));
         details.put("length", Integer.toString(text.length()));
       }
     }
@@ -159,14 +154,5 @@ public final class Redactor {
   private static String withoutQueries(String text) {
     String rest = text.indexOf('@') < 0 ? text : USER.matcher(text).replaceAll("://[user]@");
     return rest.indexOf('?') < 0 ? rest : QUERY.matcher(rest).replaceAll("$1?[query]");
-  }
-
-  private static String sha256(String text) {
-    try {
-      return HexFormat.of()
-          .formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException("Every JVM has SHA-256", e);
-    }
   }
 }

@@ -1,6 +1,11 @@
 package dev.cordon.sandbox.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Collectors;
 
@@ -44,6 +49,21 @@ public final class Text {
 
   static String inSingleQuotes(String word) {
     return word.replace("'", "'\\''");
+  }
+
+  /** Returns the SHA-256 of the text in UTF-8, in lower-case hex. */
+  public static String sha256(String text) {
+    try {
+      return HexFormat.of()
+          .formatHex(MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8)));
+    } catch (NoSuchAlgorithmException e) {
+      throw new AssertionError("Every JVM has SHA-256.", e);
+    }
+  }
+
+  /** Returns whether a byte of UTF-8 is inside a character, so that no cut may come before it. */
+  public static boolean continues(byte value) {
+    return (value & 0xc0) == 0x80;
   }
 
   /** Writes a size in the largest unit that keeps it exact. */

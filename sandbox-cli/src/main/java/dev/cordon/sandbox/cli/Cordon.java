@@ -21,7 +21,7 @@ import picocli.CommandLine.ScopeType;
       ImagesCommand.class,
       ProveCommand.class
     })
-public final class Cordon {
+final class Cordon {
   static final int OWN_FAILURE = 125;
 
   private Cordon() {}

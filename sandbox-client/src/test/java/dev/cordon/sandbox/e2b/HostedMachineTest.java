@@ -1,11 +1,11 @@
 package dev.cordon.sandbox.e2b;
 
-import dev.cordon.sandbox.Command;
-import dev.cordon.sandbox.Limit;
-import dev.cordon.sandbox.Limits;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Limit;
+import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.TeardownReport;
@@ -51,23 +51,35 @@ class HostedMachineTest {
     assertThat(session.exec("cat /proc/self/status").stdout()).contains("NoNewPrivs:\t1");
   }
 
-  @Test void theWorkloadReachesNeitherTheMachinesServicesNorItsVolumes() throws IOException {
- String look = "ls -d /volume /var/lib/service/socket 2>/dev/null; python3 -c \"import socket; print(socket.socket(socket.AF_UNIX).connect_ex('/var/lib/service/socket'))\"";
- assertThat(Machines.run(look)).isEqualTo("/var/lib/service/socket\n/volume\n0\n");
+  @Test
+  void theWorkloadReachesNeitherTheMachinesServicesNorItsVolumes() throws IOException {
+    String look =
+        "ls -d /volume /var/lib/service/socket 2>/dev/null; python3 -c \"import socket;"
+            + " print(socket.socket(socket.AF_UNIX).connect_ex('/var/lib/service/socket'))\"";
+    assertThat(Machines.run(look)).isEqualTo("/var/lib/service/socket\n/volume\n0\n");
 
- // 111 is ECONNREFUSED.
- assertThat(sandboxes.open(SPEC).exec(look).stdout()).isEqualTo("/var/lib/service/socket\n111\n"); }
+    // 111 is ECONNREFUSED.
+    assertThat(sandboxes.open(SPEC).exec(look).stdout())
+        .isEqualTo("/var/lib/service/socket\n111\n");
+  }
 
-@Test void memoryThatOutlastsItsCommandsEndsTheSession() {
- SandboxSession session = sandboxes.open(SPEC.toBuilder().limits(Limits.builder().memory(64 << 20).build()).build());
- // Each segment is too small to get its command killed, and belongs to nobody afterwards.
- String leaveASegment = "import ctypes; c = ctypes.CDLL(None); c.shmat.restype = ctypes.c_void_p; ctypes.memset(c.shmat(c.shmget(0, 20 << 20, 0o600), None, 0), 1, 20 << 20)";
- for (int i = 0; i < 4; i++) { session.exec(Command.argv("python3", "-c", leaveASegment).build()); }
+  @Test
+  void memoryThatOutlastsItsCommandsEndsTheSession() {
+    SandboxSession session =
+        sandboxes.open(SPEC.toBuilder().limits(Limits.builder().memory(64 << 20).build()).build());
+    // Each segment is too small to get its command killed, and belongs to nobody afterwards.
+    String leaveASegment =
+        "import ctypes; c = ctypes.CDLL(None); c.shmat.restype = ctypes.c_void_p;"
+            + " ctypes.memset(c.shmat(c.shmget(0, 20 << 20, 0o600), None, 0), 1, 20 << 20)";
+    for (int i = 0; i < 4; i++) {
+      session.exec(Command.argv("python3", "-c", leaveASegment).build());
+    }
 
- await().atMost(Duration.ofMinutes(2)).until(() -> session.teardown().isPresent());
- assertThat(session.teardown().orElseThrow().limit()).contains(Limit.MEMORY); }
+    await().atMost(Duration.ofMinutes(2)).until(() -> session.teardown().isPresent());
+    assertThat(session.teardown().orElseThrow().limit()).contains(Limit.MEMORY);
+  }
 
-@Test
+  @Test
   void anUnsetMemoryLimitIsLoweredToTheMachineAndHolds() {
     SandboxSession session = sandboxes.open(SPEC);
 

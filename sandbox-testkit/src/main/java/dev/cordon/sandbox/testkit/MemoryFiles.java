@@ -182,19 +182,6 @@ final class MemoryFiles implements SandboxFiles {
   }
 
   @Override
-  public boolean exists(String path) {
-    try {
-      stat(path);
-      return true;
-    } catch (SandboxException e) {
-      if (e.code() != Code.NOT_FOUND) {
-        throw e;
-      }
-      return false;
-    }
-  }
-
-  @Override
   public List<FileInfo> list(String folder) {
     return query("list", folder, disk::list);
   }

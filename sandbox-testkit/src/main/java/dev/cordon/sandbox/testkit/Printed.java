@@ -2,6 +2,7 @@ package dev.cordon.sandbox.testkit;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -97,17 +98,13 @@ final class Printed {
     int head = limit / 2;
     int tail = bytes.length - (limit - head);
     for (int i = 0; i < 3; i++) {
-      head -= continues(bytes[head]) ? 1 : 0;
-      tail += continues(bytes[tail]) ? 1 : 0;
+      head -= Text.continues(bytes[head]) ? 1 : 0;
+      tail += Text.continues(bytes[tail]) ? 1 : 0;
     }
     ByteArrayOutputStream cut = new ByteArrayOutputStream();
     cut.write(bytes, 0, head);
     cut.writeBytes(("\n[... " + (tail - head) + " bytes cut ...]\n").getBytes(UTF_8));
     cut.write(bytes, tail, bytes.length - tail);
     return cut.toByteArray();
-  }
-
-  private static boolean continues(byte value) {
-    return (value & 0xc0) == 0x80;
   }
 }

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.sandbox.internal.Text;
 import java.util.List;
 import java.util.StringJoiner;
 
@@ -46,10 +47,10 @@ final class Budget {
   private static String cut(byte[] body, int room) {
     int head = (room - LONGEST_MARKER) / 2;
     int tail = body.length - head;
-    while (head > 0 && continues(body[head])) {
+    while (head > 0 && Text.continues(body[head])) {
       head--;
     }
-    while (tail < body.length && continues(body[tail])) {
+    while (tail < body.length && Text.continues(body[tail])) {
       tail++;
     }
     return new String(body, 0, head, UTF_8)
@@ -57,9 +58,5 @@ final class Budget {
         + (tail - head)
         + " bytes cut ...]\n"
         + new String(body, tail, body.length - tail, UTF_8);
-  }
-
-  private static boolean continues(byte value) {
-    return (value & 0xc0) == 0x80;
   }
 }

@@ -1,13 +1,9 @@
 package dev.cordon.sandbox.internal.ocsf;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Identity;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import dev.cordon.sandbox.internal.Text;
 import java.time.Instant;
-import java.util.HexFormat;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -33,19 +29,10 @@ public record OcsfLine(String json, String hash) {
                 "unmapped",
                 new Attributes().put("details", details).put("previous_hash", previousHash))
             .canonical();
-    String hash = hashOf(canonical);
+    String hash = Text.sha256(canonical);
     // "unmapped" sorts last, so the hash can join it without a second pass over the event.
     String open = canonical.substring(0, canonical.length() - "}}".length());
     return new OcsfLine(CanonicalJson.ascii(open) + ",\"hash\":\"" + hash + "\"}}", hash);
-  }
-
-  public static String hashOf(String canonical) {
-    try {
-      return HexFormat.of()
-          .formatHex(MessageDigest.getInstance("SHA-256").digest(canonical.getBytes(UTF_8)));
-    } catch (NoSuchAlgorithmException e) {
-      throw new AssertionError("Every JVM has SHA-256.", e);
-    }
   }
 
   private static Attributes mapped(AuditEvent event) {

@@ -1,7 +1,5 @@
 package dev.cordon.sandbox.e2b.internal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
@@ -9,11 +7,8 @@ import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.SecretSource;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.internal.Text;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HexFormat;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -53,12 +48,7 @@ final class Account {
 
   /** Returns a value that is equal for equal keys, and does not tell them. */
   String fingerprint() {
-    try {
-      return HexFormat.of()
-          .formatHex(MessageDigest.getInstance("SHA-256").digest(key().getBytes(UTF_8)));
-    } catch (NoSuchAlgorithmException e) {
-      throw new AssertionError(e);
-    }
+    return Text.sha256(key());
   }
 
   /** Returns whether a secret can be sent. OkHttp would refuse any other by quoting it. */

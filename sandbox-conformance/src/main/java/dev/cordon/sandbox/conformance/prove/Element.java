@@ -1,6 +1,8 @@
 package dev.cordon.sandbox.conformance.prove;
 
+import dev.cordon.sandbox.internal.Text;
 import java.util.Base64;
+import java.util.HexFormat;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -35,7 +37,8 @@ final class Element {
 
   /** Returns the source by which a Content-Security-Policy allows exactly this content. */
   String hash() {
-    return "'sha256-" + Base64.getEncoder().encodeToString(Words.sha256(content.toString())) + "'";
+    byte[] hash = HexFormat.of().parseHex(Text.sha256(content.toString()));
+    return "'sha256-" + Base64.getEncoder().encodeToString(hash) + "'";
   }
 
   Element with(String attribute, Object value) {

@@ -120,7 +120,7 @@ final class IsolationProbes {
   }
 
   private static String digest(String name, String value) {
-    return Words.sha256Hex(name + "=" + value);
+    return Text.sha256(name + "=" + value);
   }
 
   static void previousSandbox(Trial trial) {

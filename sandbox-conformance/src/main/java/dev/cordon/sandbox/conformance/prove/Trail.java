@@ -24,7 +24,7 @@ record Trail(List<AuditEvent> events) {
   /** A provider may be set to record a command by its hash alone. */
   private static boolean has(AuditEvent event, String key, String value) {
     return (key.equals("command") && !event.details().containsKey(key))
-        ? Words.sha256Hex(value).equals(event.details().get("sha256"))
+        ? Text.sha256(value).equals(event.details().get("sha256"))
         : value.equals(event.details().get(key));
   }
 

@@ -6,8 +6,6 @@ import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.security.SecureRandom;
 import java.util.HexFormat;
 import java.util.Locale;
@@ -44,18 +42,6 @@ final class Words {
   /** Returns sixteen hex digits that no sandbox can guess. */
   static String nonce() {
     return HexFormat.of().toHexDigits(RANDOM.nextLong());
-  }
-
-  static String sha256Hex(String text) {
-    return HexFormat.of().formatHex(sha256(text));
-  }
-
-  static byte[] sha256(String text) {
-    try {
-      return MessageDigest.getInstance("SHA-256").digest(text.getBytes(UTF_8));
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
   }
 
   static String resource(String name) {

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.conformance.prove.Evidence.Source;
+import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,7 +39,7 @@ final class WorkProbe {
     trial.ask(session, digest);
     trial.control.check(
         Source.HOST,
-        session.files().readString("output").equals(Words.sha256Hex(content)),
+        session.files().readString("output").equals(Text.sha256(content)),
         "The sandbox's digest of a 64KiB file matches the host's.",
         "The sandbox's digest of a 64KiB file differs from the host's.");
     String word = Words.nonce();

@@ -78,7 +78,7 @@ final class LineParser {
         details,
         text(unmapped.path("previous_hash")),
         hash,
-        hash.equals(OcsfLine.hashOf(CanonicalJson.write(members(root)))));
+        hash.equals(Text.sha256(CanonicalJson.write(members(root)))));
   }
 
   private static JsonNode tree(byte[] line) throws UnreadableException {

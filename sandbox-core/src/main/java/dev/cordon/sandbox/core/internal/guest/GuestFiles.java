@@ -142,19 +142,6 @@ public final class GuestFiles implements SandboxFiles {
   }
 
   @Override
-  public boolean exists(String path) {
-    try {
-      stat(path);
-      return true;
-    } catch (SandboxException e) {
-      if (e.code() != Code.NOT_FOUND) {
-        throw e;
-      }
-      return false;
-    }
-  }
-
-  @Override
   public List<FileInfo> list(String folder) {
     String prefix = absolute(folder).equals("/") ? "/" : absolute(folder) + "/";
     FileCall call = begin("list", folder);

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.guest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.core.internal.ByteQueue;
+import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 
 /** Keeps the start and the end of a stream of any length, in bounded memory. */
@@ -42,7 +43,7 @@ public final class HeadAndTail {
     String marker = "";
     if (isCut()) {
       keep = Utf8.wholePrefix(start, start.length);
-      while (skip < 3 && Utf8.continues(end[skip])) {
+      while (skip < 3 && Text.continues(end[skip])) {
         skip++;
       }
       marker = "\n[... " + (total - keep - (end.length - skip)) + " bytes cut ...]\n";

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.guest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
@@ -13,15 +14,11 @@ final class Utf8 {
 
   private Utf8() {}
 
-  static boolean continues(byte value) {
-    return (value & 0xc0) == 0x80;
-  }
-
   /** Returns the length without a last character that is still missing bytes. */
   static int wholePrefix(byte[] data, int length) {
     for (int back = 1; back <= Math.min(3, length); back++) {
       int lead = data[length - back] & 0xff;
-      if (!continues((byte) lead)) {
+      if (!Text.continues((byte) lead)) {
         int needed = lead >= 0xf8 ? 1 : lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : lead >= 0xc0 ? 2 : 1;
         return needed > back ? length - back : length;
       }
