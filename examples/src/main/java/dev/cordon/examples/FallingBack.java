@@ -1,9 +1,9 @@
 package dev.cordon.examples;
 
-import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.Sandboxes;
 
 /** Prefers a cluster, and goes elsewhere only where the spec allows. */

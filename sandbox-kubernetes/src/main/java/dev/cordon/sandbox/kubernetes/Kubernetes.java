@@ -189,8 +189,8 @@ public final class Kubernetes implements Backend {
      * Lets a pod that fits no node wait for one until the start timeout, as a cluster autoscaler
      * needs. By default, opening fails at once.
      */
-    public Builder waitForNode(boolean wait) {
-      waitForNode = wait;
+    public Builder waitForNode() {
+      waitForNode = true;
       return this;
     }
 

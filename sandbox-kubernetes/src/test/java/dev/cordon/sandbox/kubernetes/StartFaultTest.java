@@ -134,7 +134,7 @@ class StartFaultTest {
   @Test
   void aPodThatMayWaitForANodeStartsWhenOneFits() throws IOException {
     Kubernetes backend =
-        backendIn("late-node").nodeSelector("example.com/late", "yes").waitForNode(true).build();
+        backendIn("late-node").nodeSelector("example.com/late", "yes").waitForNode().build();
     try (Sandboxes sandboxes = Sandboxes.builder(backend).build()) {
       CompletableFuture<SandboxSession> opening =
           CompletableFuture.supplyAsync(
@@ -184,7 +184,7 @@ class StartFaultTest {
   }
 
   private static Kubernetes.Builder waiting(String namespace) throws IOException {
-    return backendIn(namespace).nodeSelector("example.com/pool", "none").waitForNode(true);
+    return backendIn(namespace).nodeSelector("example.com/pool", "none").waitForNode();
   }
 
   private static void awaitUnschedulable(String namespace) {

@@ -15,7 +15,7 @@ final class Victim {
     Kubernetes.Builder backend = TestCluster.backend().namespace(args[0]);
     SandboxSession session = Sandboxes.builder(backend.build()).build().open(spec);
     session.start(Command.argv("sleep", args[1]).build());
-    backend.nodeSelector("example.com/orphans", "yes").waitForNode(true);
+    backend.nodeSelector("example.com/orphans", "yes").waitForNode();
     Sandboxes.builder(backend.build()).build().open(spec);
   }
 }

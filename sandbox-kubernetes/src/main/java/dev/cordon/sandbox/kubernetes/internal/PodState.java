@@ -99,7 +99,7 @@ record PodState(Pod pod, boolean gone) {
                     "No node can take the pod: "
                         + Faults.quote(condition.getMessage())
                         + ". Add nodes, lower the limits, or check the node selector and"
-                        + " tolerations. With an autoscaler, set waitForNode(true)."));
+                        + " tolerations. With an autoscaler, set waitForNode()."));
   }
 
   /** Returns the error for a pod that will not start. */

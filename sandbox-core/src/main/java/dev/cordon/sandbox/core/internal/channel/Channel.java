@@ -80,12 +80,18 @@ public final class Channel {
 
   /** Opens a stream. Notes about it go to the consumer, on the reading thread. */
   public ChannelStream open(Message purpose, @Nullable Consumer<Message> notes)
-      throws InterruptedException { return open(purpose, WINDOW, notes); }
+      throws InterruptedException {
+    return open(purpose, WINDOW, notes);
+  }
 
-/** Opens a stream to a file worker. Only those, being few, have the room to be this fast. */
-public ChannelStream openForFiles() throws InterruptedException { return open(Message.of("files"), 4 * WINDOW, null); }
+  /** Opens a stream to a file worker. Only those, being few, have the room to be this fast. */
+  public ChannelStream openForFiles() throws InterruptedException {
+    return open(Message.of("files"), 4 * WINDOW, null);
+  }
 
-private ChannelStream open(Message purpose, int window, @Nullable Consumer<Message> notes) throws InterruptedException { ChannelStream stream = register(new ChannelStream(this, lastOwnId.addAndGet(2), window, notes));
+  private ChannelStream open(Message purpose, int window, @Nullable Consumer<Message> notes)
+      throws InterruptedException {
+    ChannelStream stream = register(new ChannelStream(this, lastOwnId.addAndGet(2), window, notes));
     try {
       sendWhenThereIsRoom(FrameType.OPEN.frame(stream.id(), purpose.encode()));
     } catch (InterruptedException e) {

@@ -26,7 +26,8 @@ public final class ChannelStream implements AutoCloseable {
   private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
   private final ByteQueue unread = new ByteQueue();
   private int owed;
-  private final int mostCredit; private int credit;
+  private final int mostCredit;
+  private int credit;
   private boolean peerEnded;
   private boolean ended;
   private boolean over;
@@ -36,7 +37,9 @@ public final class ChannelStream implements AutoCloseable {
   ChannelStream(Channel channel, int id, int window, @Nullable Consumer<Message> notes) {
     this.channel = channel;
     this.id = id;
-    this.window = window; mostCredit = Math.max(window, Channel.WINDOW); credit = mostCredit;
+    this.window = window;
+    mostCredit = Math.max(window, Channel.WINDOW);
+    credit = mostCredit;
     this.notes = notes;
   }
 

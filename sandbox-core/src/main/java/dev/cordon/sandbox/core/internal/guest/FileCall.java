@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.core.internal.guest;
 
-import java.util.Arrays;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.core.internal.BulkInput;
@@ -12,6 +11,7 @@ import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.Arrays;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -152,7 +152,9 @@ final class FileCall implements AutoCloseable {
         checked(w -> true);
         for (int done = 0; done < length; ) {
           int count = Math.min(length - done, FileWorker.CHUNK - filled);
-if (filled + count > chunk.length) { chunk = Arrays.copyOf(chunk, Math.min(2 * (filled + count), FileWorker.CHUNK)); }
+          if (filled + count > chunk.length) {
+            chunk = Arrays.copyOf(chunk, Math.min(2 * (filled + count), FileWorker.CHUNK));
+          }
           System.arraycopy(buffer, offset + done, chunk, filled, count);
           filled += count;
           done += count;

@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.gvisor.internal.trace;
 
-import java.util.concurrent.locks.LockSupport;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Machine;
@@ -12,6 +11,7 @@ import java.net.DatagramPacket;
 import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 import org.newsclub.net.unix.AFDatagramSocket;
@@ -29,8 +29,9 @@ import org.newsclub.net.unix.AFUNIXSocketAddress;
 public final class Tracer {
   // A packet cannot exceed its sender's socket buffer, which is 208 KiB unless the host raises it.
   private static final int LARGEST_PACKET = 256 * 1024;
-  private static final int FAR_FROM_FULL = 16 * 1024; private static final long GATHERING_NANOS = 5_000_000;
-private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
+  private static final int FAR_FROM_FULL = 16 * 1024;
+  private static final long GATHERING_NANOS = 5_000_000;
+  private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
 
   private final Path path;
   private final Machine.Events events;
@@ -111,9 +112,12 @@ private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
     }
     DatagramPacket next = new DatagramPacket(new byte[1], 1);
     while (hasMore(socket, next)) {
-if (takeWhatIsWaiting() < FAR_FROM_FULL) {
-// Waking for each event would take a core from the workload each time. Callers catch up anyway.
-LockSupport.parkNanos(GATHERING_NANOS); } }
+      if (takeWhatIsWaiting() < FAR_FROM_FULL) {
+        // Waking for each event would take a core from the workload each time. Callers catch up
+        // anyway.
+        LockSupport.parkNanos(GATHERING_NANOS);
+      }
+    }
   }
 
   private static boolean hasMore(AFDatagramSocket<?> socket, DatagramPacket next)
@@ -128,18 +132,25 @@ LockSupport.parkNanos(GATHERING_NANOS); } }
   }
 
   /** Returns about how many bytes that was. */
-private int takeWhatIsWaiting() throws IOException { reading.lock(); try { InputStream in = packets; int waiting = in == null ? 0 : in.available(); for (int left = waiting; in != null && left > 0; ) {
+  private int takeWhatIsWaiting() throws IOException {
+    reading.lock();
+    try {
+      InputStream in = packets;
+      int waiting = in == null ? 0 : in.available();
+      for (int left = waiting; in != null && left > 0; ) {
         // No packet is larger than all that is waiting, so an idle sandbox needs no large buffer.
         if (left > packet.length && packet.length < LARGEST_PACKET) {
           packet = new byte[Math.min(2 * left, LARGEST_PACKET)];
         }
         int length = in.read(packet, 0, Math.min(left, packet.length));
         if (length == LARGEST_PACKET) {
-          events.observed(AuditEvent.Type.EVENTS_DROPPED, "count", 1); break;
+          events.observed(AuditEvent.Type.EVENTS_DROPPED, "count", 1);
+          break;
         }
         translator.take(packet, length);
         left -= length;
-      } return waiting;
+      }
+      return waiting;
     } finally {
       reading.unlock();
     }
