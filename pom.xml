@@ -62,6 +62,8 @@
     <excludedGroups>slow</excludedGroups>
     <!-- How many parts of the contract run at once. All other tests run in turn. -->
     <contractParts>3</contractParts>
+    <!-- Most test JVMs end before the optimising compiler could pay for itself. -->
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
   </properties>
 
   <dependencyManagement>

@@ -15,6 +15,7 @@
 
   <properties>
     <module.name>dev.cordon.sandbox.gvisor</module.name>
+    <argLine>-XX:+UseSerialGC</argLine>
     <!-- Most of these tests wait on clocks and sandboxes, so two classes run at a time. -->
     <forkCount>2</forkCount>
     <junixsocket.version>2.10.1</junixsocket.version>

@@ -7,6 +7,7 @@ import os
 import select
 import struct
 
+import linux
 from eventloop import Loop, Outbox
 from lean import Callable, socket
 from messages import Message
@@ -54,6 +55,10 @@ class Channel:
 
     def rest(self, last_words: bytes) -> None:
         """Sends all that is waiting, and does nothing more until the JVM has spoken."""
+        if not self._filled:
+            self._incoming = memoryview(bytearray(SMALL_BUFFER))
+        self._outgoing = memoryview(bytearray(SMALL_BUFFER))
+        linux.return_free_memory()
         self.note(last_words)
         while self._out.pending:
             select.select([], [1], [])

@@ -35,6 +35,14 @@ def prctl(option: int, value: int) -> None:
     _call(f"set prctl {option}", "prctl", option, value, 0, 0, 0)
 
 
+def return_free_memory() -> None:
+    import ctypes
+
+    # Only glibc has this. musl returns free memory by itself.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 def filter_calls(program: bytes) -> None:
     import ctypes
 

@@ -23,7 +23,7 @@ def read(count: int) -> bytes:
     return data
 
 
-def load() -> None:
+def load() -> str:
     text, _, compiled = read(int.from_bytes(read(4), "big")).partition(b"\0\0")
     parts = text.decode().split("\0")
     names, sources = parts[::2], parts[1::2]
@@ -35,13 +35,14 @@ def load() -> None:
         codes = [compile(source, name + ".py", "exec") for name, source in zip(names, sources)]
     if sys.argv[1:] == ["compile"]:
         sys.stdout.buffer.write(version + marshal.dumps(codes))
-        return
+        sys.exit()
     for name, code in zip(names, codes):
         module = sys.modules[name] = type(sys)(name)
         exec(code, module.__dict__)
-    sys.modules[names[-1]].main()
+    return names[-1]
 
 
 if sys.version_info[:2] < (3, 9):  # noqa: UP036
     sys.exit("Cordon needs Python 3.9 or newer, and this is " + sys.version.split()[0])
-load()
+# Not from within load, which would hold on to the sources in every fork.
+sys.modules[load()].main()

@@ -10,6 +10,8 @@ from messages import Message
 # The supervisor's. The workload has none, and cannot gain any.
 CAPABILITIES = ["SETUID", "SETGID", "KILL", "CHOWN", "NET_ADMIN", "NET_BIND_SERVICE", "SYS_ADMIN"]
 CONTAINER = "s"
+# A runsc that waited for the sandbox would hold 3 MB. Here cat waits, for its last error output.
+DETACHED = 'exec 3>&1; "$@" 2>&1 >&3 3>&- | cat >&2'
 # CHOWN to SETPCAP, NET_ADMIN, SYS_CHROOT, SYS_PTRACE and SYS_ADMIN
 NEEDED_BY_ROOT = 0x1FF | 1 << 12 | 1 << 18 | 1 << 19 | 1 << 21
 
@@ -22,13 +24,14 @@ def _is_all_powerful() -> bool:
 
 
 def command(launch: Message, folder: str) -> list[str]:
-    # runsc becomes the first process of its own PID namespace, so the kernel ends every process
-    # of the sandbox with it. Its mounts go with the mount namespace, and it has no network itself.
+    # runsc starts in a PID namespace of its own, so the kernel ends every process of the sandbox
+    # with the first. Its mounts go with the mount namespace, and it has no network itself.
     user = ["--user", "--map-root-user"] if not _is_all_powerful() else []
     return [
         launch.text("unshare"),
         *user,
         *("--mount", "--net", "--ipc", "--pid", "--fork", "--kill-child", "--mount-proc"),
+        *("/bin/sh", "-c", DETACHED, "sh"),
         launch.text("runsc"),
         f"--root={folder}/runsc",
         "--network=none",
@@ -41,7 +44,7 @@ def command(launch: Message, folder: str) -> list[str]:
             if launch.has("restore")
             else ["run"]
         ),
-        *(f"--bundle={folder}", CONTAINER),
+        *("--detach", f"--bundle={folder}", CONTAINER),
     ]
 
 

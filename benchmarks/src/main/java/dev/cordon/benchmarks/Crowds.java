@@ -44,7 +44,7 @@ final class Crowds {
               .toList();
       List<ProcessHandle> withJvm = Stream.concat(Stream.of(jvm), ours.stream()).toList();
       List<Series> cpu =
-          Series.interleaved(1, 3, () -> percentOfACore(withJvm), () -> percentOfACore(theirs));
+          Series.interleaved(0, 3, () -> percentOfACore(withJvm), () -> percentOfACore(theirs));
       List<Series> memory =
           Series.interleaved(0, 3, () -> megabytesEach(ours), () -> megabytesEach(theirs));
       bench.table.atMost(1.5, "idle", "MB", memory.get(0), memory.get(1));
@@ -58,7 +58,7 @@ final class Crowds {
 
   private static double percentOfACore(List<ProcessHandle> processes) throws Exception {
     long before = cpuMillis(processes);
-    double millis = Series.millis(() -> Thread.sleep(2000));
+    double millis = Series.millis(() -> Thread.sleep(1500));
     return 100 * (double) (cpuMillis(processes) - before) / millis;
   }
 
@@ -70,12 +70,22 @@ final class Crowds {
 
   private static double megabytesEach(List<ProcessHandle> processes) throws IOException {
     long kibibytes = 0;
+
     for (ProcessHandle process : processes) {
-      Matcher pss =
-          PSS.matcher(Files.readString(Path.of("/proc/" + process.pid() + "/smaps_rollup")));
+      String rollup = rollup(process);
+      // A guest's threads are child processes that share one address space, and each reports it
+      // all.
+      if (rollup.equals(rollup(process.parent().orElseThrow()))) {
+        continue;
+      }
+      Matcher pss = PSS.matcher(rollup);
       kibibytes += pss.find() ? Long.parseLong(pss.group(1)) : 0;
     }
     return (double) kibibytes * 1024 / 1e6 / IDLE;
+  }
+
+  private static String rollup(ProcessHandle process) throws IOException {
+    return Files.readString(Path.of("/proc/" + process.pid() + "/smaps_rollup"));
   }
 
   /** One caller goes round the open sessions, with a command every tenth of a second. */

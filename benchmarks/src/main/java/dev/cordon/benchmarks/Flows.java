@@ -85,7 +85,7 @@ final class Flows {
     try (Sandboxes sandboxes = bench.audited().build();
         SandboxSession session = sandboxes.open(spec)) {
       List<Series> sides =
-          interleaved(2, 7, () -> files(session), () -> download(session, url), this::cat);
+          interleaved(1, 7, () -> files(session), () -> download(session, url), this::cat);
       bench.table.atLeast(0.4, "files", "MB/s", sides.get(0), sides.get(2));
       bench.table.atLeast(0.3, "egress", "MB/s", sides.get(1), sides.get(2));
     } finally {
@@ -145,15 +145,18 @@ final class Flows {
     Command unpack = Command.argv("sh", "-c", WORK).stdin(archive).build();
     try (Sandboxes sandboxes = bench.audited().build();
         SandboxSession session = sandboxes.open(SPEC);
+        SandboxSession roomy =
+            sandboxes.open(SPEC.toBuilder().limits(Limits.builder().cpus(2).build()).build());
         Bare bare = new Bare(bench.scratch)) {
       List<Series> sides =
           interleaved(
               1,
-              5,
+              3,
               () -> millis(() -> expectCompiled(output(session.exec(unpack)))),
-              () ->
-                  millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive))));
+              () -> millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive))),
+              () -> millis(() -> expectCompiled(output(roomy.exec(unpack)))));
       bench.table.atMost(1.3, "work", "ms", sides.get(0), sides.get(1));
+      bench.table.beside("work, cpus: 2", sides.get(2), sides.get(1));
     }
   }
 

@@ -78,7 +78,7 @@ final class Starts {
       for (int i = 0; i < 2000; i++) {
         run(session, "1+1", "2");
       }
-      Series inARow = interleaved(100, 50, () -> millis(() -> output(session.exec(TRUE)))).get(0);
+      Series inARow = interleaved(50, 30, () -> millis(() -> output(session.exec(TRUE)))).get(0);
       List<Series> sides =
           interleaved(
               5,
@@ -98,8 +98,8 @@ final class Starts {
         Sandboxes pooled = bench.audited().pool(Pool.builder(1).build()).build()) {
       List<Series> sides =
           interleaved(
-              8,
-              20,
+              6,
+              19,
               () -> firstFromPool(pooled),
               () -> firstCommand(cold),
               () ->
@@ -120,7 +120,7 @@ final class Starts {
       first(sandboxes, SPEC, use.andThen(session -> session.save(snapshot)));
       SandboxSpec from = SPEC.toBuilder().from(snapshot).build();
       List<Series> sides =
-          interleaved(2, 7, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
+          interleaved(2, 5, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
       bench.table.atMost(0.3, "snapshot", "ms", sides.get(0), sides.get(1));
     }
   }
@@ -150,7 +150,7 @@ final class Starts {
             return Double.parseDouble(String.valueOf(answers.readLine()));
           };
       List<Series> sides =
-          interleaved(2, 9, () -> firstFromPool(pooled), () -> firstCommand(cold), theirs);
+          interleaved(1, 7, () -> firstFromPool(pooled), () -> firstCommand(cold), theirs);
       bench.table.beside("cold beside srt", sides.get(1), sides.get(2));
       bench.table.beside("pooled beside srt", sides.get(0), sides.get(2));
     } catch (NumberFormatException | IOException e) {

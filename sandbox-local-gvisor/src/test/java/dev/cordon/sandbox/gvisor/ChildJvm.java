@@ -34,6 +34,9 @@ final class ChildJvm implements AutoCloseable {
     String java = Path.of(System.getProperty("java.home"), "bin", "java").toString();
     command.add(dropRoot && !java.startsWith("/usr/") ? "/usr/bin/java" : java);
     command.addAll(List.of("-Xmx" + heap, "-XX:+UseSerialGC", "-XX:-UsePerfData"));
+    if (main != SmallHeapTest.class) {
+      command.add("-XX:TieredStopAtLevel=1");
+    }
     // Or the JDK's soft caches, of certificates for one, would look like a leak.
     command.addAll(List.of("-XX:SoftRefLRUPolicyMSPerMB=0", "-cp"));
     command.add(dropRoot ? readableClasspath() : System.getProperty("java.class.path"));

@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** The JVM's line to one supervisor, and the reason when that line has gone dead. */
 public final class Supervisor {
   private static final String CORE =
-      "lean channel linux groups mirror fileworker layout spawner spawning machine task tasks"
+      "lean linux channel groups mirror fileworker layout spawner spawning machine task tasks"
           + " network supervisor";
   public static final PythonProgram PROGRAM =
       new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
