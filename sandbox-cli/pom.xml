@@ -15,6 +15,8 @@
 
   <properties>
     <module.name>dev.cordon.sandbox.cli</module.name>
+    <!-- Javadoc fails on a module with no public type. -->
+    <show>package</show>
   </properties>
 
   <dependencies>

@@ -16,8 +16,8 @@
   <properties>
     <module.name>dev.cordon.sandbox.gvisor</module.name>
     <argLine>-XX:+UseSerialGC</argLine>
-    <!-- Most of these tests wait on clocks and sandboxes, so two classes run at a time. -->
-    <forkCount>2</forkCount>
+    <!-- Most of these tests wait on clocks and sandboxes, so three classes run at a time. -->
+    <forkCount>3</forkCount>
     <junixsocket.version>2.10.1</junixsocket.version>
   </properties>
 

@@ -116,7 +116,7 @@ def links(count: str) -> None:
 
 def files(count: str) -> None:
     for index in range(int(count)):
-        os.close(os.open(f"{index:0200}", os.O_CREAT))
+        os.mknod(f"{index:0250}")
 
 
 def forks(count: str) -> None:

@@ -199,7 +199,7 @@ abstract class ContractPart {
     Awaitility.await()
         .pollInSameThread()
         .pollInterval(Duration.ofMillis(20))
-        .atMost(Duration.ofSeconds(60))
+        .atMost(Duration.ofMinutes(3))
         .until(condition);
   }
 

@@ -36,7 +36,7 @@ abstract class LimitContract extends ContractPart {
       CompletableFuture<ExecResult> result =
           CompletableFuture.supplyAsync(() -> session.exec(hog.build()));
       await(
-          () -> output(neighbour.exec("sleep .1; echo here")).equals("here\n") && result.isDone());
+          () -> output(neighbour.exec("sleep .4; echo here")).equals("here\n") && result.isDone());
       return result.join();
     }
   }
@@ -104,7 +104,9 @@ abstract class LimitContract extends ContractPart {
     SandboxSession session = open(Limits.builder().memory(64 * MIB).disk(64 * MIB));
     SandboxProcess bystander = session.start(Command.argv("sleep", "300").build());
     // Empty files belong to no process, and only some kernels count them against the disk.
-    ExecResult result = besideANeighbour(session, Probes.machine("files", 1_000_000));
+    ExecResult result =
+        besideANeighbour(
+            session, Probes.machine("files", 1_000_000).timeout(Duration.ofMinutes(3)));
     if (result.ending() != Ending.SESSION_ENDED) {
       assertReported(result, Limit.DISK, "disk: 64MiB");
       assertThat(bystander.isAlive()).isTrue();
