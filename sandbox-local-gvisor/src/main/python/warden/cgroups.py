@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import binascii
 import os
 
 PERIOD_MICROS = 100_000
@@ -89,8 +90,10 @@ class Hierarchy:
         self.version = version
         self._parents = parents
 
-    def child(self, name: str) -> Cgroup:
-        return Cgroup(self.version, self._parents, name)
+    def child(self, state_folder: str, name: str) -> Cgroup:
+        """The name begins with a checksum, which ties the cgroup to its state folder."""
+        owner = binascii.crc32(os.fsencode(state_folder))
+        return Cgroup(self.version, self._parents, f"{owner:08x}-{name}")
 
 
 def candidates() -> list[Hierarchy]:

@@ -113,7 +113,7 @@ class Warden:
 
     def _works(self, hierarchy: cgroups.Hierarchy) -> bool:
         """Tries a real cgroup with a real process, since permissions alone do not tell."""
-        trial = hierarchy.child(os.path.basename(self._folder))
+        trial = hierarchy.child(*os.path.split(self._folder))
         state.create(self._folder + "/trial", trial.folders)
         try:
             trial.create(1 << 30)
@@ -133,7 +133,8 @@ class Warden:
         def forget() -> None:
             del self._sandboxes[name]
 
-        cgroup = self._hierarchy.child(name) if self._hierarchy else None
+        root = os.path.dirname(self._folder)
+        cgroup = self._hierarchy.child(root, name) if self._hierarchy else None
         sandbox = Sandbox(self._loop, launch, f"{self._folder}/{name}", cgroup, self._tell, forget)
         self._sandboxes[name] = sandbox
         # Programs size their thread pools by the cores that they see, so show only a few. gVisor

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.SandboxException;
@@ -150,6 +151,9 @@ class FaultTest {
       SandboxProcess sleeper = session.start(Command.argv("sleep", "600").build());
       ProcessHandle warden = wardenOf(ProcessHandle.current());
       site.watch(warden);
+      // The search must be able to find them, or it could never fail.
+      assertThat(site.cgroups().isEmpty())
+          .isEqualTo(session.capabilities().enforcement() == Capabilities.Enforcement.WATCHDOG);
       warden.destroyForcibly();
 
       assertThat(sleeper.waitFor().explanation()).contains("warden");

@@ -19,6 +19,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
+import java.util.zip.CRC32;
 
 /** A state folder of one test's own, and a search of the host for what its sandboxes left. */
 final class Site implements AutoCloseable {
@@ -27,7 +28,7 @@ final class Site implements AutoCloseable {
   final Path folder =
       Path.of("/var/tmp/cordon-test-" + UUID.randomUUID().toString().substring(0, 8));
   final Map<String, String> env = new HashMap<>();
-  private final Set<File> earlierCgroups = cgroups();
+
   private final Set<ProcessHandle> watched = new HashSet<>();
 
   Sandboxes.Builder sandboxes() {
@@ -61,11 +62,8 @@ final class Site implements AutoCloseable {
     Stream.concat(watched.stream().filter(Site::isRunning), runtimes().stream())
         .forEach(process -> left.add("process " + process.pid() + " " + process.info().command()));
     children(folder.toFile()).forEach(file -> left.add("file " + file));
-    // One with processes in it is either someone else's or found above.
-    cgroups().stream()
-        .filter(
-            cgroup -> !earlierCgroups.contains(cgroup) && read(cgroup + "/cgroup.procs").isEmpty())
-        .forEach(cgroup -> left.add("cgroup " + cgroup));
+    cgroups().forEach(cgroup -> left.add("cgroup " + cgroup));
+
     read("/proc/self/mountinfo")
         .lines()
         .filter(m -> m.contains(folder.toString()))
@@ -110,13 +108,18 @@ final class Site implements AutoCloseable {
     return children == null ? Stream.empty() : Stream.of(children);
   }
 
-  private static Set<File> cgroups() {
+  /** Returns this site's alone, since other tests run at the same time. */
+  Set<File> cgroups() {
+    CRC32 owner = new CRC32();
+    owner.update(folder.toString().getBytes(ISO_8859_1));
+    String prefix = "cordon-%08x-".formatted(owner.getValue());
+
     Set<File> found = new HashSet<>();
     List<File> folders = new ArrayList<>(List.of(new File("/sys/fs/cgroup")));
     while (!folders.isEmpty()) {
       children(folders.remove(folders.size() - 1))
           .filter(file -> file.isDirectory() && !Files.isSymbolicLink(file.toPath()))
-          .forEach(file -> (file.getName().startsWith("cordon-") ? found : folders).add(file));
+          .forEach(file -> (file.getName().startsWith(prefix) ? found : folders).add(file));
     }
     return found;
   }
