@@ -41,7 +41,6 @@ import org.junit.jupiter.api.io.TempDir;
 class SoakTest {
   // For what the JDK keeps as it warms up. An open session holds about 100 KiB.
   private static final long HEAP_SLACK = 512 << 10;
-  private static final int FEW = 10;
 
   private record Use(int threads, int descriptors, int wardenDescriptors, long heap, long direct) {
     static Use now() {
@@ -69,7 +68,7 @@ class SoakTest {
   @Timeout(value = 1, unit = TimeUnit.HOURS)
   void cyclesAndCrowdsEndAtTheBaseline(@TempDir Path folder) throws Exception {
     int cycles = Integer.getInteger("cordon.cycles", 100);
-    int atOnce = Integer.getInteger("cordon.atOnce", FEW);
+    int atOnce = Integer.getInteger("cordon.atOnce", 10);
     TestAuthority authority = new TestAuthority();
     var certificate = Files.write(folder.resolve("ca"), authority.certificate().getEncoded());
     try (Site site = new Site();
@@ -118,12 +117,9 @@ class SoakTest {
       awaitBaseline("after " + cycles + " cycles", baseline);
 
       List<SandboxSession> crowd = new CopyOnWriteArrayList<>();
-      // A hundred sandboxes keep two cores busy just by waiting, and a TLS handshake may then time
-      // out. So the first few use the network and an interpreter before the rest are opened.
-      sideBySide(FEW, i -> crowd.add(sandboxes.open(spec)));
-      sideBySide(FEW, i -> work(crowd.get(i), true));
-      sideBySide(atOnce - FEW, i -> crowd.add(sandboxes.open(spec)));
-      sideBySide(atOnce, i -> work(crowd.get(i), false));
+      sideBySide(atOnce, i -> crowd.add(sandboxes.open(spec)));
+      sideBySide(atOnce, i -> work(crowd.get(i), true));
+
       System.out.println("with " + crowd.size() + " open: " + Use.now());
       sideBySide(atOnce, i -> close(crowd.get(i)));
       crowd.clear();
