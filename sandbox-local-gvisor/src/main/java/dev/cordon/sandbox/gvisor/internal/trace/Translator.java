@@ -24,6 +24,10 @@ import org.jspecify.annotations.Nullable;
  * in a variable or a folder's name would hide a program or a write. Each such call is therefore
  * also traced at a raw point, which has only numbers and comes first. If the thread moves on
  * without the full event, the call is recorded as unreadable.
+ *
+ * <p>Newer releases report that execve has returned before they load the program, and then say
+ * nothing if that fails. There an execve whose thread goes straight on to another, as in a search
+ * of the PATH, is only counted in the next one's event. Otherwise each folder would raise an alarm.
  */
 final class Translator {
   private static final int CLONE = 2;
@@ -48,13 +52,26 @@ final class Translator {
   private record Caller(long thread, long pid, long uid) {}
 
   /** A call whose full event is due. */
-  private record Due(Caller caller, AuditEvent.Type type, String key, String value) {}
+  private static final class Due {
+    final Caller caller;
+    final AuditEvent.Type type;
+    final List<Object> details;
+    boolean hasReturned;
+    long earlierAttempts;
+
+    Due(Caller caller, AuditEvent.Type type, Object... details) {
+      this.caller = caller;
+      this.type = type;
+      this.details = List.of(details);
+    }
+  }
 
   private final Machine.Events events;
   private final Map<Long, Due> dueByThread = new LinkedHashMap<>();
   private final Map<Long, Long> parents = new LinkedHashMap<>();
   private int dropped;
   private boolean sawFirstEvent;
+  private boolean execReturnsEarly;
 
   Translator(Machine.Events events) {
     this.events = events;
@@ -84,16 +101,15 @@ final class Translator {
     Due due = dueByThread.remove(caller.thread);
     if (due != null && !settles(type, message, due)) {
       unreadable(due);
+      due = null;
     }
+    execReturnsEarly |= type == EXEC && due != null && due.hasReturned;
     switch (type) {
       case RAW -> raw(caller, message, due);
       case CLONE -> cloned(caller, message);
       case EXEC ->
-          record(
-              AuditEvent.Type.PROCESS_STARTED,
-              caller,
-              "how",
-              "exec",
+          complete(
+              due != null ? due : exec(caller),
               "executable",
               message.text(2),
               "command",
@@ -106,10 +122,16 @@ final class Translator {
     }
   }
 
-  private static boolean settles(int type, Fields message, Due due) {
-    return due.type == AuditEvent.Type.FILE_OPENED
-        ? type == OPEN
-        : type == EXEC || (type == RAW && message.has(2));
+  private boolean settles(int type, Fields message, Due due) {
+    if (due.type == AuditEvent.Type.FILE_OPENED) {
+      return type == OPEN;
+    }
+    return type == EXEC
+        || (type == RAW && (message.has(2) || (execReturnsEarly && isExec(message.number(4)))));
+  }
+
+  private static boolean isExec(long call) {
+    return call == Points.EXECVE || call == Points.EXECVEAT;
   }
 
   private void raw(Caller caller, Fields call, @Nullable Due due) throws IOException {
@@ -117,10 +139,15 @@ final class Translator {
     if (call.has(2)) {
       // Only execve is traced as it returns. Newer releases send its full event after that.
       if (due != null && call.message(2).number(2) == 0) {
+        due.hasReturned = true;
         expect(due);
+      } else if (due != null && due.earlierAttempts > 0) {
+        unreadable(due);
       }
-    } else if (number == Points.EXECVE || number == Points.EXECVEAT) {
-      expect(new Due(caller, AuditEvent.Type.PROCESS_STARTED, "how", "exec"));
+    } else if (isExec(number)) {
+      Due next = exec(caller);
+      next.earlierAttempts = due == null ? 0 : due.earlierAttempts + 1;
+      expect(next);
     } else {
       long flags =
           number == Points.CREAT ? CREAT_FLAGS : call.number(number == Points.OPEN ? 6 : 7);
@@ -128,6 +155,10 @@ final class Translator {
         expect(new Due(caller, AuditEvent.Type.FILE_OPENED, "flags", Linux.flags(flags)));
       }
     }
+  }
+
+  private static Due exec(Caller caller) {
+    return new Due(caller, AuditEvent.Type.PROCESS_STARTED, "how", "exec");
   }
 
   private void expect(Due due) {
@@ -139,7 +170,16 @@ final class Translator {
   }
 
   private void unreadable(Due due) {
-    record(due.type, due.caller, due.key, due.value, "unreadable", true);
+    complete(due, "unreadable", true);
+  }
+
+  private void complete(Due due, Object... more) {
+    List<Object> details = new ArrayList<>(due.details);
+    Collections.addAll(details, more);
+    if (due.earlierAttempts > 0) {
+      Collections.addAll(details, "earlierAttempts", due.earlierAttempts);
+    }
+    record(due.type, due.caller, details.toArray());
   }
 
   /** Records the calls that the end of the trace has left open. */
