@@ -40,14 +40,16 @@ final class Table {
   private void add(
       String row, String unit, Series ours, Series baseline, String target, boolean met) {
     print(row, unit, ours, baseline, target + (met ? "" : "  MISSED"));
+    // A newer runsc uses no CPU while idle, and JSON has no infinity.
+    double ratio = ratio(ours, baseline);
     json.add(
         String.format(
             Locale.ROOT,
-            "  \"%s\": {\"ours\": %.3f, \"baseline\": %.3f, \"ratio\": %.4f}",
+            "  \"%s\": {\"ours\": %.3f, \"baseline\": %.3f, \"ratio\": %s}",
             row,
             ours.percentile(50),
             baseline.percentile(50),
-            ratio(ours, baseline)));
+            Double.isFinite(ratio) ? String.format(Locale.ROOT, "%.4f", ratio) : "null"));
   }
 
   private static void print(String row, String unit, Series ours, Series baseline, String verdict) {
