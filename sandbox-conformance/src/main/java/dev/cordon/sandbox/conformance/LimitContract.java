@@ -122,18 +122,22 @@ abstract class LimitContract extends ContractPart {
 
   @Test
   void aCpuHogIsHeldToItsShare() {
-    SandboxSession session = open(Limits.builder().cpus(0.25));
-    ExecResult result =
-        besideANeighbour(
-            session,
-            Command.shell("for i in 1 2 3; do while :; do :; done & done; wait")
-                .timeout(Duration.ofSeconds(5)));
-    assertThat(result.limitsHit()).contains(Limit.CPU, Limit.COMMAND_TIMEOUT);
+    SandboxSession session = open(Limits.builder().cpus(0.1));
+    Command.Builder hog =
+        Command.shell("for i in 1 2 3; do while :; do :; done & done; wait")
+            .timeout(Duration.ofSeconds(5));
+    // While a busy host gives the hog less than its share, there is nothing to hold back.
+    await(
+        () -> {
+          ExecResult result = besideANeighbour(session, hog);
+          assertThat(result.endedBy()).contains(Limit.COMMAND_TIMEOUT);
+          return result.limitsHit().contains(Limit.CPU);
+        });
     session.close();
     TeardownReport report = session.teardown().orElseThrow();
     assertThat(report.cpuTime())
         .isPositive()
-        .isLessThan(report.lifetime().dividedBy(4).plusMillis(1500));
+        .isLessThan(report.lifetime().dividedBy(10).plusMillis(1500));
   }
 
   @Test
