@@ -328,7 +328,8 @@ abstract class InterpreterPythonContract extends InterpreterPart {
             "Image.new('RGB', (200, 100)).show()")) {
       CodeResult result = session.runCode(figure);
       assertThat(pictures(result)).as(figure).hasSize(1);
-      assertThat(result.stderr()).isEmpty();
+      // Matplotlib says so if listing the fonts takes it five seconds.
+      assertThat(result.stderr()).matches("(Matplotlib is building the font cache.*\n)?");
       assertThat(ImageIO.read(new ByteArrayInputStream(pictures(result).get(0))).getWidth())
           .isGreaterThan(99);
     }

@@ -34,6 +34,7 @@ final class RealRegistry implements AutoCloseable {
             .filter(Files::isExecutable)
             .findFirst();
     assumeTrue(program.isPresent() || System.getenv("CI") != null, "bin/check fetches a registry");
+    assertThat(program).as("the docker-registry that bin/check fetches").isPresent();
     storage = folder.resolve("storage");
     Path config = Files.createTempFile(folder, "registry", ".yml");
     Files.writeString(
