@@ -17,6 +17,7 @@ from control import Control
 from eventloop import Loop
 from messages import Message, encode
 from meter import Census, Meter
+from throttle import CPU_SECONDS, Throttle, signal_all
 
 PR_SET_PDEATHSIG = 1
 F_SETPIPE_SZ = 1031
@@ -25,15 +26,11 @@ MIB = 1 << 20
 # Memory is sampled the more often the nearer it is to the limit, for a hog of this many bytes a
 # second.
 FASTEST_HOG = 4096 * MIB
-CPU_SECONDS = 0.1
 FROZEN_SECONDS = 2.0
 LONGEST_FREE_START = 1.0
 
 # How long the supervisor has to bring the workload back under its limit.
 LONGEST_PRESSURE = 15
-
-# A sandbox may save up this many seconds of its CPU share.
-CPU_BURST = 0.2
 
 libc = ctypes.CDLL(None, use_errno=True)
 
@@ -72,12 +69,10 @@ class Sandbox:
         self._peak = 0
         self._within_memory_at = time.monotonic()
         self._cpu = 0.0
-        self._cpu_at = time.monotonic()
-        self._cpu_debt = 0.0
+        self._throttle: Throttle | None = None
         self._cpu_is_limited = False
         self._armed = False
         self._throttled = 0
-        self._paused: list[int] = []
         self._control: Control | None = None
         self._frozen: list[int] = []
         self._kernel_paused = False
@@ -117,6 +112,8 @@ class Sandbox:
             for fd in theirs:
                 os.close(fd)
         self._meter = Meter(census, self._process.pid)
+        if self._cgroup is None:
+            self._throttle = Throttle(self._meter, self._cpus, self._tell_throttled)
         self._loop.on_readable(self._errors, self._read_errors)
         self.extend(self._launch)
         self._control = Control(self._loop, self._launch, self._folder, self._process.pid)
@@ -186,8 +183,8 @@ class Sandbox:
         try:
             if self._cgroup:
                 self._cgroup.limit_cpu(self._cpus)
-            else:
-                self._cpu, self._cpu_at = self._meter.cpu_seconds(), time.monotonic()
+            if self._throttle:
+                self._throttle.begin()
         except OSError as error:
             self._give_up(f"Its CPU limit cannot be set: {error}")
         self._soon(CPU_SECONDS, self._watch_cpu)
@@ -247,7 +244,7 @@ class Sandbox:
         if self._meter and not self._cause and not self._frozen:
             self._watch += 1
             self._frozen = self._meter.processes()
-            _signal(self._frozen, signal.SIGSTOP)
+            signal_all(self._frozen, signal.SIGSTOP)
             self._soon(FROZEN_SECONDS, self._watch_deadline)
 
     def _watch_deadline(self) -> None:
@@ -258,8 +255,10 @@ class Sandbox:
 
     def _thaw(self) -> None:
         if self._frozen and not self._cause:
-            _signal(self._frozen, signal.SIGCONT)
-            self._frozen = self._paused = []
+            signal_all(self._frozen, signal.SIGCONT)
+            self._frozen = []
+            if self._throttle:
+                self._throttle.forget_pause()
             self._watch += 1
             self._within_memory_at = time.monotonic()
             self._soon(0.02, self._watch_memory)
@@ -293,36 +292,21 @@ class Sandbox:
             self.destroy("lifetime")
             return
         if self._cgroup is None:
-            self._soon(self._throttle(self._meter), self._watch_cpu)
+            assert self._throttle is not None
+            self._soon(self._throttle.look(), self._watch_cpu)
+            self._cpu = self._throttle.used
             return
         if self._cgroup.ran_out_of_memory():
             self.destroy("memory")
             return
         periods = self._cgroup.throttled_periods()
         if periods > self._throttled:
-            self._tell(encode("throttled", id=self._id, millis=100 * (periods - self._throttled)))
+            self._tell_throttled(100 * (periods - self._throttled))
         self._throttled = periods
         self._soon(0.25, self._watch_cpu)
 
-    def _throttle(self, meter: Meter) -> float:
-        """Pauses a sandbox that is ahead of its CPU share, and returns when to look again."""
-        now, before = time.monotonic(), self._cpu
-        self._cpu = meter.cpu_seconds()
-        self._cpu_debt += self._cpu - before - (now - self._cpu_at) * self._cpus
-        self._cpu_debt = max(self._cpu_debt, -CPU_BURST * self._cpus)
-        self._cpu_at = now
-        if self._paused:
-            _signal(self._paused, signal.SIGCONT)
-            self._paused = []
-            # The smaller the share, the shorter the run, which keeps each pause short too.
-            return CPU_SECONDS * min(1, self._cpus)
-        if self._cpu_debt <= 0:
-            return CPU_SECONDS
-        self._paused = meter.processes()
-        _signal(self._paused, signal.SIGSTOP)
-        pause = self._cpu_debt / self._cpus
-        self._tell(encode("throttled", id=self._id, millis=int(pause * 1000)))
-        return pause
+    def _tell_throttled(self, millis: int) -> None:
+        self._tell(encode("throttled", id=self._id, millis=millis))
 
     def _read_errors(self) -> None:
         assert self._errors is not None
@@ -352,7 +336,7 @@ class Sandbox:
             self.release_pipes()
         else:
             # Nothing has been reaped yet, so this group is still ours.
-            _signal([-self._process.pid], signal.SIGKILL)
+            signal_all([-self._process.pid], signal.SIGKILL)
         self._finish()
 
     def _finish(self) -> None:
@@ -396,11 +380,3 @@ def _widen(pipe: int, size: int) -> None:
         fcntl.fcntl(pipe, F_SETPIPE_SZ, size)
     except OSError:
         pass
-
-
-def _signal(pids: list[int], number: int) -> None:
-    for pid in pids:
-        try:
-            os.kill(pid, number)
-        except (ProcessLookupError, PermissionError):
-            pass
