@@ -17,6 +17,15 @@ def _status(pid: int) -> list[str]:
         return file.read().rpartition(b")")[2].decode().split()
 
 
+class Process:
+    def __init__(self, pid: int, status: list[str]) -> None:
+        self.pid = pid
+        self.state = status[0]
+        self.threads = int(status[17])
+        # Neither stopped nor dead.
+        self.is_moving = self.state not in "TtZX"
+
+
 class Census:
     """Every process's parent, roughly. Only newcomers are read, so that asking often is cheap."""
 
@@ -25,8 +34,10 @@ class Census:
         self._children: dict[int, list[int]] = {}
         self._taken = 0.0
 
-    def descendants(self, ancestor: int) -> list[int]:
-        self._refresh()
+    def descendants(self, ancestor: int, oldest: float) -> list[int]:
+        """Answers from a census that is at most so many seconds old."""
+        if time.monotonic() - self._taken >= oldest:
+            self._refresh()
         found = [ancestor]
         for pid in found:
             found += [child for child in self._children.get(pid, []) if child != ancestor]
@@ -34,8 +45,6 @@ class Census:
 
     def _refresh(self) -> None:
         age = time.monotonic() - self._taken
-        if age < 0.02:
-            return
         # After a pause, a number may belong to another process.
         known = self._parents if age < 1 else {}
         self._taken = time.monotonic()
@@ -62,21 +71,26 @@ class Meter:
         self._tables_at = 0.0
 
     def processes(self) -> list[int]:
+        return [process.pid for process in self.survey(0.02)]
+
+    def survey(self, oldest: float = 0) -> list[Process]:
         """Lists the sandbox's processes, each checked afresh, since they may be sent signals."""
-        ours = [self._launcher]
+        ours = {self._launcher}
+        found = []
         self._spaces = []
-        for pid in self._census.descendants(self._launcher):
+        for pid in self._census.descendants(self._launcher, oldest):
             try:
                 status = _status(pid)
                 if int(status[1]) not in ours:
                     continue
             except (OSError, IndexError):
                 continue
-            ours.append(pid)
+            ours.add(pid)
+            found.append(Process(pid, status))
             self._ticks[pid] = max(int(status[11]) + int(status[12]), self._ticks.get(pid, 0))
             if int(status[1]) == self._kernel:
                 self._spaces.append(pid)
-        return ours[1:]
+        return found
 
     def find_kernel(self) -> bool:
         """Finds the process that is the sandbox's kernel, and the file that is its memory."""

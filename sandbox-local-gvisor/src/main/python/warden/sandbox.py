@@ -12,12 +12,13 @@ from collections.abc import Callable
 
 import bundle
 import state
+from brake import Brake, send
 from cgroups import Cgroup
 from control import Control
 from eventloop import Loop
 from messages import Message, encode
 from meter import Census, Meter
-from throttle import CPU_SECONDS, Throttle, signal_all
+from throttle import CPU_SECONDS, Throttle
 
 PR_SET_PDEATHSIG = 1
 F_SETPIPE_SZ = 1031
@@ -74,7 +75,8 @@ class Sandbox:
         self._armed = False
         self._throttled = 0
         self._control: Control | None = None
-        self._frozen: list[int] = []
+        self._brake: Brake | None = None
+        self._frozen = False
         self._kernel_paused = False
         # Raised to call off the watching that is scheduled.
         self._watch = 0
@@ -112,8 +114,9 @@ class Sandbox:
             for fd in theirs:
                 os.close(fd)
         self._meter = Meter(census, self._process.pid)
+        self._brake = Brake(self._loop, self._meter)
         if self._cgroup is None:
-            self._throttle = Throttle(self._meter, self._cpus, self._tell_throttled)
+            self._throttle = Throttle(self._meter, self._brake, self._cpus, self._tell_throttled)
         self._loop.on_readable(self._errors, self._read_errors)
         self.extend(self._launch)
         self._control = Control(self._loop, self._launch, self._folder, self._process.pid)
@@ -241,10 +244,10 @@ class Sandbox:
         self.destroy("failed")
 
     def _freeze(self) -> None:
-        if self._meter and not self._cause and not self._frozen:
+        if self._brake and not self._cause and not self._frozen:
             self._watch += 1
-            self._frozen = self._meter.processes()
-            signal_all(self._frozen, signal.SIGSTOP)
+            self._frozen = True
+            self._brake.apply()
             self._soon(FROZEN_SECONDS, self._watch_deadline)
 
     def _watch_deadline(self) -> None:
@@ -254,11 +257,9 @@ class Sandbox:
             self._soon(FROZEN_SECONDS, self._watch_deadline)
 
     def _thaw(self) -> None:
-        if self._frozen and not self._cause:
-            signal_all(self._frozen, signal.SIGCONT)
-            self._frozen = []
-            if self._throttle:
-                self._throttle.forget_pause()
+        if self._brake and self._frozen and not self._cause:
+            self._frozen = False
+            self._brake.release()
             self._watch += 1
             self._within_memory_at = time.monotonic()
             self._soon(0.02, self._watch_memory)
@@ -324,6 +325,8 @@ class Sandbox:
         if self._cause:
             return
         self._cause = cause
+        if self._brake:
+            self._brake.forget()
         try:
             if self._cgroup and self._cgroup.ran_out_of_memory():
                 self._cause = "memory"
@@ -336,7 +339,7 @@ class Sandbox:
             self.release_pipes()
         else:
             # Nothing has been reaped yet, so this group is still ours.
-            signal_all([-self._process.pid], signal.SIGKILL)
+            send(-self._process.pid, signal.SIGKILL)
         self._finish()
 
     def _finish(self) -> None:

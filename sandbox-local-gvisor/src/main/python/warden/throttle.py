@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
-import signal
 import time
 from collections.abc import Callable
 
+from brake import Brake
 from meter import Meter
 
 CPU_SECONDS = 0.1
@@ -16,21 +15,20 @@ CPU_BURST = 0.2
 
 
 class Throttle:
-    def __init__(self, meter: Meter, cpus: float, on_pause: Callable[[int], None]) -> None:
+    def __init__(
+        self, meter: Meter, brake: Brake, cpus: float, on_pause: Callable[[int], None]
+    ) -> None:
         """The callback is given the length of each pause, in milliseconds."""
         self._meter = meter
+        self._brake = brake
         self._cpus = cpus
         self._on_pause = on_pause
         self.used = 0.0
         self._used_at = time.monotonic()
         self._debt = 0.0
-        self._paused: list[int] = []
 
     def begin(self) -> None:
         self.used, self._used_at = self._meter.cpu_seconds(), time.monotonic()
-
-    def forget_pause(self) -> None:
-        self._paused = []
 
     def look(self) -> float:
         """Pauses a sandbox that is ahead of its CPU share, and returns when to look again."""
@@ -39,23 +37,13 @@ class Throttle:
         self._debt += self.used - before - (now - self._used_at) * self._cpus
         self._debt = max(self._debt, -CPU_BURST * self._cpus)
         self._used_at = now
-        if self._paused:
-            signal_all(self._paused, signal.SIGCONT)
-            self._paused = []
+        if self._brake.is_on:
+            self._brake.release()
             # The smaller the share, the shorter the run, which keeps each pause short too.
             return CPU_SECONDS * min(1, self._cpus)
         if self._debt <= 0:
             return CPU_SECONDS
-        self._paused = self._meter.processes()
-        signal_all(self._paused, signal.SIGSTOP)
+        self._brake.apply()
         pause = self._debt / self._cpus
         self._on_pause(int(pause * 1000))
         return pause
-
-
-def signal_all(pids: list[int], number: int) -> None:
-    for pid in pids:
-        try:
-            os.kill(pid, number)
-        except (ProcessLookupError, PermissionError):
-            pass

@@ -41,6 +41,7 @@ final class Warden {
           "state",
           "bundle",
           "meter",
+          "brake",
           "throttle",
           "control",
           "sandbox",
