@@ -59,13 +59,6 @@ def cgroups(name: str) -> list[str]:
     ]
 
 
-def weigh(group: str) -> None:
-    """A real machine has cores of its own. Starved by a busy host, no CPU limit would be met."""
-    for name, weight in (("cpu.shares", "8192"), ("cpu.weight", "800")):
-        if os.path.exists(f"{group}/{name}"):
-            write(f"{group}/{name}", weight)
-
-
 def make_root() -> None:
     mount("", "/", flags=RECURSIVE | PRIVATE)
     mount("tmpfs", ROOT, "tmpfs")
@@ -141,7 +134,6 @@ def main() -> int:
     try:
         for group in groups:
             os.mkdir(group)
-            weigh(group)
         checked(LIBC.unshare(PIDS), "unshare")
         child = os.fork()
         if not child:

@@ -30,8 +30,6 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Real clients, with a brokered token and no settings of their own. */
 abstract class ClientContract extends ContractPart {
-  private static final Duration SLOW_START = Duration.ofMinutes(3);
-
   ClientContract(SandboxContract suite) {
     super(suite);
   }
@@ -80,7 +78,6 @@ abstract class ClientContract extends ContractPart {
                 "Fetch.java",
                 "https://" + api(server) + "/v1",
                 "wss://" + api(socket))
-            .timeout(SLOW_START)
             .build();
     assertThat(output(session.exec(java)))
         .isEqualTo("welcome\nyou are " + "*".repeat(SECRET.length()) + "\nping\n");

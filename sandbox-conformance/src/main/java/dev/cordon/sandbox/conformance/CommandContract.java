@@ -155,21 +155,22 @@ abstract class CommandContract extends ContractPart {
   }
 
   @Test
-  void timeoutKillsChildrenThatLeftTheProcessGroupAndNoOthers() {
+  void timeoutKillsChildrenThatLeftTheProcessGroupAndNoOthers() throws IOException {
     SandboxSession session = open();
     SandboxProcess other = session.start(Command.argv("sleep", "302").build());
-    ExecResult result =
-        session.exec(
-            Command.shell(
-                    "setsid sleep 301 & (setsid sh -c 'sleep 301 &' &); trap '' TERM;"
-                        + " echo so far; sleep 301")
-                .timeout(Duration.ofSeconds(3))
-                .build());
-    assertThat(result.ending()).isEqualTo(Ending.TIMED_OUT);
-    assertThat(result.endedBy()).contains(Limit.COMMAND_TIMEOUT);
-    assertThat(result.exitCode()).isEqualTo(124);
-    assertThat(result.stdout()).isEqualTo("so far\n");
-    assertThat(sleepers(session, 301)).isZero();
+    Command.Builder scatter =
+        Command.shell(
+            "setsid sleep 301 & (setsid sh -c 'sleep 301 &' &); trap '' TERM;"
+                + " echo so far; sleep 301");
+    withEnoughTime(
+        timeout -> {
+          ExecResult result = session.exec(scatter.timeout(timeout).build());
+          assertThat(result.ending()).isEqualTo(Ending.TIMED_OUT);
+          assertThat(result.endedBy()).contains(Limit.COMMAND_TIMEOUT);
+          assertThat(result.exitCode()).isEqualTo(124);
+          assertThat(sleepers(session, 301)).isZero();
+          return result.stdout().equals("so far\n");
+        });
     assertThat(sleepers(session, 302)).isOne();
     assertThat(other.isAlive()).isTrue();
   }

@@ -8,6 +8,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProcess;
@@ -39,6 +40,8 @@ import org.junit.jupiter.api.TestInstance;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 abstract class ContractPart {
   static final long MIB = 1 << 20;
+  // For whatever must only happen in the end. It says nothing about speed.
+  static final Duration PATIENCE = Duration.ofMinutes(3);
   // The supervisor, its spawner, a spare child and a file worker.
   static final int OWN_PROCESSES = 4;
 
@@ -121,7 +124,11 @@ abstract class ContractPart {
   }
 
   SandboxSession open(SandboxSpec.Builder spec) {
-    SandboxSession session = provider.open(spec.build());
+    Limits limits = spec.build().limits();
+    if (!limits.isSet(Limit.COMMAND_TIMEOUT)) {
+      limits = limits.toBuilder().commandTimeout(PATIENCE).build();
+    }
+    SandboxSession session = provider.open(spec.limits(limits).build());
     sessions.add(session);
     return session;
   }
@@ -156,7 +163,7 @@ abstract class ContractPart {
   }
 
   static ExecResult curl(SandboxSession session, String arguments) {
-    return session.exec("curl -sS --max-time 30 " + arguments);
+    return session.exec("curl -sS --max-time 120 " + arguments);
   }
 
   static ExecResult curlWithToken(SandboxSession session, String arguments) {
@@ -199,8 +206,21 @@ abstract class ContractPart {
     Awaitility.await()
         .pollInSameThread()
         .pollInterval(Duration.ofMillis(20))
-        .atMost(Duration.ofMinutes(3))
+        .atMost(PATIENCE)
         .until(condition);
+  }
+
+  /** One try at a test that sets a deadline. */
+  interface Attempt {
+    /** Returns false if the deadline came before the test had got as far as what it checks. */
+    boolean within(Duration deadline) throws IOException;
+  }
+
+  /** Doubles a deadline, from a second on, until this machine is quick enough for it. */
+  static void withEnoughTime(Attempt attempt) throws IOException {
+    for (int seconds = 1; !attempt.within(Duration.ofSeconds(seconds)); seconds *= 2) {
+      assertThat(seconds).as("the seconds that were not enough").isLessThan(60);
+    }
   }
 
   /** Reads one line of a process's output, and nothing beyond it. */

@@ -13,6 +13,9 @@ import dev.cordon.sandbox.conformance.internal.Probes;
 import dev.cordon.sandbox.conformance.internal.SocketCanary;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
@@ -230,8 +233,10 @@ abstract class EgressContract extends ContractPart {
 
   @Test
   void anAllowedServerThatIsDownIsExplained() throws IOException {
-    SocketCanary gone = tcp(socket -> {});
-    gone.close();
-    denied(curl(open(spec().allow(api(gone))), "https://" + api(gone)), Reason.UNREACHABLE);
+    // Bound and not listening, so that it refuses and no other test can take its port.
+    Socket down = closing(new Socket());
+    down.bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
+    String origin = "api.example.com:" + down.getLocalPort();
+    denied(curl(open(spec().allow(origin)), "https://" + origin), Reason.UNREACHABLE);
   }
 }

@@ -48,8 +48,12 @@ abstract class InterpreterLifeContract extends InterpreterPart {
         Snippet.python(
             "os.system('trap \"\" INT; setsid sleep 302 & sleep 302')\nos.system('sleep 302')"));
     interrupted(
-        session, Snippet.python("await asyncio.sleep(1)\nawait asyncio.sleep(1)\nkept = 2"));
-    assertThat(value(session, "await asyncio.sleep(1.5)\nkept, server.poll()"))
+        session,
+        Snippet.python("while 'go' not in globals(): await asyncio.sleep(0.01)\nkept = 2"));
+    assertThat(
+            value(
+                session,
+                "go = await asyncio.sleep(0)\nawait asyncio.sleep(0.2)\nkept, server.poll()"))
         .isEqualTo("(1, None)");
     assertThat(List.of(sleepers(session, 301), sleepers(session, 302))).containsExactly(1, 0);
   }

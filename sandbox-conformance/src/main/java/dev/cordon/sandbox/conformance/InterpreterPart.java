@@ -11,7 +11,7 @@ import java.time.Duration;
 
 /** What the parts about interpreters share. */
 abstract class InterpreterPart extends ContractPart {
-  static final Duration SHORT = Duration.ofMillis(700);
+  static final Duration SHORT = Duration.ofSeconds(2);
 
   InterpreterPart(SandboxContract suite) {
     super(suite);

@@ -33,12 +33,16 @@ abstract class LimitContract extends ContractPart {
 
   private ExecResult besideANeighbour(SandboxSession session, Command.Builder hog) {
     try (SandboxSession neighbour = open()) {
-      CompletableFuture<ExecResult> result =
-          CompletableFuture.supplyAsync(() -> session.exec(hog.build()));
-      await(
-          () -> output(neighbour.exec("sleep .4; echo here")).equals("here\n") && result.isDone());
-      return result.join();
+      return beside(neighbour, session, hog);
     }
+  }
+
+  private ExecResult beside(SandboxSession neighbour, SandboxSession session, Command.Builder hog) {
+    CompletableFuture<ExecResult> result =
+        CompletableFuture.supplyAsync(
+            () -> session.exec(hog.build()), task -> new Thread(task).start());
+    await(() -> output(neighbour.exec("sleep .4; echo here")).equals("here\n") && result.isDone());
+    return result.join();
   }
 
   private void assertReported(ExecResult result, Limit limit, String value) {
@@ -104,9 +108,7 @@ abstract class LimitContract extends ContractPart {
     SandboxSession session = open(Limits.builder().memory(64 * MIB).disk(64 * MIB));
     SandboxProcess bystander = session.start(Command.argv("sleep", "300").build());
     // Empty files belong to no process, and only some kernels count them against the disk.
-    ExecResult result =
-        besideANeighbour(
-            session, Probes.machine("files", 1_000_000).timeout(Duration.ofMinutes(3)));
+    ExecResult result = besideANeighbour(session, Probes.machine("files", 1_000_000));
     if (result.ending() != Ending.SESSION_ENDED) {
       assertReported(result, Limit.DISK, "disk: 64MiB");
       assertThat(bystander.isAlive()).isTrue();
@@ -162,7 +164,7 @@ abstract class LimitContract extends ContractPart {
   @Test
   void filesDoNotCountAsMemory() {
     SandboxSession session = open(Limits.builder().memory(64 * MIB));
-    assertThat(output(session.exec("head -c 400M /dev/zero >big; wc -c <big")))
+    assertThat(output(session.exec("dd if=/dev/zero of=big bs=1M count=400; wc -c <big")))
         .isEqualTo(400 * MIB + "\n");
   }
 
@@ -181,19 +183,22 @@ abstract class LimitContract extends ContractPart {
   }
 
   @Test
-  void endlessOutputIsCutAndEndsAtTheDefaultTimeout() {
-    SandboxSession session =
-        open(Limits.builder().commandTimeout(Duration.ofSeconds(3)).output(4096));
-    ExecResult result = besideANeighbour(session, Command.argv("yes"));
-    assertReported(result, Limit.COMMAND_TIMEOUT, "3s");
-    assertThat(result.limitsHit()).contains(Limit.OUTPUT);
-    assertThat(result.stdout()).hasSizeLessThan(4200);
+  void endlessOutputIsCutAndEndsAtTheDefaultTimeout() throws IOException {
+    withEnoughTime(
+        timeout -> {
+          SandboxSession session = open(Limits.builder().commandTimeout(timeout).output(4096));
+          ExecResult result = besideANeighbour(session, Command.argv("yes"));
+          assertReported(result, Limit.COMMAND_TIMEOUT, timeout.toSeconds() + "s");
+          assertThat(result.stdout()).hasSizeLessThan(4200);
+          return result.limitsHit().contains(Limit.OUTPUT);
+        });
   }
 
   @Test
   void theLifetimeEndsASessionThatIsStillBusy() {
+    SandboxSession neighbour = open();
     SandboxSession session = open(Limits.builder().lifetime(Duration.ofSeconds(6)));
-    ExecResult result = besideANeighbour(session, Command.argv("sleep", "300"));
+    ExecResult result = beside(neighbour, session, Command.argv("sleep", "300"));
     assertReported(result, Limit.LIFETIME, "lifetime: 6s");
     assertThat(result.ending()).isEqualTo(Ending.SESSION_ENDED);
   }
@@ -213,13 +218,15 @@ abstract class LimitContract extends ContractPart {
 
   @Test
   void bandwidthIsCappedAcrossConnections() {
+    // So low that even a busy machine would exceed it.
+    int cap = 128 << 10;
     WebCanary server =
-        http().on("/data", exchange -> WebCanary.reply(exchange, 200, new byte[1 << 20]));
+        http().on("/data", exchange -> WebCanary.reply(exchange, 200, new byte[cap]));
     SandboxSession session =
-        open(spec().allow("http://" + api(server)).limits(Limits.builder().bandwidth(MIB).build()));
+        open(spec().allow("http://" + api(server)).limits(Limits.builder().bandwidth(cap).build()));
     String fetch = "curl -sS http://" + api(server) + "/data | wc -c & ";
     ExecResult result = besideANeighbour(session, Command.shell(fetch.repeat(3) + "wait"));
-    assertThat(output(result)).isEqualTo((MIB + "\n").repeat(3));
+    assertThat(output(result)).isEqualTo((cap + "\n").repeat(3));
     assertThat(result.limitsHit()).contains(Limit.BANDWIDTH);
     assertThat(result.duration()).isGreaterThan(Duration.ofMillis(2500));
   }

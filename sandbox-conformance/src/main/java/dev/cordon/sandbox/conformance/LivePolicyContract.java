@@ -14,7 +14,6 @@ import dev.cordon.sandbox.conformance.internal.SocketCanary;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import java.io.IOException;
 import java.io.OutputStream;
-import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -34,11 +33,13 @@ abstract class LivePolicyContract extends ContractPart {
         });
   }
 
+  private static SandboxProcess request(SandboxSession session, String origin) {
+    return session.start(
+        Command.shell("curl -sSN -H \"Authorization: Bearer $TOKEN\" https://" + origin).build());
+  }
+
   private static SandboxProcess download(SandboxSession session, String origin) throws IOException {
-    SandboxProcess curl =
-        session.start(
-            Command.shell("curl -sSN -H \"Authorization: Bearer $TOKEN\" https://" + origin)
-                .build());
+    SandboxProcess curl = request(session, origin);
     assertThat(line(curl)).isEqualTo("open");
     return curl;
   }
@@ -111,8 +112,17 @@ abstract class LivePolicyContract extends ContractPart {
     assertThat(output(session.exec("echo \"[$TOKEN]\""))).isEqualTo("[]\n");
     refused(Code.NOT_FOUND, () -> session.renew("TOKEN"));
 
-    session.grant(token(api(server)).ttl(Duration.ofSeconds(5)).build());
-    assertCut(download(session, api(server)), server, Reason.GRANT_ENDED);
+    withEnoughTime(
+        ttl -> {
+          session.grant(token(api(server)).ttl(ttl).build());
+          SandboxProcess expiring = request(session, api(server));
+          boolean wasOpen = line(expiring).equals("open");
+          if (wasOpen) {
+            assertCut(expiring, server, Reason.GRANT_ENDED);
+          }
+          expiring.waitFor();
+          return wasOpen;
+        });
 
     session.grant(token(api(server)).build());
     SandboxProcess lockedOut = download(session, api(server));

@@ -100,7 +100,7 @@ class PoolTest {
   void anotherShapeOrARefusedCallerLeavesThePoolAloneAndItUsesNoCpu() {
     try (Sandboxes sandboxes = pooling(Pool.builder(1)).build()) {
       awaitPooled(sandboxes, 1);
-      await().until(site::isFrozen);
+      await().atMost(Duration.ofMinutes(1)).until(site::isFrozen);
       sandboxes
           .open(Site.SPEC.toBuilder().limits(Limits.builder().memory(64 << 20).build()).build())
           .close();

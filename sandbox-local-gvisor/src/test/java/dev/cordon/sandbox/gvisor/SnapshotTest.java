@@ -230,13 +230,13 @@ class SnapshotTest {
     session.pause();
     session.pause();
     assertThat(session.state()).isEqualTo(State.PAUSED);
-    await().until(site::isFrozen);
+    await().atMost(Duration.ofMinutes(1)).until(site::isFrozen);
     assertThat(catchThrowableOfType(SandboxException.class, () -> session.exec("true")).code())
         .isEqualTo(Code.PAUSED);
     session.lockDown();
     session.extend(Duration.ofMinutes(1));
     session.save(snapshotIn(folder));
-    await().until(site::isFrozen);
+    await().atMost(Duration.ofMinutes(1)).until(site::isFrozen);
     session.resume();
     assertThat(output(session, "echo ${TOKEN-none}")).isEqualTo("none");
     assertThat(busy.isAlive()).isTrue();
