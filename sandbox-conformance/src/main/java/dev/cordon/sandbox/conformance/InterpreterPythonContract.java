@@ -357,5 +357,13 @@ abstract class InterpreterPythonContract extends InterpreterPart {
         .containsExactly("/workspace/changed", "/workspace/out/deep/new", "/workspace/there");
     assertThat(result.files().get(0).size()).isEqualTo(4);
     assertThat(ok(session.runCode("1")).files()).isEmpty();
+
+    // A write just before the call can fall in the same tick of the clock that stamps files.
+    for (int round = 0; round < 50; round++) {
+      session.files().write("before", "new");
+      assertThat(ok(session.runCode("open('during', 'w').write('!')")).files())
+          .extracting(FileInfo::name)
+          .containsExactly("during");
+    }
   }
 }
