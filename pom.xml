@@ -64,6 +64,11 @@
     <contractParts>3</contractParts>
     <!-- Most test JVMs end before the optimising compiler could pay for itself. -->
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+    <!-- Tests that move bulk data need it for ciphers and copying, but only for such hot code. -->
+    <bulkArgLine>
+      -XX:Tier4InvocationThreshold=150000 -XX:Tier4MinInvocationThreshold=20000
+      -XX:Tier4CompileThreshold=400000 -XX:Tier4BackEdgeThreshold=400000 -XX:+UseSerialGC
+    </bulkArgLine>
   </properties>
 
   <dependencyManagement>

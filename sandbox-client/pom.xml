@@ -13,7 +13,7 @@
   <description>Runs sandboxes on E2B, or at any endpoint that speaks its API.</description>
   <properties>
     <module.name>dev.cordon.sandbox.e2b</module.name>
-    <argLine>-XX:+UseSerialGC</argLine>
+    <argLine>${bulkArgLine}</argLine>
     <resilience4j.version>2.4.0</resilience4j.version>
   </properties>
   <dependencies>

@@ -15,7 +15,7 @@
     <module.name>dev.cordon.sandbox.kubernetes</module.name>
     <!-- A pod takes seconds to start and to go, nearly all of it spent waiting. -->
     <contractParts>8</contractParts>
-    <argLine>-XX:+UseSerialGC</argLine>
+    <argLine>${bulkArgLine}</argLine>
     <fabric8.version>7.9.0</fabric8.version>
   </properties>
   <dependencies>

@@ -15,7 +15,7 @@
 
   <properties>
     <module.name>dev.cordon.sandbox.gvisor</module.name>
-    <argLine>-XX:+UseSerialGC</argLine>
+    <argLine>${bulkArgLine}</argLine>
     <!-- Most of these tests wait on clocks and sandboxes, so three classes run at a time. -->
     <forkCount>3</forkCount>
     <junixsocket.version>2.10.1</junixsocket.version>
