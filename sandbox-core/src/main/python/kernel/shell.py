@@ -13,7 +13,8 @@ import subprocess
 import wire
 from messages import Message, encode
 
-# All on one line, so that Bash numbers the code's lines from 1.
+# All on one line, so that Bash numbers the code's lines from 1. Without the trap, Bash
+# ignores an interrupt that comes as a command ends by itself, or that the command handles.
 RUN = (
     "__cordon_own=$'\\n'$(compgen -v | while read -r n; do"
     " [[ ${{!n@a}} == *x* ]] || echo $n; done)$'\\nPIPESTATUS\\nFUNCNAME\\nSHLVL\\n_\\n';"
@@ -22,7 +23,7 @@ RUN = (
     " for __cordon_name in $(compgen -v); do"
     " [[ $__cordon_name == __cordon_* || $__cordon_own == *$'\\n'$__cordon_name$'\\n'* ]]"
     " || declare -p $__cordon_name; done; declare -f; }} >|/dev/fd/{state}; }} 2>/dev/null;"
-    " source /dev/fd/{state} 2>/dev/null; trap __cordon_save EXIT;"
+    " source /dev/fd/{state} 2>/dev/null; trap __cordon_save EXIT; trap 'exit 130' INT;"
     ' eval "$(</dev/fd/{code})"; {{ __cordon_status=$?; __cordon_save; }} 2>/dev/null;'
     " exit $__cordon_status"
 )

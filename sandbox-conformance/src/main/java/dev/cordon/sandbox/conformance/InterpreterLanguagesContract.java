@@ -120,8 +120,9 @@ abstract class InterpreterLanguagesContract extends InterpreterPart {
     assertThat(ok(bash(session, "trap 'echo bye' EXIT; own=2; cat; sleep 304 &")).stdout())
         .isEqualTo("bye\n");
 
-    interrupted(
-        session, Snippet.of(Snippet.Language.BASH, "before=3; while true; do sleep 1; done"));
+    // The command outlives the interrupt and succeeds, like one that was just ending.
+    String loop = "before=3; while true; do sh -c 'trap \"exit 0\" INT; sleep 305 & wait'; done";
+    interrupted(session, Snippet.of(Snippet.Language.BASH, loop));
     CodeResult kept =
         ok(
             bash(
