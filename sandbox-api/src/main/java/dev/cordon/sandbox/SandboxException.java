@@ -20,7 +20,7 @@ public class SandboxException extends RuntimeException {
     EXCEEDS_CEILING(false),
     /** A quota is used up for now. */
     QUOTA_EXCEEDED(true),
-    /** The kill switch is on, or the provider is closed. */
+    /** The kill switch is on, or the provider is draining or closed. */
     HALTED(false),
     /** The session is over. */
     SESSION_ENDED(false),
@@ -53,7 +53,13 @@ public class SandboxException extends RuntimeException {
     /** The session is paused. */
     PAUSED(false),
     /** A snapshot is missing, damaged or expired, or does not fit its key, spec or backend. */
-    BAD_SNAPSHOT(false);
+    BAD_SNAPSHOT(false),
+    /** The store could not be reached, is full, or reported a fault. */
+    STORE_UNAVAILABLE(true),
+    /** Another session holds the workspace, and has not let go of it in time. */
+    WORKSPACE_BUSY(true),
+    /** A workspace is damaged, was saved under another key, or is of a newer release. */
+    BAD_WORKSPACE(false);
 
     private final boolean retryable;
 

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
@@ -51,6 +52,18 @@ public interface SandboxProvider extends AutoCloseable {
    */
   default boolean release(Selector selector) {
     throw unsupported("release");
+  }
+
+  /**
+   * Closes the provider gently, as before a redeploy. It refuses new sessions, and ends each of the
+   * others once no call is under way in it, which saves its workspace.
+   *
+   * @param patience how long calls may go on. Those that are left are then ended, and saving comes
+   *     after that
+   * @return the reports of the sessions that it ended
+   */
+  default List<TeardownReport> drain(Duration patience) {
+    throw unsupported("drain");
   }
 
   private SandboxException unsupported(String method) {

@@ -29,7 +29,9 @@ public final class TeardownReport extends ValueObject {
     /** The sandbox did not start, died or stopped answering. */
     SANDBOX_FAILED,
     /** An event could not be written to the audit trail. */
-    AUDIT_FAILED
+    AUDIT_FAILED,
+    /** Another session, or a deletion, took its workspace. */
+    TAKEN_OVER
   }
 
   /** What teardown looks at once it has done its work. May gain constants. */

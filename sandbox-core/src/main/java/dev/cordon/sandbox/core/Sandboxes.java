@@ -20,6 +20,7 @@ import dev.cordon.sandbox.core.internal.engine.Platform;
 import dev.cordon.sandbox.core.internal.engine.Settings;
 import dev.cordon.sandbox.core.internal.machine.MachineLauncher;
 import dev.cordon.sandbox.core.internal.machine.PoolPlan;
+import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.security.PrivateKey;
@@ -98,6 +99,11 @@ public final class Sandboxes implements SandboxProvider {
   }
 
   @Override
+  public List<TeardownReport> drain(Duration patience) {
+    return engine.drain(patience);
+  }
+
+  @Override
   public void close() {
     engine.close();
   }
@@ -112,6 +118,8 @@ public final class Sandboxes implements SandboxProvider {
     private @Nullable Ceiling ceiling;
     private @Nullable UpstreamProxy proxy;
     private @Nullable PrivateKey signingKey;
+    private @Nullable Store store;
+    private boolean shutdownHook = true;
     private Duration syncTimeout = Duration.ofSeconds(15);
     private Platform platform = Platform.SYSTEM;
     private HeapPlan heap = HeapPlan.byDefault();
@@ -132,6 +140,22 @@ public final class Sandboxes implements SandboxProvider {
     /** Keeps sandboxes ready on the first backend. Add a pool for each shape of sandbox. */
     public Builder pool(Pool pool) {
       pools.add(Require.given(pool, "A pool"));
+      return this;
+    }
+
+    /** Keeps workspaces in this store. */
+    public Builder store(Store store) {
+      this.store = Require.given(store, "A store");
+      return this;
+    }
+
+    /**
+     * Leaves it to the application to {@link Sandboxes#drain} or close the provider when the JVM
+     * exits. If it does neither, the sandboxes still die with the JVM, but nothing is saved or
+     * synced.
+     */
+    public Builder withoutShutdownHook() {
+      shutdownHook = false;
       return this;
     }
 
@@ -237,7 +261,9 @@ public final class Sandboxes implements SandboxProvider {
               quotas.stream().map(Quota::limit).toList(),
               proxy == null ? null : proxy.route(),
               syncTimeout,
-              heap);
+              heap,
+              store == null ? null : new Replica(store.settings(), platform.scheduler()),
+              shutdownHook);
       List<Launcher> launchers = new ArrayList<>();
       for (Backend backend : backends) {
         List<PoolPlan> plans =

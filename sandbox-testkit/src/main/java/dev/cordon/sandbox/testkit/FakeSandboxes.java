@@ -17,6 +17,7 @@ import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.engine.Launcher;
 import dev.cordon.sandbox.core.internal.engine.Workload;
 import dev.cordon.sandbox.internal.Require;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
@@ -236,6 +237,11 @@ public final class FakeSandboxes implements SandboxProvider {
   @Override
   public boolean release(Selector selector) {
     return engine.release(selector);
+  }
+
+  @Override
+  public List<TeardownReport> drain(Duration patience) {
+    return engine.drain(patience);
   }
 
   @Override

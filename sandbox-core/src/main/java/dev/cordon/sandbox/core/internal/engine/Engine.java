@@ -15,14 +15,18 @@ import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.HeapBudget;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import dev.cordon.sandbox.internal.Require;
+import java.time.Duration;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -34,6 +38,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class Engine implements SandboxProvider {
   private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
+  private static final Duration LONGEST_DRAIN = Duration.ofDays(365);
 
   private final Fallback backends;
   private final Settings settings;
@@ -42,6 +47,7 @@ public final class Engine implements SandboxProvider {
   private final Set<Session> sessions = new LinkedHashSet<>();
   private final Set<Selector> halts = new HashSet<>();
   private @Nullable Thread exitHook;
+  private boolean draining;
   private boolean closed;
 
   public Engine(List<Launcher> backends, Settings settings) {
@@ -125,6 +131,10 @@ public final class Engine implements SandboxProvider {
     if (closed) {
       throw new SandboxException(Code.HALTED, "This provider is closed. Build a new one.");
     }
+    if (draining) {
+      throw new SandboxException(
+          Code.HALTED, "This provider is draining. Open the session on another replica.");
+    }
   }
 
   private synchronized List<Session> matching(Selector selector) {
@@ -165,7 +175,10 @@ public final class Engine implements SandboxProvider {
   }
 
   private List<TeardownReport> endAll(Selector selector, EndCause cause) {
-    List<Session> doomed = matching(selector);
+    return endAll(matching(selector), cause);
+  }
+
+  private List<TeardownReport> endAll(List<Session> doomed, EndCause cause) {
     doomed.forEach(session -> session.end(cause));
     Scheduler clock = settings.platform().scheduler();
     long start = clock.nanoTime();
@@ -179,7 +192,9 @@ public final class Engine implements SandboxProvider {
   }
 
   private synchronized void hookExit() {
-    if (exitHook == null && settings.platform().endsForgottenSessions()) {
+    if (exitHook == null
+        && settings.shutdownHook()
+        && settings.platform().endsForgottenSessions()) {
       Thread hook =
           new Thread(
               () -> shutDown(EndCause.of(Reason.JVM_EXIT, "The JVM was exiting.")), "cordon-exit");
@@ -190,6 +205,31 @@ public final class Engine implements SandboxProvider {
       }
       exitHook = hook;
     }
+  }
+
+  @Override
+  public List<TeardownReport> drain(Duration patience) {
+    Require.that(
+        !Require.given(patience, "A time to drain").isNegative(),
+        "A time to drain cannot be negative.");
+    synchronized (this) {
+      draining = true;
+    }
+    List<Session> open = matching(Selector.all());
+    EndCause cause = EndCause.of(Reason.CLOSED, "Its provider was drained.");
+    Scheduler clock = settings.platform().scheduler();
+    long start = clock.nanoTime();
+    BooleanSupplier mayWait = () -> clock.since(start).compareTo(patience) < 0;
+    Threads.settle(
+        CompletableFuture.allOf(
+            open.stream()
+                .<Runnable>map(session -> () -> session.retirement().atNextLull(cause, mayWait))
+                .map(wait -> CompletableFuture.runAsync(wait, Threads.POOL))
+                .toArray(CompletableFuture<?>[]::new)),
+        Collections.min(List.of(patience, LONGEST_DRAIN)));
+    List<TeardownReport> reports = endAll(open, cause);
+    close();
+    return reports;
   }
 
   @Override
@@ -217,6 +257,7 @@ public final class Engine implements SandboxProvider {
     endAll(Selector.all(), cause);
     Threads.settle(emptied, Teardown.LONGEST.minus(clock.since(start)));
     backends.close();
+    Optional.ofNullable(settings.replica()).ifPresent(Replica::leave);
     if (first) {
       settings.audit().sinks().forEach(Engine::close);
     }

@@ -147,6 +147,10 @@ public final class Lifecycle {
     calls--;
   }
 
+  synchronized boolean hasCalls() {
+    return calls > 0;
+  }
+
   /** Returns the time since the last call. Teardown counts as one that is under way. */
   public synchronized Duration unusedFor() {
     return calls > 0 || cause != null ? Duration.ZERO : scheduler.since(lastUsed);

@@ -66,6 +66,8 @@ final class Session implements SandboxSession {
   private final Lease lease;
   private final Forwarding forwarding;
   private final Teardown teardown;
+  private final Calls calls;
+  private final Retirement retirement;
   private final Object extending = new Object();
   private final Object pausing = new Object();
   private volatile WeakReference<SessionHandle> handle = new WeakReference<>(null);
@@ -86,6 +88,8 @@ final class Session implements SandboxSession {
     log = new CallLog(trail);
     egress = new Egress(spec, settings.platform(), settings.proxy(), trail, workload);
     lease = new Lease(lifecycle, spec.limits());
+    calls = new Calls(lifecycle);
+    retirement = new Retirement(lifecycle, calls);
     forwarding = new Forwarding(workload, trail);
     Workload.Context context =
         new Workload.Context(lifecycle, spec, settings, trail, egress, lease, heap);
@@ -127,7 +131,8 @@ final class Session implements SandboxSession {
       }
       throw e;
     }
-    SessionHandle held = new SessionHandle(this, log, settings.platform().endsForgottenSessions());
+    SessionHandle held =
+        new SessionHandle(this, log, calls, settings.platform().endsForgottenSessions());
     handle = new WeakReference<>(held);
     return held.proxy;
   }
@@ -397,6 +402,10 @@ final class Session implements SandboxSession {
 
   void end(EndCause cause) {
     lifecycle.end(cause);
+  }
+
+  Retirement retirement() {
+    return retirement;
   }
 
   TeardownReport awaitTeardown(Duration waited) {

@@ -16,6 +16,7 @@ import java.lang.ref.Cleaner;
 import java.lang.ref.Reference;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -33,6 +34,8 @@ final class SessionHandle {
   private static final Logger LOG = LoggerFactory.getLogger(SessionHandle.class);
   private static final Set<Class<?>> WRAPPED =
       Set.of(SandboxFiles.class, SandboxProcess.class, ForwardedPort.class);
+  private static final Set<String> WORK_WITHOUT_ARGUMENTS =
+      Set.of("waitFor", "takeBackgroundOutput", "syncMounts", "saveWorkspace", "pause", "resume");
 
   /** Starts its thread only when first used. */
   private static final class Collector {
@@ -45,9 +48,11 @@ final class SessionHandle {
 
   final SandboxSession proxy;
   private final CallLog log;
+  private final Calls calls;
 
-  SessionHandle(Session session, CallLog log, boolean endsWhenDropped) {
+  SessionHandle(Session session, CallLog log, Calls calls, boolean endsWhenDropped) {
     this.log = log;
+    this.calls = calls;
     proxy = (SandboxSession) wrap(SandboxSession.class, session);
     if (endsWhenDropped) {
       Collector.CLEANER.register(this, () -> dropped(session));
@@ -77,21 +82,35 @@ final class SessionHandle {
           if (method.getDeclaringClass() == SandboxFiles.class) {
             log.fileCall(method, arguments);
           }
+          boolean counts = isWork(method);
+          if (counts) {
+            calls.enter();
+          }
           try {
             Object value = method.invoke(target, arguments);
             return WRAPPED.contains(returned) ? wrap(returned, value) : wrapStream(value);
           } catch (InvocationTargetException e) {
             throw e.getCause();
           } finally {
+            if (counts) {
+              calls.leave();
+            }
             Reference.reachabilityFence(this);
           }
         });
   }
 
+  /** What only asks, such as {@code state()}, must not keep a session from being drained. */
+  private static boolean isWork(Method method) {
+    return method.getParameterCount() > 0 || WORK_WITHOUT_ARGUMENTS.contains(method.getName());
+  }
+
   private <T> T during(Call<T> call) throws IOException {
+    calls.enter();
     try {
       return call.run();
     } finally {
+      calls.leave();
       Reference.reachabilityFence(this);
     }
   }

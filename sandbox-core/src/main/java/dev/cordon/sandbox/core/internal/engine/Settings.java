@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.engine;
 
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import dev.cordon.sandbox.core.internal.store.Replica;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,4 +15,6 @@ public record Settings(
     List<QuotaLimit> quotas,
     @Nullable ProxyRoute proxy,
     Duration syncTimeout,
-    HeapPlan heap) {}
+    HeapPlan heap,
+    @Nullable Replica replica,
+    boolean shutdownHook) {}
