@@ -44,6 +44,7 @@
     <module>integrations/sandbox-tools</module>
     <module>sandbox-siem</module>
     <module>sandbox-aws</module>
+    <module>sandbox-store</module>
     <module>sandbox-testkit</module>
     <module>integrations/sandbox-langchain4j</module>
     <module>integrations/sandbox-spring-ai</module>
@@ -131,6 +132,11 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-siem</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-store</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

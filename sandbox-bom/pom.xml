@@ -53,6 +53,11 @@
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-store</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
         <artifactId>sandbox-aws</artifactId>
         <version>${project.version}</version>
       </dependency>

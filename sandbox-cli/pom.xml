@@ -30,6 +30,10 @@
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-store</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-aws</artifactId>
       <scope>runtime</scope>
     </dependency>

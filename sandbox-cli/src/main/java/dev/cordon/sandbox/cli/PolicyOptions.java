@@ -46,6 +46,8 @@ final class PolicyOptions {
 
   @Mixin private BackendOption backend = new BackendOption();
 
+  @Mixin private StoreOption store = new StoreOption();
+
   @Option(
       names = "--allow",
       paramLabel = "RULE",
@@ -99,6 +101,7 @@ final class PolicyOptions {
     Sandboxes.Builder sandboxes =
         Sandboxes.builder(backend.backend()).syncTimeout(duration("--sync-timeout", syncTimeout));
     ceiling().ifPresent(sandboxes::ceiling);
+    store.forSessions(false).ifPresent(sandboxes::store);
     if (auditKey != null) {
       Require.that(audit != null, "--audit-key signs the events of --audit. Add --audit FILE.");
       sandboxes.signAudit(SigningKeys.readPrivate(OwnFiles.addKey(auditKey)));

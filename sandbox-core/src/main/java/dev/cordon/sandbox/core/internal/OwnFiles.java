@@ -12,6 +12,7 @@ import dev.cordon.sandbox.internal.store.PrivateFiles;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -32,6 +33,7 @@ public final class OwnFiles {
   private static final int MARK_WITHIN = 32 << 10;
 
   private static final Set<Path> KEYS = ConcurrentHashMap.newKeySet();
+  private static final Set<Path> STORES = ConcurrentHashMap.newKeySet();
 
   private OwnFiles() {}
 
@@ -41,8 +43,21 @@ public final class OwnFiles {
     return ListedFiles.add(file);
   }
 
-  /** Refuses a mount, whose links have been resolved, that would show a key to the workload. */
+  /** Lists the folder of a store, no part of which a workload may see. */
+  public static void addStore(Path folder) {
+    if (folder.getFileSystem().equals(FileSystems.getDefault())) {
+      STORES.add(MountSources.real(ListedFiles.add(folder).toAbsolutePath()));
+    }
+  }
+
+  /** Refuses a mount, whose links have been resolved, that would show a key or a store. */
   public static void requireNoKeyIn(Mount mount) {
+    for (Path store : STORES) {
+      Require.that(
+          !store.startsWith(mount.source()) && !mount.source().startsWith(store),
+          "Cannot mount %s, since it overlaps the store in %s. Keep the store outside the mount."
+              .formatted(Text.quote(mount.toString()), Text.quote(store.toString())));
+    }
     for (Path key : KEYS) {
       Require.that(
           !key.startsWith(mount.source()),
