@@ -77,9 +77,10 @@
     <!-- Cordon keeps to the API that Netty 4.1 and 4.2 share. -->
     <netty.version>4.1.141.Final</netty.version>
     <jackson.version>2.21.9</jackson.version>
+    <aws.version>2.59.7</aws.version>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- By default only the unit tests run. docs/checks.md says what each of these tags needs. -->
-    <excludedGroups>slow,gvisor,e2b,runc,registry,cluster,docker,s3</excludedGroups>
+    <excludedGroups>slow,gvisor,e2b,runc,registry,cluster,docker,s3,postgres</excludedGroups>
     <testTimeout>5m</testTimeout>
     <!-- How many parts of the contract run at once. All other tests run in turn. -->
     <contractParts>3</contractParts>
@@ -214,6 +215,41 @@
         <groupId>org.slf4j</groupId>
         <artifactId>slf4j-simple</artifactId>
         <version>${slf4j.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>software.amazon.awssdk</groupId>
+        <artifactId>s3</artifactId>
+        <version>${aws.version}</version>
+        <!-- Whoever makes the client chooses its transport. -->
+        <exclusions>
+          <exclusion>
+            <groupId>software.amazon.awssdk</groupId>
+            <artifactId>apache-client</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>software.amazon.awssdk</groupId>
+            <artifactId>apache5-client</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>software.amazon.awssdk</groupId>
+            <artifactId>netty-nio-client</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
+        <groupId>software.amazon.awssdk</groupId>
+        <artifactId>url-connection-client</artifactId>
+        <version>${aws.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>org.postgresql</groupId>
+        <artifactId>postgresql</artifactId>
+        <version>42.7.15</version>
+      </dependency>
+      <dependency>
+        <groupId>com.zaxxer</groupId>
+        <artifactId>HikariCP</artifactId>
+        <version>7.1.0</version>
       </dependency>
       <dependency>
         <groupId>org.assertj</groupId>

@@ -172,19 +172,20 @@ install_cluster() {
   cp "$root/config/cluster-tools.txt" "$cluster_tools"
 }
 
-install_s3() {
-  local list=$root/config/s3-tools.txt into=$root/.tools/s3 packages=()
+# Installs what config/NAME-tools.txt lists into .tools/NAME: install_server NAME
+install_server() {
+  local list=$root/config/$1-tools.txt into=$root/.tools/$1 packages=()
   need_rig
   install_missing
-  ! cmp -s "$list" "$into/s3-tools.txt" || return 0
+  ! cmp -s "$list" "$into/$1-tools.txt" || return 0
   command -v micromamba >/dev/null || return 1
-  say "Installing into .tools/s3: $(awk '!/^#/ { print $2 }' "$list" | xargs)"
+  say "Installing into .tools/$1: $(awk '!/^#/ { print $2 }' "$list" | xargs)"
   rm -rf "$into"
   awk '$1 == "conda-forge" { print $2 }' "$list" | MAMBA_REGISTER_ENVS=false xargs micromamba create -y -q \
     --root-prefix "$into/fetched" -p "$into/conda" --override-channels -c conda-forge >&2 ||
-    die "cannot install the server that config/s3-tools.txt lists."
-  awk '$1 == "pip" { print $2 }' "$list" | xargs "$root/.tools/bin/pip" install -q --target "$into/python" ||
-    die "cannot install the client that config/s3-tools.txt lists."
+    die "cannot install the server that config/$1-tools.txt lists."
+  awk '$1 == "pip" { print $2 }' "$list" | xargs -r "$root/.tools/bin/pip" install -q --target "$into/python" ||
+    die "cannot install the client that config/$1-tools.txt lists."
   rm -rf "$into/fetched"
   cp "$list" "$into"
 }

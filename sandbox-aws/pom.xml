@@ -22,7 +22,7 @@
     <dependency>
       <groupId>software.amazon.awssdk</groupId>
       <artifactId>http-auth-aws</artifactId>
-      <version>2.59.7</version>
+      <version>${aws.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>

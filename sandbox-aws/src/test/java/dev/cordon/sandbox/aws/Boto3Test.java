@@ -15,6 +15,7 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.conformance.internal.Probes;
+import dev.cordon.sandbox.conformance.internal.S3Server;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import java.io.IOException;

@@ -2,11 +2,13 @@ package dev.cordon.sandbox.cli;
 
 import dev.cordon.sandbox.core.Store;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.store.internal.PostgresStore;
 import dev.cordon.sandbox.store.internal.StoreFolder;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import javax.crypto.SecretKey;
@@ -22,12 +24,28 @@ final class StoreOption {
 
   @Option(
       names = "--store",
-      paramLabel = "DIR",
-      description = "The store's folder. The key of its workspaces is base64 in " + KEY + ".")
+      paramLabel = "DIR|URL",
+      description =
+          "A store's folder, or jdbc:postgresql://HOST/DATABASE with the login in PGUSER and"
+              + " PGPASSWORD. The key of its workspaces is base64 in "
+              + KEY
+              + ".")
   private @Nullable String place;
 
+  @Option(
+      names = "--store-prefix",
+      paramLabel = "PREFIX",
+      description = "Which store in that database. Default: cordon.")
+  private @Nullable String prefix;
+
+  @Option(
+      names = "--store-bucket",
+      paramLabel = "NAME",
+      description = "The S3 bucket, for run or mcp to make a new store in that database.")
+  private @Nullable String bucket;
+
   boolean isGiven() {
-    return place != null;
+    return place != null || prefix != null || bucket != null;
   }
 
   /** Returns the store that sessions are to run on, if one was named. It is made if it is new. */
@@ -45,6 +63,18 @@ final class StoreOption {
       throw Require.invalid("Name the store with --store DIR.");
     }
     List<SecretKey> keys = needsKey ? keys() : List.of();
+    if (place.startsWith("jdbc:postgresql:")) {
+      return Servers.store(
+          place,
+          mayCreate ? bucket : null,
+          Objects.requireNonNullElse(prefix, PostgresStore.DEFAULT_PREFIX),
+          keys);
+    }
+    Require.that(
+        !place.matches("(?s)jdbc:.*|\\w{2,}://.*"),
+        "--store takes a folder, or a URL such as jdbc:postgresql://db.example.com/app.");
+    Require.that(
+        prefix == null && bucket == null, "A store in a folder has no prefix and no bucket.");
     Path folder = Path.of(place);
     return (mayCreate ? StoreFolder.openOrCreate(folder) : StoreFolder.open(folder)).with(keys);
   }
