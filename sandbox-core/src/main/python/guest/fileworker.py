@@ -13,9 +13,12 @@ import time
 
 import changes
 import kinds
-from lean import Iterator
+from lean import TYPE_CHECKING, Iterator
 from messages import Message, encode, sized
 from mirror import Mirror
+
+if TYPE_CHECKING:
+    from workspace import Workspace
 
 # With its length, a chunk fills one frame.
 CHUNK = 512 * 1024 - 4
@@ -28,12 +31,13 @@ class FileWorker:
         self._in = open(0, "rb")  # noqa: SIM115
         self._out = open(1, "wb")  # noqa: SIM115
         self._mirror: Mirror | None = None
+        self._workspace: Workspace | None = None
 
     def serve(self) -> None:
         while True:
             # No call is sent before the last has been answered, so none waits in the buffer.
-            if self._mirror:
-                self._mirror.tracker.follow_until_readable(0)
+            if tracking := self._mirror or self._workspace:
+                tracking.tracker.follow_until_readable(0)
             call = Message(self._receive())
             try:
                 self._reply(getattr(self, "do_" + call.kind)(call.raw("path"), call) or OK)
@@ -85,6 +89,15 @@ class FileWorker:
             except OSError as error:
                 self._fail(error)
 
+    def do_workspace(self, path: bytes, call: Message) -> bytes | None:
+        if self._workspace:
+            return self._workspace.serve(call)
+        # Few sessions need this module, so it comes with their first call.
+        module = type(os)("workspace")
+        exec(compile(call.raw("source"), "workspace.py", "exec"), module.__dict__)
+        self._workspace = module.Workspace(call, self._receive, self._out, self._fail)
+        return OK
+
     def do_mkdir(self, path: bytes, call: Message) -> None:
         os.makedirs(path, exist_ok=True)
 
@@ -110,7 +123,7 @@ class FileWorker:
 
     def do_delete(self, path: bytes, call: Message) -> None:
         if stat.S_ISDIR(os.lstat(path).st_mode):
-            _empty(path)
+            empty(path)
             os.rmdir(path)
         else:
             os.unlink(path)
@@ -215,7 +228,7 @@ def _make_parents(path: bytes) -> None:
     os.makedirs(os.path.dirname(path), exist_ok=True)
 
 
-def _empty(path: bytes) -> None:
+def empty(path: bytes) -> None:
     """Empties a folder by descriptor, which follows no link and needs no recursion."""
     stack = [(_enter(path, None), "")]
     try:

@@ -15,4 +15,4 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-__all__ = ["Callable", "Iterator", "signal", "socket"]
+__all__ = ["TYPE_CHECKING", "Callable", "Iterator", "signal", "socket"]

@@ -37,6 +37,8 @@ class Tracker:
         self._changed = {EVERYTHING}
         # The files that have been closed after writing, from when this is set.
         self.closed: set[bytes] | None = None
+        # Likewise the folders whose own mode or times have changed, which are not noted.
+        self.touched: set[bytes] | None = None
 
     def watch(self, name: bytes, status: os.stat_result) -> None:
         """Is called before a path is read. One that cannot be watched always counts as changed."""
@@ -108,6 +110,8 @@ class Tracker:
             name = os.path.join(self._folders[watch], child) if child else self._folders[watch]
             if not (mask & ATTRIB and self._is_readable_folder(name)):
                 self.note(name)
+            elif self.touched is not None:
+                self.touched.add(name)
             if mask & CLOSE_WRITE and self.closed is not None:
                 self.closed.add(name)
 

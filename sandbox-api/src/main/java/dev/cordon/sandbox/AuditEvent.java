@@ -49,7 +49,10 @@ public final class AuditEvent extends ValueObject {
     CREDENTIAL_REVOKED,
     LIMIT_HIT,
     QUOTA_WARNING,
-    MOUNT_CHANGED
+    MOUNT_CHANGED,
+    WORKSPACE_OPENED,
+    WORKSPACE_SAVED,
+    WORKSPACE_MANAGED
   }
 
   private final Type type;

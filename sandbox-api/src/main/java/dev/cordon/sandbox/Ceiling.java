@@ -138,8 +138,11 @@ public final class Ceiling extends ValueObject {
         fitted = fitted.with(limit, cap);
       }
     }
-    refuse(excess);
     SandboxSpec.Builder admitted = spec.toBuilder().limits(fitted).withoutMounts();
+    spec.workspace()
+        .ifPresent(
+            asked -> admitted.workspace(asked.within(most.workspace().orElse(null), excess)));
+    refuse(excess);
     mounts.forEach(admitted::mount);
     if (most.forbidsWebSockets()) {
       admitted.forbidWebSockets();
@@ -330,6 +333,17 @@ public final class Ceiling extends ValueObject {
     /** Permits {@link SandboxSpec.Builder#root}. */
     public Builder root() {
       most.root();
+      return this;
+    }
+
+    /** Permits lasting workspaces, up to the default ttl and size. */
+    public Builder workspaces() {
+      return workspaces(Workspace.USUAL_TTL, Workspace.USUAL_SIZE);
+    }
+
+    /** Permits lasting workspaces, up to this ttl and size. Defaults are lowered to fit. */
+    public Builder workspaces(Duration maxTtl, long maxSize) {
+      most.workspace(Workspace.named("any").expiringAfter(maxTtl).withMaxSize(maxSize));
       return this;
     }
 

@@ -54,6 +54,11 @@ public interface SandboxProvider extends AutoCloseable {
     throw unsupported("release");
   }
 
+  /** Returns the workspaces in this provider's store. */
+  default Workspaces workspaces() {
+    throw unsupported("workspaces");
+  }
+
   /**
    * Closes the provider gently, as before a redeploy. It refuses new sessions, and ends each of the
    * others once no call is under way in it, which saves its workspace.

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * One sandbox, from opening to teardown.
@@ -152,6 +153,30 @@ public interface SandboxSession extends AutoCloseable {
         SandboxException.Code.UNSUPPORTED, "This provider has no mounts. Use files().download.");
   }
 
+  /**
+   * Saves what has changed in the spec's {@link Workspace} now, as every orderly end also does. If
+   * this throws, the version before stays whole.
+   *
+   * @return the count of changes, and the paths that could not be read
+   */
+  default SyncReport saveWorkspace() {
+    throw new SandboxException(
+        SandboxException.Code.UNSUPPORTED, "This provider has no lasting workspaces.");
+  }
+
+  /** Returns what came back from the spec's {@link Workspace}, if it names one. */
+  default Optional<Restored> restored() {
+    return Optional.empty();
+  }
+
+  /**
+   * Makes several calls count as one, so that a {@linkplain SandboxProvider#drain drain} or another
+   * replica waits for them all. If the session has ended, this throws and runs nothing.
+   */
+  default <T> T asOneCall(Supplier<T> calls) {
+    return calls.get();
+  }
+
   /** Returns the rules in force in their normal form, without the scopes of credentials. */
   List<String> allowlist();
 
@@ -210,10 +235,10 @@ public interface SandboxSession extends AutoCloseable {
   Optional<TeardownReport> teardown();
 
   /**
-   * Revokes the grants, cuts the connections, syncs writable mounts, kills the sandbox, removes its
-   * state and checks each of those. It is idempotent, returns within a bounded time and does not
-   * throw: see {@link #teardown()} for the outcome, which is empty for as long as a backend that
-   * hangs holds teardown up.
+   * Revokes the grants, cuts the connections, syncs writable mounts, saves the workspace, kills the
+   * sandbox, removes its state and checks each of those. It is idempotent, returns within a bounded
+   * time and does not throw: see {@link #teardown()} for the outcome, which is empty for as long as
+   * a backend that hangs holds teardown up.
    */
   @Override
   void close();

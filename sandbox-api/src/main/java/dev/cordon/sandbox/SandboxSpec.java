@@ -54,6 +54,7 @@ public final class SandboxSpec extends ValueObject {
   private final Limits limits;
   private final @Nullable String image;
   private final @Nullable Snapshot snapshot;
+  private final @Nullable Workspace workspace;
   private final List<Mount> mounts;
   private final Set<Capabilities.Feature> required;
   private final Capabilities.@Nullable Isolation isolation;
@@ -74,6 +75,7 @@ public final class SandboxSpec extends ValueObject {
     limits = builder.limits;
     image = builder.image;
     snapshot = builder.snapshot;
+    workspace = builder.workspace;
     mounts = List.copyOf(builder.mounts);
     required = Collections.unmodifiableSet(EnumSet.copyOf(builder.required));
     isolation = builder.isolation;
@@ -105,6 +107,7 @@ public final class SandboxSpec extends ValueObject {
     builder.limits = limits;
     builder.image = image;
     builder.snapshot = snapshot;
+    builder.workspace = workspace;
     builder.mounts.addAll(mounts);
     builder.required.addAll(required);
     builder.isolation = isolation;
@@ -187,6 +190,11 @@ public final class SandboxSpec extends ValueObject {
     return Optional.ofNullable(snapshot);
   }
 
+  /** Returns the workspace that outlives the session. */
+  public Optional<Workspace> workspace() {
+    return Optional.ofNullable(workspace);
+  }
+
   /** Returns the features that a backend must have. */
   public Set<Capabilities.Feature> required() {
     return required;
@@ -227,6 +235,7 @@ public final class SandboxSpec extends ValueObject {
     private Limits limits = Limits.builder().build();
     private @Nullable String image;
     private @Nullable Snapshot snapshot;
+    private @Nullable Workspace workspace;
     private final List<Mount> mounts = new ArrayList<>();
     private final EnumSet<Capabilities.Feature> required =
         EnumSet.noneOf(Capabilities.Feature.class);
@@ -397,6 +406,20 @@ public final class SandboxSpec extends ValueObject {
      */
     public Builder from(Snapshot snapshot) {
       this.snapshot = Require.given(snapshot, "A snapshot");
+      return this;
+    }
+
+    /**
+     * Keeps {@code /workspace} and the home folder in the provider's store under this name, and
+     * starts with what was kept there. The settings of a workspace that was given before stay.
+     */
+    public Builder workspace(String name) {
+      return workspace(workspace == null ? Workspace.named(name) : workspace.withName(name));
+    }
+
+    /** Like {@link #workspace(String)}, with settings. */
+    public Builder workspace(Workspace workspace) {
+      this.workspace = Require.given(workspace, "A workspace");
       return this;
     }
 

@@ -5,7 +5,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** What came back from a sandbox's writable mounts, and what did not. */
+/** What came out of a sandbox and what did not, in a sync of its mounts, a save or an export. */
 public final class SyncReport extends ValueObject {
   private final int changed;
   private final Map<String, String> leftOut;
@@ -20,7 +20,7 @@ public final class SyncReport extends ValueObject {
     return new SyncReport(changed, leftOut);
   }
 
-  /** Returns how many files, folders and links of this machine were made, changed or deleted. */
+  /** Returns how many files, folders and links were made, changed or deleted. */
   public int changed() {
     return changed;
   }

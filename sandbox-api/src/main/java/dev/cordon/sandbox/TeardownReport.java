@@ -47,7 +47,9 @@ public final class TeardownReport extends ValueObject {
     /** Every change in a writable mount has come back to this machine. */
     MOUNTS_SYNCED,
     /** No audit sink has failed to take an event of the session, its last one included. */
-    AUDIT_RECORDED
+    AUDIT_RECORDED,
+    /** Every change in a lasting workspace has been saved. */
+    WORKSPACE_SAVED
   }
 
   private final String sessionId;

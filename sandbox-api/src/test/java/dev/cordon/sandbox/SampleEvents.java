@@ -56,6 +56,9 @@ final class SampleEvents {
       SESSION_PAUSED
       SNAPSHOT_SAVED|path=/srv/prepared.snapshot|expiresAt=2026-03-04T06:00:00Z
       SESSION_RESUMED
+      WORKSPACE_OPENED|workspace=chat-17 ttl=720h maxSize=10GiB keepVariables=false|kept=FILES|version=3
+      WORKSPACE_SAVED|workspace=chat-17|version=4|changed=2|leftOut=0|size=900|stored=1400|kept=FILES
+      WORKSPACE_MANAGED|operation=delete|workspace=chat-17
       POLICY_CHANGED|allow=[]
       CHANGE_REFUSED|code=EXCEEDS_CEILING|message=Too much.
       CREDENTIAL_RENEWED|credential=TOKEN

@@ -49,6 +49,14 @@ final class PolicyOptions {
   @Mixin private StoreOption store = new StoreOption();
 
   @Option(
+      names = "--workspace",
+      paramLabel = "NAME",
+      description = "Keeps /workspace and the home folder in the store, under this name.")
+  private @Nullable String workspace;
+
+  private boolean hasWorkspace;
+
+  @Option(
       names = "--allow",
       paramLabel = "RULE",
       description = "Adds to the allowlist, such as example.com or \"GET api.example.com/v1\".")
@@ -59,6 +67,9 @@ final class PolicyOptions {
 
   @Option(names = "--tenant", paramLabel = "ID", description = "The tenant that it runs for.")
   private @Nullable String tenant;
+
+  @Option(names = "--user", paramLabel = "ID", description = "The user that it runs for.")
+  private @Nullable String user;
 
   @Option(
       names = "--audit",
@@ -101,7 +112,7 @@ final class PolicyOptions {
     Sandboxes.Builder sandboxes =
         Sandboxes.builder(backend.backend()).syncTimeout(duration("--sync-timeout", syncTimeout));
     ceiling().ifPresent(sandboxes::ceiling);
-    store.forSessions(false).ifPresent(sandboxes::store);
+    store.forSessions(hasWorkspace).ifPresent(sandboxes::store);
     if (auditKey != null) {
       Require.that(audit != null, "--audit-key signs the events of --audit. Add --audit FILE.");
       sandboxes.signAudit(SigningKeys.readPrivate(OwnFiles.addKey(auditKey)));
@@ -125,6 +136,11 @@ final class PolicyOptions {
     if (tenant != null) {
       spec.tenant(tenant);
     }
+    Optional.ofNullable(user).ifPresent(spec::user);
+    Optional.ofNullable(workspace).ifPresent(spec::workspace);
+    hasWorkspace = spec.agent(agent).build().workspace().isPresent();
+    Require.that(
+        !hasWorkspace || store.isGiven(), "A workspace is kept in a store. Add --store DIR.");
     List<Mount> given = mounts.stream().map(PolicyOptions::mount).toList();
     for (Path path : protectedPaths) {
       Path absolute = path.toAbsolutePath().normalize();

@@ -6,7 +6,9 @@ import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.conformance.SandboxContract;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.core.internal.store.MemoryStore;
 import java.io.IOException;
+import java.time.Clock;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -35,6 +37,7 @@ class E2bContractTest extends SandboxContract {
   @Override
   protected SandboxProvider newProvider(AuditSink audit) {
     return Sandboxes.builder(endpoint.backend().allowPrivateNetworks().allowMounts().build())
+        .store(new MemoryStore(Clock.systemUTC()).asStore())
         .audit(audit)
         .build();
   }

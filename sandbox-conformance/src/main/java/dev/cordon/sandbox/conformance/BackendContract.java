@@ -3,8 +3,8 @@ package dev.cordon.sandbox.conformance;
 import org.junit.jupiter.api.Nested;
 
 /**
- * What a backend can get wrong: its stream, isolation, mounts, limits and teardown. It includes the
- * {@link ProviderContract}.
+ * What a backend can get wrong: its stream, isolation, mounts, workspaces, limits and teardown. It
+ * includes the {@link ProviderContract}.
  *
  * <pre>{@code
  * class MyContractTest extends BackendContract {
@@ -30,6 +30,9 @@ public abstract class BackendContract extends ProviderContract {
 
   @Nested
   final class Mounts extends MountContract {}
+
+  @Nested
+  final class LastingWorkspaces extends WorkspaceContract {}
 
   @Nested
   final class Limits extends LimitContract {}

@@ -24,6 +24,9 @@ public abstract class SandboxContract extends ProviderContract {
   final class Mounts extends MountContract {}
 
   @Nested
+  final class LastingWorkspaces extends WorkspaceContract {}
+
+  @Nested
   final class Limits extends LimitContract {}
 
   @Nested

@@ -10,6 +10,7 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.Workspaces;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.audit.SigningKeys;
 import dev.cordon.sandbox.core.internal.engine.Admission;
@@ -96,6 +97,11 @@ public final class Sandboxes implements SandboxProvider {
   @Override
   public Capabilities capabilities() {
     return engine.capabilities();
+  }
+
+  @Override
+  public Workspaces workspaces() {
+    return engine.workspaces();
   }
 
   @Override

@@ -10,9 +10,12 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.Workspaces;
 import dev.cordon.sandbox.conformance.SandboxContract;
 import dev.cordon.sandbox.core.Pool;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.core.internal.store.MemoryStore;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -27,7 +30,10 @@ class GvisorContractTest extends SandboxContract {
 
   @Override
   protected SandboxProvider newProvider(AuditSink audit) {
-    Sandboxes.Builder sandboxes = Sandboxes.builder(Gvisor.local()).audit(audit);
+    Sandboxes.Builder sandboxes =
+        Sandboxes.builder(Gvisor.local())
+            .store(new MemoryStore(Clock.systemUTC()).asStore())
+            .audit(audit);
     return pooled ? new Pooled(sandboxes.pool(Pool.builder(1).build()).build()) : sandboxes.build();
   }
 
@@ -66,6 +72,11 @@ class GvisorContractTest extends SandboxContract {
     @Override
     public boolean release(Selector selector) {
       return sandboxes.release(selector);
+    }
+
+    @Override
+    public Workspaces workspaces() {
+      return sandboxes.workspaces();
     }
 
     @Override

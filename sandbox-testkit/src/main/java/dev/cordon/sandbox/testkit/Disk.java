@@ -179,6 +179,11 @@ final class Disk {
     put(real, new Node(FileInfo.Type.FILE, content, mode, time.instant()));
   }
 
+  void setStatus(String path, int mode, Instant modified) {
+    Node node = node(path);
+    nodes.put(path, new Node(node.type, node.content, mode, modified));
+  }
+
   void reserve(long bytes) {
     if (used + bytes > limits.disk()) {
       throw new Fault(

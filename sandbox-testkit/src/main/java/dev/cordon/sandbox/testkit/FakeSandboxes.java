@@ -4,6 +4,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.Restored;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxProvider;
@@ -12,10 +13,14 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.WorkspaceId;
+import dev.cordon.sandbox.Workspaces;
 import dev.cordon.sandbox.core.Quota;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.core.Store;
 import dev.cordon.sandbox.core.internal.engine.Launcher;
 import dev.cordon.sandbox.core.internal.engine.Workload;
+import dev.cordon.sandbox.core.internal.store.MemoryStore;
 import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.time.Instant;
@@ -45,9 +50,9 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>It is Cordon's own engine, so ceilings, quotas, the kill switch, allowlists, grants, the
- * syncing of mounts and the audit trail are the production code. Files live in memory. Time is a
- * {@link ManualClock}. No process or socket is started, and no thread unless you ask for a future.
- * {@link SandboxExtension} injects one and verifies it after each test.
+ * syncing of mounts, lasting workspaces and the audit trail are the production code. Files live in
+ * memory. Time is a {@link ManualClock}. No process or socket is started, and no thread unless you
+ * ask for a future. {@link SandboxExtension} injects one and verifies it after each test.
  *
  * <p>Of the scripts that match a call, the newest answers. A call that none matches throws an
  * {@link AssertionError}, and {@link #verify} fails for it even if that error was caught.
@@ -72,6 +77,8 @@ public final class FakeSandboxes implements SandboxProvider {
   private final Setting setting;
   private final Sandboxes engine;
   private final ManualClock clock;
+  private final Store store;
+  private final Workspaces workspaces;
   private final Queue<Code> refusals = new ConcurrentLinkedQueue<>();
 
   private FakeSandboxes(Builder builder) {
@@ -92,11 +99,13 @@ public final class FakeSandboxes implements SandboxProvider {
                 return () -> newWorkload(spec);
               }
             };
-    Sandboxes.Builder real = Sandboxes.builder(backend).platform(setting);
+    store = builder.peer != null ? builder.peer.store : new MemoryStore(setting.time).asStore();
+    Sandboxes.Builder real = Sandboxes.builder(backend).platform(setting).store(store);
     Optional.ofNullable(builder.ceiling).ifPresent(real::ceiling);
     builder.sinks.forEach(real::audit);
     builder.quotas.forEach(real::quota);
     engine = real.build();
+    workspaces = engine.workspaces();
   }
 
   private Workload newWorkload(SandboxSpec spec) {
@@ -240,6 +249,11 @@ public final class FakeSandboxes implements SandboxProvider {
   }
 
   @Override
+  public Workspaces workspaces() {
+    return workspaces;
+  }
+
+  @Override
   public List<TeardownReport> drain(Duration patience) {
     return engine.drain(patience);
   }
@@ -263,7 +277,15 @@ public final class FakeSandboxes implements SandboxProvider {
     journal().sessions.since(mark).forEach(session -> destroy(Selector.id(session.id())));
     journal().halts.since(mark).forEach(this::release);
     setting.forgetSnapshotsSince(mark);
+    journal().sessions.since(mark).forEach(this::deleteWorkspaceMadeBy);
     refusals.clear();
+  }
+
+  private void deleteWorkspaceMadeBy(FakeSession session) {
+    if (session.restored().filter(found -> found.kept() == Restored.Kept.NOTHING).isPresent()) {
+      String name = session.spec().workspace().orElseThrow().name();
+      workspaces.delete(WorkspaceId.of(name, session.identity()));
+    }
   }
 
   /** Builds {@link FakeSandboxes}. */
@@ -272,6 +294,7 @@ public final class FakeSandboxes implements SandboxProvider {
     private final List<Quota> quotas = new ArrayList<>();
     private @Nullable Ceiling ceiling;
     private @Nullable Instant start;
+    private @Nullable FakeSandboxes peer;
     private boolean realMounts;
     private boolean ownCapabilities;
     private Capabilities capabilities =
@@ -303,6 +326,15 @@ public final class FakeSandboxes implements SandboxProvider {
     /** Adds a sink for audit events. If it throws, the session ends, as a real one does. */
     public Builder audit(AuditSink sink) {
       sinks.add(Require.given(sink, "An audit sink"));
+      return this;
+    }
+
+    /**
+     * Shares another fake's workspaces, as a second replica or the next deployment would. They
+     * expire by that one's clock.
+     */
+    public Builder sharingWorkspacesWith(FakeSandboxes other) {
+      peer = Require.given(other, "The other provider");
       return this;
     }
 

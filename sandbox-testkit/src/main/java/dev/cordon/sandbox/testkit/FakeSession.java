@@ -8,6 +8,7 @@ import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
+import dev.cordon.sandbox.Restored;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
@@ -25,6 +26,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /**
  * A session of a {@link FakeSandboxes}, with a few more methods for the test.
@@ -170,6 +172,21 @@ public final class FakeSession implements SandboxSession {
   @Override
   public SyncReport syncMounts() {
     return real.syncMounts();
+  }
+
+  @Override
+  public SyncReport saveWorkspace() {
+    return real.saveWorkspace();
+  }
+
+  @Override
+  public Optional<Restored> restored() {
+    return real.restored();
+  }
+
+  @Override
+  public <T> T asOneCall(Supplier<T> calls) {
+    return real.asOneCall(calls);
   }
 
   @Override

@@ -19,6 +19,8 @@ import dev.cordon.sandbox.core.internal.engine.Workload;
 import dev.cordon.sandbox.core.internal.mount.CopiedMounts;
 import dev.cordon.sandbox.core.internal.mount.MountSite;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
+import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
+import dev.cordon.sandbox.core.internal.workspace.SandboxTree;
 import dev.cordon.sandbox.core.spi.Remains;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
@@ -108,6 +110,11 @@ final class ScriptedWorkload implements Workload {
       disk.readFrom(in);
     }
     return new Started(limits(), Optional.empty());
+  }
+
+  @Override
+  public SandboxTree tree() {
+    return new DiskTree(this);
   }
 
   @Override
@@ -226,6 +233,10 @@ final class ScriptedWorkload implements Workload {
         unsynced =
             cause.isOrderly() ? mounts.syncAtTheEnd(cause, true, () -> false) : mounts.abandon();
       }
+    }
+    LastingWorkspace workspace = session().workspace();
+    if (workspace != null && workspace.isLive() && cause.isOrderly()) {
+      workspace.saveAtTheEnd();
     }
     return Remains.of(unsynced.map(why -> Map.of(Check.MOUNTS_SYNCED, why)).orElse(Map.of()));
   }

@@ -1,6 +1,8 @@
 package dev.cordon.sandbox.tools;
 
+import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.ValueObject;
 import java.util.Objects;
 import java.util.Optional;
@@ -59,6 +61,22 @@ public final class Conversation extends ValueObject {
   /** Returns the user. */
   public Optional<String> user() {
     return Optional.ofNullable(user);
+  }
+
+  /** Names a workspace after this conversation, and no other. */
+  SandboxSpec withOwnWorkspace(SandboxSpec spec) {
+    // The spec's tenant and user win, and must not make two conversations one.
+    boolean overridden =
+        differs(tenant, spec.identity().tenant()) || differs(user, spec.identity().user());
+    String name =
+        overridden
+            ? Text.sha256(String.join("\n", id, tenant().orElse(""), user().orElse("")))
+            : id;
+    return spec.toBuilder().workspace(name).build();
+  }
+
+  private static boolean differs(@Nullable String own, Optional<String> specs) {
+    return own != null && !own.equals(specs.orElse(own));
   }
 
   @Override

@@ -27,7 +27,7 @@ final class Report {
 
   private final List<TokenBudget.Section> sections = new ArrayList<>();
   private final List<byte[]> images = new ArrayList<>();
-  private final boolean error;
+  private boolean error;
   private @Nullable CodeResult code;
   private @Nullable ExecResult command;
 
@@ -175,6 +175,18 @@ final class Report {
 
   void notice(String text) {
     sections.add(0, new TokenBudget.Section("[notice] ", text));
+  }
+
+  void fail(String why) {
+    error = true;
+    notice(why);
+  }
+
+  /** Takes back the word that the next sandbox is empty. */
+  void outlastsItsSandbox() {
+    String kept = ENDED.replace("a new, empty one", "a new one, and says what was kept");
+    sections.replaceAll(
+        part -> part.body().equals(ENDED) ? new TokenBudget.Section(part.heading(), kept) : part);
   }
 
   String text(int tokens) {

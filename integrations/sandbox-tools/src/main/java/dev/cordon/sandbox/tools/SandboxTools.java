@@ -35,18 +35,31 @@ public final class SandboxTools implements AutoCloseable {
   private final @Nullable SandboxSpec sharedSpec;
   private final List<BiConsumer<Conversation, ToolResult>> onResult;
   private final int tokenBudget;
+  private final boolean savesEachCall;
 
   private SandboxTools(Builder builder) {
     sessions =
         new Sessions(
             builder.provider,
-            builder.resolver,
+            builder.workspaceEach ? withOwnWorkspace(builder.resolver) : builder.resolver,
             builder.idle,
             List.copyOf(builder.onOpen),
             MOST_REMEMBERED);
-    sharedSpec = builder.sharedSpec;
+    sharedSpec =
+        builder.workspaceEach && builder.sharedSpec != null
+            ? Conversation.of("any").withOwnWorkspace(builder.sharedSpec)
+            : builder.sharedSpec;
     onResult = List.copyOf(builder.onResult);
     tokenBudget = builder.tokenBudget;
+    savesEachCall = builder.savesEachCall;
+  }
+
+  private static Function<Conversation, @Nullable SandboxSpec> withOwnWorkspace(
+      Function<Conversation, @Nullable SandboxSpec> resolver) {
+    return conversation -> {
+      SandboxSpec spec = resolver.apply(conversation);
+      return spec == null ? null : conversation.withOwnWorkspace(spec);
+    };
   }
 
   /** Starts tools whose conversations all get the same policy, each in a sandbox of its own. */
@@ -97,7 +110,11 @@ public final class SandboxTools implements AutoCloseable {
     } catch (SandboxException e) {
       return Report.refusal(e.getMessage());
     }
-    SandboxSession session = sessions.get(conversation);
+    return sessions.during(conversation, session -> perform(conversation, session, action));
+  }
+
+  private Report perform(
+      Conversation conversation, SandboxSession session, Function<SandboxSession, Report> action) {
     Report report;
     try {
       report = action.apply(session);
@@ -115,6 +132,12 @@ public final class SandboxTools implements AutoCloseable {
       // The session is paused or has ended, which the result or the next one says.
       if (e.code() == SandboxException.Code.INTERRUPTED) {
         throw e;
+      }
+    }
+    if (session.restored().isPresent()) {
+      report.outlastsItsSandbox();
+      if (savesEachCall) {
+        Keeping.save(session, report);
       }
     }
     sessions.takeNotice(conversation, session).ifPresent(report::notice);
@@ -148,6 +171,8 @@ public final class SandboxTools implements AutoCloseable {
     private final List<BiConsumer<Conversation, SandboxSession>> onOpen = new ArrayList<>();
     private final List<BiConsumer<Conversation, ToolResult>> onResult = new ArrayList<>();
     private Duration idle = Duration.ofMinutes(10);
+    private boolean workspaceEach;
+    private boolean savesEachCall = true;
     private int tokenBudget = 4000;
 
     private Builder(
@@ -171,6 +196,24 @@ public final class SandboxTools implements AutoCloseable {
     /** Adds a listener that gets every result, with its charts, before the model does. */
     public Builder onResult(BiConsumer<Conversation, ToolResult> listener) {
       onResult.add(Require.given(listener, "A listener"));
+      return this;
+    }
+
+    /**
+     * Gives each conversation a lasting workspace that is named by its id, so that it goes on in
+     * any JVM with the same store. If the spec has a workspace, that one's settings apply.
+     */
+    public Builder workspacePerConversation() {
+      workspaceEach = true;
+      return this;
+    }
+
+    /**
+     * Sets whether a lasting workspace is saved after each call, before the result returns, as it
+     * is by default. Otherwise a JVM that is killed loses all since its session opened.
+     */
+    public Builder saveAfterEachCall(boolean saves) {
+      savesEachCall = saves;
       return this;
     }
 

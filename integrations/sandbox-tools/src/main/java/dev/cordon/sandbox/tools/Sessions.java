@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BiConsumer;
@@ -31,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * empty slots are kept.
  */
 final class Sessions {
+  private static final int MOST_TRIES = 3;
 
   private static final class Slot {
     final ReentrantLock opening = new ReentrantLock();
@@ -38,7 +40,6 @@ final class Sessions {
     volatile @Nullable SandboxSession session;
 
     volatile @Nullable String lastEnd;
-    volatile boolean fromSnapshot;
     volatile boolean asRoot;
     final AtomicReference<@Nullable String> notice = new AtomicReference<>();
   }
@@ -85,6 +86,32 @@ final class Sessions {
     }
   }
 
+  /**
+   * Does one tool call's work, which a drain or another replica then waits for. A session that was
+   * taken over just before is opened again.
+   */
+  <T> T during(Conversation conversation, Function<SandboxSession, T> work) {
+    for (int tries = 1; ; tries++) {
+      SandboxSession session = get(conversation);
+      AtomicBoolean begun = new AtomicBoolean();
+      try {
+        return session.asOneCall(
+            () -> {
+              begun.set(true);
+              return work.apply(session);
+            });
+      } catch (SandboxException e) {
+        if (begun.get() || e.code() != SandboxException.Code.SESSION_ENDED) {
+          throw e;
+        }
+        if (tries == MOST_TRIES) {
+          // This only reports the end.
+          return work.apply(session);
+        }
+      }
+    }
+  }
+
   private SandboxSession open(Conversation conversation, Slot slot) {
     requireOpen();
     SandboxSession previous = slot.session;
@@ -95,7 +122,6 @@ final class Sessions {
     }
     SandboxSpec spec = spec(conversation);
     SandboxSession session = open(spec);
-    slot.fromSnapshot = spec.snapshot().isPresent();
     slot.asRoot = spec.runsAsRoot();
     String lastEnd = slot.lastEnd;
 
@@ -109,7 +135,7 @@ final class Sessions {
       session.close();
       throw e;
     }
-    slot.notice.set(lastEnd);
+    slot.notice.set(Keeping.notice(session, spec.snapshot().isPresent(), lastEnd).orElse(null));
     session.onEnd(report -> ended(conversation, slot, session));
     return session;
   }
@@ -172,16 +198,7 @@ final class Sessions {
     if (slot == null || !session.equals(slot.session)) {
       return Optional.empty();
     }
-    return Optional.ofNullable(slot.notice.getAndSet(null))
-        .map(
-            why ->
-                "This is a new sandbox, since the last one "
-                    + why
-                    + (!slot.fromSnapshot
-                        ? ". State was lost: its variables, files and processes are gone."
-                        : ". It starts from a saved snapshot, so the files, the processes and the"
-                            + " Python and Bash variables of that moment are here. Whatever was"
-                            + " done after it was saved is gone."));
+    return Optional.ofNullable(slot.notice.getAndSet(null));
   }
 
   void release(Conversation conversation) {

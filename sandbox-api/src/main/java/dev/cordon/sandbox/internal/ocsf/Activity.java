@@ -14,6 +14,9 @@ record Activity(int id, String name) {
       case SESSION_PAUSED -> new Activity(7, "Disable");
       case SESSION_RESUMED -> new Activity(6, "Enable");
       case SNAPSHOT_SAVED -> new Activity(OTHER, "Snapshot");
+      case WORKSPACE_OPENED -> new Activity(OTHER, "Restore");
+      case WORKSPACE_SAVED -> new Activity(OTHER, "Save");
+      case WORKSPACE_MANAGED -> new Activity(OTHER, "Manage");
       case SESSION_ENDED -> new Activity(4, "Stop");
       case COMMAND_STARTED, PROCESS_STARTED -> new Activity(1, "Launch");
       case COMMAND_ENDED -> new Activity(2, "Terminate");

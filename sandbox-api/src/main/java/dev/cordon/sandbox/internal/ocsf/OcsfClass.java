@@ -32,6 +32,9 @@ enum OcsfClass {
           SESSION_PAUSED,
           SESSION_RESUMED,
           SNAPSHOT_SAVED,
+          WORKSPACE_OPENED,
+          WORKSPACE_SAVED,
+          WORKSPACE_MANAGED,
           SESSION_ENDED,
           OPEN_REFUSED ->
           LIFECYCLE;

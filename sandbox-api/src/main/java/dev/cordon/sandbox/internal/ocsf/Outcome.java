@@ -66,6 +66,7 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
           SESSION_PAUSED,
           SESSION_RESUMED,
           SNAPSHOT_SAVED,
+          WORKSPACE_OPENED,
           POLICY_CHANGED,
           FORWARD_OPENED,
           CREDENTIAL_GRANTED,
@@ -75,10 +76,11 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case OPEN_REFUSED, CHANGE_REFUSED -> DENIED;
       case SESSION_ENDED -> ofTeardown(details);
       // These are recorded before the call is made.
-      case COMMAND_STARTED, CODE_STARTED, FILE_CALL, MOUNT_CHANGED -> logged(Status.UNKNOWN);
+      case COMMAND_STARTED, CODE_STARTED, FILE_CALL, MOUNT_CHANGED, WORKSPACE_MANAGED ->
+          logged(Status.UNKNOWN);
       case COMMAND_ENDED ->
           logged(succeeded(details.is("ending", "EXITED") && details.is("exitCode", "0")));
-      case MOUNT_SYNCED -> logged(succeeded(details.is("leftOut", "0")));
+      case MOUNT_SYNCED, WORKSPACE_SAVED -> logged(succeeded(details.is("leftOut", "0")));
       case CODE_ENDED -> logged(succeeded(details.is("ending", "COMPLETED")));
       case CREDENTIAL_EXPIRED, CREDENTIAL_REVOKED, FORWARD_CLOSED -> logged(Status.SUCCESS);
       case PROCESS_STARTED, FILE_OPENED -> logged(ofSystemCall(details));

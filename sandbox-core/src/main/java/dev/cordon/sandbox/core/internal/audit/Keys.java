@@ -36,6 +36,12 @@ public interface Keys {
   Key<Number> CHANGED = Key.plain("changed");
   Key<Number> LEFT_OUT = Key.plain("leftOut");
 
+  Key<String> WORKSPACE = Key.plain("workspace");
+  Key<Enum<?>> KEPT = Key.plain("kept");
+  Key<Number> VERSION = Key.plain("version");
+  Key<Number> SIZE = Key.plain("size");
+  Key<Number> STORED = Key.plain("stored");
+
   Key<Capabilities> BACKEND = Key.plain("backend");
   Key<String> IMAGE = Key.plain("image");
   Key<Limits> LIMITS = Key.plain("limits");

@@ -77,7 +77,9 @@ public enum Kind {
   UNKNOWN,
   FETCH,
   TIMEOUT,
-  ENDING;
+  ENDING,
+  // The same, about a lasting workspace.
+  WORKSPACE;
 
   private static final Map<String, Kind> BY_NAME =
       Stream.of(values()).collect(Collectors.toMap(kind -> kind.wire, kind -> kind));

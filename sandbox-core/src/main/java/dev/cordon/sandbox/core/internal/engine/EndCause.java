@@ -17,10 +17,10 @@ public record EndCause(Reason reason, @Nullable Limit limit, String explanation)
         Reason.LIMIT, limit, "The sandbox reached its limit (" + limits.describe(limit) + ").");
   }
 
-  /** Says whether this end leaves time to sync the mounts. After the others, nothing is trusted. */
+  /** Says whether this end leaves time to sync and save. After the others, nothing is trusted. */
   public boolean isOrderly() {
     return switch (reason) {
-      case CLOSED, JVM_EXIT, DROPPED, QUOTA -> true;
+      case CLOSED, JVM_EXIT, DROPPED, QUOTA, TAKEN_OVER -> true;
       case LIMIT -> limit == Limit.LIFETIME || limit == Limit.IDLE;
       default -> false;
     };

@@ -12,11 +12,19 @@ import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.Workspace;
+import dev.cordon.sandbox.WorkspaceId;
+import dev.cordon.sandbox.Workspaces;
 import dev.cordon.sandbox.core.internal.HeapBudget;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.core.internal.audit.Details;
+import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
+import dev.cordon.sandbox.core.internal.workspace.Hold;
+import dev.cordon.sandbox.core.internal.workspace.Holds;
+import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.util.Collections;
@@ -39,11 +47,14 @@ import org.slf4j.LoggerFactory;
 public final class Engine implements SandboxProvider {
   private static final Logger LOG = LoggerFactory.getLogger(Engine.class);
   private static final Duration LONGEST_DRAIN = Duration.ofDays(365);
+  private static final Set<Code> NOT_THE_SANDBOX =
+      Set.of(Code.HALTED, Code.INTERRUPTED, Code.STORE_UNAVAILABLE);
 
   private final Fallback backends;
   private final Settings settings;
   private final HeapBudget heap;
   private final Quotas quotas;
+  private final @Nullable Holds holds;
   private final Set<Session> sessions = new LinkedHashSet<>();
   private final Set<Selector> halts = new HashSet<>();
   private @Nullable Thread exitHook;
@@ -55,6 +66,22 @@ public final class Engine implements SandboxProvider {
     this.settings = settings;
     heap = new HeapBudget(settings.heap().total());
     quotas = new Quotas(settings.quotas(), settings.platform().scheduler());
+    holds =
+        settings.replica() == null
+            ? null
+            : new Holds(settings.replica(), settings.platform().scheduler(), this::recordManaging);
+  }
+
+  private void recordManaging(WorkspaceId id, Details details) {
+    SandboxSpec.Builder owner = SandboxSpec.builder().agent("cordon");
+    id.tenant().ifPresent(owner::tenant);
+    id.user().ifPresent(owner::user);
+    AuditTrail trail =
+        new AuditTrail(new Lifecycle(settings.platform()), owner.build(), settings.audit());
+    trail.record(AuditEvent.Type.WORKSPACE_MANAGED, details.with(Keys.WORKSPACE, id.name()));
+    if (trail.hasFailed()) {
+      throw new SandboxException(Code.IO_FAILED, "An audit sink failed: see the log.");
+    }
   }
 
   public void fillPools() {
@@ -71,41 +98,86 @@ public final class Engine implements SandboxProvider {
     // Not recorded, since the sinks have been closed.
     requireOpen();
     SandboxSpec spec = recordingRefusal(asked, () -> settings.admission().admit(asked));
-    SandboxSession handle = backends.firstThatWorks(backend -> open(spec, backend, true));
+    Hold hold =
+        recordingRefusal(spec, () -> spec.workspace().map(it -> take(spec, it))).orElse(null);
+    SandboxSession handle;
+    try {
+      handle = backends.firstThatWorks(backend -> open(spec, hold, backend, true));
+    } catch (RuntimeException | Error e) {
+      Optional.ofNullable(hold).ifPresent(Hold::giveBack);
+      throw e;
+    }
     quotas.check();
     return handle;
   }
 
-  private SandboxSession open(SandboxSpec spec, Launcher backend, boolean mayUsePool) {
-    Session session = recordingRefusal(spec, () -> register(spec, backend, mayUsePool));
+  /** Comes before the quotas, since the session that must let go may be what fills them. */
+  private Hold take(SandboxSpec spec, Workspace workspace) {
+    return holds()
+        .take(
+            WorkspaceId.of(workspace.name(), spec.identity()),
+            workspace,
+            () -> requireNotHalted(spec));
+  }
+
+  private Holds holds() {
+    if (holds == null) {
+      throw new SandboxException(
+          Code.UNSUPPORTED,
+          "A lasting workspace needs a store, and the provider has none. Give it one, such as"
+              + " store(Stores.folder(path, key)) from sandbox-store.");
+    }
+    return holds;
+  }
+
+  @Override
+  public Workspaces workspaces() {
+    return holds().catalog();
+  }
+
+  /** A shortcut is a pooled sandbox, or the memory that a workspace has kept. */
+  private SandboxSession open(
+      SandboxSpec spec, @Nullable Hold hold, Launcher backend, boolean shortcuts) {
+    Session session = recordingRefusal(spec, () -> register(spec, hold, backend, shortcuts));
     try {
       return session.open();
     } catch (SandboxException e) {
-      if (!session.isPooled() || e.code() == Code.HALTED || e.code() == Code.INTERRUPTED) {
+      if (!(session.isPooled() || session.startsFromMemory())
+          || NOT_THE_SANDBOX.contains(e.code())) {
         throw e;
       }
-      LOG.warn("A pooled sandbox could not be used, so a new one is started. {}", e.getMessage());
-      return open(spec, backend, false);
+      LOG.warn(
+          "A {} sandbox could not be used, so a new one is started. {}",
+          session.isPooled() ? "pooled" : "kept",
+          e.getMessage());
+      return open(spec, hold, backend, false);
     }
   }
 
-  private Session register(SandboxSpec spec, Launcher backend, boolean mayUsePool) {
+  private synchronized void requireNotHalted(SandboxSpec spec) {
+    requireOpen();
+    for (Selector halt : halts) {
+      if (halt.matches(spec.identity())) {
+        throw new SandboxException(
+            Code.HALTED, "The kill switch is on for " + halt + ". Release it to open sessions.");
+      }
+    }
+  }
+
+  private Session register(
+      SandboxSpec spec, @Nullable Hold hold, Launcher backend, boolean shortcuts) {
     Capabilities capabilities = backend.capabilities();
     settings.admission().requireFit(spec, capabilities);
-    Supplier<Workload> workload = backend.prepare(spec, mayUsePool);
+    boolean hasMemory = hold != null && LastingWorkspace.hasMemory(hold, spec, capabilities);
+    Supplier<Workload> workload = backend.prepare(spec, shortcuts && !hasMemory);
     synchronized (this) {
-      requireOpen();
-      for (Selector halt : halts) {
-        if (halt.matches(spec.identity())) {
-          throw new SandboxException(
-              Code.HALTED, "The kill switch is on for " + halt + ". Release it to open sessions.");
-        }
-      }
+      requireNotHalted(spec);
       quotas.requireRoom(spec.identity());
       hookExit();
       HeapBudget share = heap.share(settings.heap().shareOf(spec.limits()));
       Session session =
-          new Session(workload.get(), spec, capabilities, settings, share, this::forget);
+          new Session(
+              workload.get(), spec, capabilities, settings, share, hold, shortcuts, this::forget);
       sessions.add(session);
       quotas.opened(session);
       return session;
@@ -251,6 +323,7 @@ public final class Engine implements SandboxProvider {
       closed = true;
     }
     quotas.close();
+    Optional.ofNullable(holds).ifPresent(all -> all.catalog().close());
     CompletableFuture<?> emptied = backends.first().emptyPools();
     Scheduler clock = settings.platform().scheduler();
     long start = clock.nanoTime();

@@ -31,7 +31,13 @@ final class Fallback {
           Code.RATE_LIMITED);
   // No other backend would do better, or may be asked.
   private static final Set<Code> FINAL =
-      EnumSet.of(Code.HALTED, Code.INTERRUPTED, Code.QUOTA_EXCEEDED, Code.INVALID_ARGUMENT);
+      EnumSet.of(
+          Code.HALTED,
+          Code.INTERRUPTED,
+          Code.QUOTA_EXCEEDED,
+          Code.INVALID_ARGUMENT,
+          Code.STORE_UNAVAILABLE,
+          Code.BAD_WORKSPACE);
 
   private final List<Launcher> backends;
   private final Scheduler clock;

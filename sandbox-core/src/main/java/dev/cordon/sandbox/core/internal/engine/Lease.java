@@ -7,6 +7,7 @@ import dev.cordon.sandbox.core.internal.time.Alarm;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /** A session's two deadlines: its lifetime and its idle limit. Both begin once it has started. */
@@ -69,17 +70,17 @@ public final class Lease {
     lifecycle.end(EndCause.limit(Limit.LIFETIME, limits));
   }
 
-  void watchIdleness(Supplier<Duration> idleFor) {
-    limits.idle().ifPresent(most -> idleness.set(most, () -> checkIdleness(most, idleFor)));
+  /** Takes what ends an idle session, and says whether it did. A call may have come meanwhile. */
+  void watchIdleness(Supplier<Duration> idleFor, Predicate<EndCause> end) {
+    limits.idle().ifPresent(most -> idleness.set(most, () -> checkIdleness(most, idleFor, end)));
   }
 
-  private void checkIdleness(Duration most, Supplier<Duration> idleFor) {
+  private void checkIdleness(Duration most, Supplier<Duration> idleFor, Predicate<EndCause> end) {
     try {
       Duration left = most.minus(idleFor.get());
-      if (left.isNegative() || left.isZero()) {
-        lifecycle.end(EndCause.limit(Limit.IDLE, limits));
-      } else {
-        idleness.set(left, () -> checkIdleness(most, idleFor));
+      boolean isIdle = left.isNegative() || left.isZero();
+      if (!isIdle || !end.test(EndCause.limit(Limit.IDLE, limits))) {
+        idleness.set(isIdle ? most : left, () -> checkIdleness(most, idleFor, end));
       }
     } catch (SandboxException e) {
       lifecycle.fail("The sandbox did not say whether it is idle.");

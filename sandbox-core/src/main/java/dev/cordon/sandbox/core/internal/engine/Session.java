@@ -10,6 +10,7 @@ import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
+import dev.cordon.sandbox.Restored;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxFiles;
@@ -34,6 +35,8 @@ import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.Egress;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotTenancy;
+import dev.cordon.sandbox.core.internal.workspace.Hold;
+import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
@@ -47,6 +50,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,6 +72,7 @@ final class Session implements SandboxSession {
   private final Teardown teardown;
   private final Calls calls;
   private final Retirement retirement;
+  private final @Nullable LastingWorkspace workspace;
   private final Object extending = new Object();
   private final Object pausing = new Object();
   private volatile WeakReference<SessionHandle> handle = new WeakReference<>(null);
@@ -78,6 +83,8 @@ final class Session implements SandboxSession {
       Capabilities backend,
       Settings settings,
       HeapBudget heap,
+      @Nullable Hold hold,
+      boolean mayUseMemory,
       Consumer<Session> onGone) {
     this.workload = workload;
     this.spec = spec;
@@ -89,10 +96,14 @@ final class Session implements SandboxSession {
     egress = new Egress(spec, settings.platform(), settings.proxy(), trail, workload);
     lease = new Lease(lifecycle, spec.limits());
     calls = new Calls(lifecycle);
-    retirement = new Retirement(lifecycle, calls);
+    workspace =
+        hold == null
+            ? null
+            : new LastingWorkspace(hold, mayUseMemory, spec, backend, lifecycle, trail, heap);
+    retirement = new Retirement(lifecycle, calls, workspace, workload::save);
     forwarding = new Forwarding(workload, trail);
     Workload.Context context =
-        new Workload.Context(lifecycle, spec, settings, trail, egress, lease, heap);
+        new Workload.Context(lifecycle, spec, settings, trail, egress, lease, heap, workspace);
     teardown = new Teardown(workload, context, () -> onGone.accept(this));
     workload.attach(context);
   }
@@ -110,13 +121,19 @@ final class Session implements SandboxSession {
               .with(Keys.LIMITS, lease.limits())
               .with(
                   Keys.START,
-                  isPooled() ? "pool" : spec.snapshot().map(Snapshot::toString).orElse("boot"))
+                  isPooled()
+                      ? "pool"
+                      : startsFromMemory()
+                          ? "workspace"
+                          : spec.snapshot().map(Snapshot::toString).orElse("boot"))
               .with(PolicyInForce.details(spec, settings.proxy())));
+      Optional.ofNullable(workspace).ifPresent(kept -> kept.restore(workload.tree()));
       egress.setAllowlist(spec.allowlist(), () -> {});
       spec.credentials().forEach(egress.broker()::grant);
       workload.bind();
       lifecycle.use();
-      lease.watchIdleness(this::idleFor);
+      lease.watchIdleness(this::idleFor, retirement::whenIdle);
+      Optional.ofNullable(workspace).ifPresent(kept -> kept.opened(retirement));
       lifecycle.move(State.OPENING, State.RUNNING);
     } catch (RuntimeException | Error e) {
       lifecycle.fail("It could not be opened. " + e.getMessage());
@@ -137,7 +154,18 @@ final class Session implements SandboxSession {
     return held.proxy;
   }
 
+  boolean startsFromMemory() {
+    return restored().filter(found -> found.kept() == Restored.Kept.VARIABLES).isPresent();
+  }
+
   private Workload.Started start() {
+    if (workspace != null && startsFromMemory()) {
+      try (InputStream saved = workspace.memory().orElseThrow()) {
+        return workload.start(saved);
+      } catch (IOException e) {
+        throw new SandboxException(Code.START_FAILED, "Cannot unpack the kept memory: " + e, e);
+      }
+    }
     Snapshot snapshot = spec.snapshot().orElse(null);
     try (InputStream saved =
         snapshot == null
@@ -214,14 +242,33 @@ final class Session implements SandboxSession {
   @Override
   public SyncReport syncMounts() {
     lifecycle.useAwake();
+    SyncReport report = asOneCall(workload::syncMounts);
+    if (Thread.currentThread().isInterrupted()) {
+      throw Threads.interrupted("syncing mounts");
+    }
+    lifecycle.use();
+    return report;
+  }
+
+  @Override
+  public SyncReport saveWorkspace() {
+    if (workspace == null) {
+      throw Require.invalid("The session has no workspace to save. Name one in its spec.");
+    }
+    lifecycle.useAwake();
+    return asOneCall(workspace::save);
+  }
+
+  @Override
+  public Optional<Restored> restored() {
+    return Optional.ofNullable(workspace).map(LastingWorkspace::restored);
+  }
+
+  @Override
+  public <T> T asOneCall(Supplier<T> calls) {
     lifecycle.beginCall();
     try {
-      SyncReport report = workload.syncMounts();
-      if (Thread.currentThread().isInterrupted()) {
-        throw Threads.interrupted("syncing mounts");
-      }
-      lifecycle.use();
-      return report;
+      return calls.get();
     } finally {
       lifecycle.endCall();
     }

@@ -88,7 +88,9 @@ final class SessionHandle {
           }
           try {
             Object value = method.invoke(target, arguments);
-            return WRAPPED.contains(returned) ? wrap(returned, value) : wrapStream(value);
+            return WRAPPED.contains(returned)
+                ? wrap(returned, value)
+                : returned == Object.class ? value : wrapStream(value);
           } catch (InvocationTargetException e) {
             throw e.getCause();
           } finally {

@@ -10,6 +10,7 @@ import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.egress.Traffic;
+import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import dev.cordon.sandbox.core.spi.Remains;
 import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
@@ -81,6 +82,9 @@ final class Teardown implements Lifecycle.Owner {
     TeardownReport.Builder checked = check(cause, remains);
     session.heap().retire();
     onGone.run();
+    Optional.ofNullable(session.workspace())
+        .flatMap(LastingWorkspace::release)
+        .ifPresent(unsaved -> checked.failure(Check.WORKSPACE_SAVED, unsaved));
 
     List<Consumer<TeardownReport>> waiting;
     synchronized (this) {

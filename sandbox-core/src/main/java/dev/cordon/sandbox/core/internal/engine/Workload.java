@@ -15,6 +15,8 @@ import dev.cordon.sandbox.core.internal.HeapBudget;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.egress.Egress;
+import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
+import dev.cordon.sandbox.core.internal.workspace.SandboxTree;
 import dev.cordon.sandbox.core.spi.Remains;
 import java.io.IOException;
 import java.io.InputStream;
@@ -42,7 +44,8 @@ public interface Workload extends Egress.Listener {
       AuditTrail trail,
       Egress egress,
       Lease lease,
-      HeapBudget heap) {}
+      HeapBudget heap,
+      @Nullable LastingWorkspace workspace) {}
 
   /** The limits that are in force, and the image if the backend knows more than the spec says. */
   record Started(Limits limits, Optional<String> image) {}
@@ -65,6 +68,9 @@ public interface Workload extends Egress.Listener {
 
   /** Starts the sandbox, from what {@link #save} wrote if that is given. No workload runs yet. */
   Started start(@Nullable InputStream saved) throws IOException;
+
+  /** Returns the files that a lasting workspace keeps. It is called once, after {@link #start}. */
+  SandboxTree tree();
 
   /** Gives the sandbox its session's variables, certificates and mounts. */
   void bind();
@@ -106,12 +112,12 @@ public interface Workload extends Egress.Listener {
   /** Stops the workload and cuts its connections, without waiting. It is called for every cause. */
   void cutOff(EndCause cause);
 
-  /** Returns the most that syncing the mounts may add to teardown. */
+  /** Returns the most that syncing the mounts and saving the workspace may add to teardown. */
   default Duration longestSync() {
     return Duration.ZERO;
   }
 
-  /** Syncs the mounts if the cause allows that, and destroys the sandbox, within a bounded time. */
+  /** Syncs and saves if the cause allows that, and destroys the sandbox, within a bounded time. */
   Remains destroy(EndCause cause);
 
   /** Tells calls under way the final cause, and returns the checks that failed in this JVM. */

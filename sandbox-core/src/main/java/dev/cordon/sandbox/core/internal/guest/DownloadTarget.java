@@ -32,7 +32,7 @@ import java.util.UUID;
  * is known not to be a link, and each file is new and then renamed into place, so no link that is
  * already in the target is followed either.
  */
-final class DownloadTarget {
+public final class DownloadTarget {
   private static final Set<PosixFilePermission> EXECUTE =
       PosixFilePermissions.fromString("--x--x--x");
   private static final Set<PosixFilePermission> GROUP =

@@ -11,7 +11,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** What is fixed when a machine boots. Machines that agree on it can stand in for each other. */
-record BootConfig(
+public record BootConfig(
     Optional<String> image,
     List<Mount> mounts,
     List<String> limits,
@@ -20,7 +20,7 @@ record BootConfig(
   private static final List<Limit> FIXED =
       List.of(Limit.MEMORY, Limit.CPU, Limit.DISK, Limit.PROCESSES);
 
-  static BootConfig of(SandboxSpec spec) {
+  public static BootConfig of(SandboxSpec spec) {
     Limits limits = spec.limits();
     return new BootConfig(
         spec.image(),

@@ -10,16 +10,19 @@ import dev.cordon.sandbox.core.internal.engine.EndCause;
 import dev.cordon.sandbox.core.internal.guest.Commands;
 import dev.cordon.sandbox.core.internal.mount.CopiedMounts;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
+import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The last sync of a session's writable mounts, between its end and its machine's.
+ * The last sync of a session's writable mounts, and the last save of its workspace, between its end
+ * and its machine's.
  *
  * <p>The workload is stopped before its connections are cut, so that a file which it was writing is
  * still open and can be told from a finished one. Then it is killed. So all that lives on is the
@@ -34,6 +37,8 @@ final class FinalSync {
   private final Commands commands;
   private final Scheduler clock;
   private final CopiedMounts mounts;
+  private final @Nullable LastingWorkspace workspace;
+  private final CompletableFuture<Boolean> saved = new CompletableFuture<>();
   private final CompletableFuture<Optional<String>> problem = new CompletableFuture<>();
   private final CompletableFuture<Boolean> cutOff = new CompletableFuture<>();
   private final Duration forFetching;
@@ -43,18 +48,27 @@ final class FinalSync {
   private boolean stopped;
   private long cutOffNanos;
 
-  FinalSync(SupervisedMachine machine, Commands commands, CopiedMounts mounts, Duration timeout) {
+  FinalSync(
+      SupervisedMachine machine,
+      Commands commands,
+      CopiedMounts mounts,
+      @Nullable LastingWorkspace workspace,
+      Duration timeout) {
+    this.workspace = workspace;
     this.machine = machine;
     this.commands = commands;
     clock = machine.supervisor.lifecycle().scheduler();
     this.mounts = mounts;
-    forFetching = timeout;
+    forFetching =
+        workspace == null
+            ? timeout
+            : Collections.max(List.of(timeout, LastingWorkspace.FOR_THE_LAST_SAVE));
     forWriting = Collections.max(List.of(LEAST_FOR_WRITING, timeout.multipliedBy(2).dividedBy(3)));
   }
 
   /** Returns the most that the sync adds to teardown. */
   Duration longest() {
-    return mounts.isLive() && !harsh ? forFetching.plus(forWriting) : Duration.ZERO;
+    return isLive() && !harsh ? forFetching.plus(forWriting) : Duration.ZERO;
   }
 
   /**
@@ -100,7 +114,11 @@ final class FinalSync {
   }
 
   private boolean follows(EndCause cause) {
-    return mounts.isLive() && cause.isOrderly();
+    return isLive() && cause.isOrderly();
+  }
+
+  private boolean isLive() {
+    return mounts.isLive() || (workspace != null && workspace.isLive());
   }
 
   private void cutOff() {
@@ -112,7 +130,10 @@ final class FinalSync {
   void run(EndCause cause) {
     if (follows(cause) && !cutOff.isDone()) {
       Threads.POOL.execute(() -> problem.complete(bringBack(cause)));
-      timeIsUp = !Threads.settle(CompletableFuture.anyOf(problem, cutOff), forFetching);
+      timeIsUp =
+          !Threads.settle(
+              CompletableFuture.anyOf(CompletableFuture.allOf(problem, saved), cutOff),
+              forFetching);
     } else {
       problem.complete(mounts.abandon());
     }
@@ -121,6 +142,28 @@ final class FinalSync {
   }
 
   private Optional<String> bringBack(EndCause cause) {
+    CompletableFuture<Boolean> killed = new CompletableFuture<>();
+    // Beside the mounts, so that neither can use up the other's time.
+    Threads.whenDone(killed.thenAcceptAsync(this::save, Threads.POOL), () -> saved.complete(true));
+    try {
+      Optional<String> unsynced = syncMounts(cause, killed);
+      return mounts.isLive() ? unsynced : Optional.empty();
+    } finally {
+      killed.complete(false);
+    }
+  }
+
+  private void save(boolean killed) {
+    try {
+      if (killed && workspace != null && workspace.isLive()) {
+        workspace.saveAtTheEnd();
+      }
+    } catch (RuntimeException e) {
+      LOG.error("Cordon failed while saving {}", machine.supervisor.lifecycle().id(), e);
+    }
+  }
+
+  private Optional<String> syncMounts(EndCause cause, CompletableFuture<Boolean> killed) {
     try {
       askForTime();
       machine.freezer.resume();
@@ -133,6 +176,7 @@ final class FinalSync {
       if (!killWorkload()) {
         return Optional.of(CopiedMounts.LOST + ", since the workload did not stop.");
       }
+      killed.complete(true);
       return mounts.syncAtTheEnd(cause, noted, () -> timeIsUp);
     } catch (SandboxException | ProtocolViolation e) {
       return Optional.of(

@@ -41,6 +41,8 @@ import dev.cordon.sandbox.core.internal.interpreter.Interpreters;
 import dev.cordon.sandbox.core.internal.mount.CopiedMounts;
 import dev.cordon.sandbox.core.internal.mount.MountSite;
 import dev.cordon.sandbox.core.internal.time.RateLimit;
+import dev.cordon.sandbox.core.internal.workspace.GuestTree;
+import dev.cordon.sandbox.core.internal.workspace.SandboxTree;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.core.spi.Remains;
 import dev.cordon.sandbox.internal.Text;
@@ -197,7 +199,8 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
             new Gateway(session.egress(), trust, limits, session.heap(), supervisor::tell),
             new Forwards(supervisor, limits.connections()),
             mounts,
-            new FinalSync(machine, commands, mounts, session.settings().syncTimeout()));
+            new FinalSync(
+                machine, commands, mounts, session.workspace(), session.settings().syncTimeout()));
   }
 
   private Attached attached() {
@@ -221,6 +224,11 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
     }
     machine.get().extend(own.limits().lifetime());
     return new Started(machine.get().limits(own.limits()), machine.get().image());
+  }
+
+  @Override
+  public SandboxTree tree() {
+    return new GuestTree(supervisor, attached().session.spec(), disk);
   }
 
   @Override

@@ -26,6 +26,7 @@ public final class CeilingFormat {
           "region",
           "images",
           "mounts",
+          "workspaces",
           "protect",
           "requireTenant",
           "requireAudit");
@@ -65,6 +66,7 @@ public final class CeilingFormat {
     }
     root.items("protect")
         .forEach(path -> path.into(text -> ceiling.protect(SharedKeys.path(path.place(), text))));
+    root.find("workspaces").ifPresent(most -> WorkspaceFormat.permit(most, ceiling));
     root.ifTrue("requireTenant", ceiling::requireTenant);
     root.ifTrue("requireAudit", ceiling::requireAudit);
     return ceiling.build();

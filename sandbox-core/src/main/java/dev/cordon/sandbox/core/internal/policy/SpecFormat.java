@@ -34,6 +34,7 @@ public final class SpecFormat {
           "limits",
           "image",
           "mounts",
+          "workspace",
           "require",
           "isolation",
           "region");
@@ -83,6 +84,7 @@ public final class SpecFormat {
     root.items("credentials").forEach(item -> credential(new Section(item, CREDENTIAL_KEYS)));
     root.find("image").ifPresent(image -> SharedKeys.image(image, spec::image));
     root.items("mounts").forEach(item -> mount(new Section(item, MOUNT_KEYS)));
+    root.find("workspace").map(WorkspaceFormat::read).ifPresent(spec::workspace);
     for (Value item : root.items("require")) {
       spec.require(SharedKeys.constant(item, "An item of require", Capabilities.Feature.values()));
     }

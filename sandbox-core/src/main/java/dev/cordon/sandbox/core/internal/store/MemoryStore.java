@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.store;
 
+import dev.cordon.sandbox.core.Store;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.time.Instant;
@@ -10,6 +11,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentNavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Consumer;
+import javax.crypto.spec.SecretKeySpec;
 import org.jspecify.annotations.Nullable;
 
 /** A store on the heap, for the testkit and for tests. */
@@ -21,6 +23,11 @@ public class MemoryStore implements Records, Blobs {
 
   public MemoryStore(InstantSource clock) {
     this.clock = clock;
+  }
+
+  /** Returns this as a store. Its key is no secret, since nothing leaves the heap. */
+  public Store asStore() {
+    return Store.of(this, this, List.of(new SecretKeySpec(new byte[32], "AES")));
   }
 
   private static <T> ConcurrentNavigableMap<String, T> in(
