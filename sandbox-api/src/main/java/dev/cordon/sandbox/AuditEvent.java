@@ -52,7 +52,8 @@ public final class AuditEvent extends ValueObject {
     MOUNT_CHANGED,
     WORKSPACE_OPENED,
     WORKSPACE_SAVED,
-    WORKSPACE_MANAGED
+    WORKSPACE_MANAGED,
+    APPROVAL
   }
 
   private final Type type;

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox;
 
+import java.util.stream.Stream;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.MountSources;
@@ -68,6 +69,7 @@ public final class Ceiling extends ValueObject {
   private final List<Path> protectedPaths;
   private final boolean requiresTenant;
   private final boolean requiresAudit;
+  private final boolean permitsApprover;
 
   private Ceiling(Builder builder) {
     region = builder.region;
@@ -81,6 +83,7 @@ public final class Ceiling extends ValueObject {
     isolation = builder.isolation;
     requiresTenant = builder.requiresTenant;
     requiresAudit = builder.requiresAudit;
+    permitsApprover = builder.permitsApprover;
   }
 
   /** Starts a ceiling that permits no network, no credential and the default limits. */
@@ -144,6 +147,9 @@ public final class Ceiling extends ValueObject {
             asked -> admitted.workspace(asked.within(most.workspace().orElse(null), excess)));
     refuse(excess);
     mounts.forEach(admitted::mount);
+    if (spec.approver().isPresent() && spec.askAbout().isEmpty()) {
+      admitted.askAbout(allowlist().toArray(String[]::new));
+    }
     if (most.forbidsWebSockets()) {
       admitted.forbidWebSockets();
     }
@@ -193,7 +199,10 @@ public final class Ceiling extends ValueObject {
     if (spec.reusesConnections() && !most.reusesConnections()) {
       excess.add("reuseConnections is not permitted");
     }
-    for (String rule : spec.allowlist()) {
+    if (spec.approver().isPresent() && (!permitsApprover || rules.isEmpty())) {
+      excess.add("an approver is not permitted without \"approver: true\" and rules under allow");
+    }
+    for (String rule : Stream.concat(spec.allowlist().stream(), spec.askAbout().stream()).toList()) {
       if (!EgressRule.parse(rule).isWithin(rules, spec)) {
         excess.add("the rule " + Text.quote(rule) + " is not within " + rules);
       }
@@ -279,6 +288,7 @@ public final class Ceiling extends ValueObject {
     private final List<Path> protectedPaths = new ArrayList<>();
     private boolean requiresTenant;
     private boolean requiresAudit;
+    private boolean permitsApprover;
 
     private Builder() {}
 
@@ -327,6 +337,12 @@ public final class Ceiling extends ValueObject {
     /** Permits {@link SandboxSpec.Builder#reuseConnections}. */
     public Builder reuseConnections() {
       most.reuseConnections();
+      return this;
+    }
+
+    /** Permits an {@link Approver}, which can allow only what is within this ceiling's rules. */
+    public Builder approver() {
+      permitsApprover = true;
       return this;
     }
 

@@ -35,7 +35,11 @@ public final class Denial extends ValueObject {
     /** A range could have held a part of a secret. The request went on, and asked for the whole. */
     RANGE_DROPPED,
     /** The gateway cannot sign the request, as it cannot a presigned URL. */
-    UNSIGNABLE
+    UNSIGNABLE,
+    /** No rule allows it, and the approver refused it. */
+    REFUSED,
+    /** No rule allows it, and the approver gave no answer while the connection was held. */
+    UNANSWERED
   }
 
   private final Reason reason;

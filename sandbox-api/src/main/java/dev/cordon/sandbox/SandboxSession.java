@@ -204,7 +204,12 @@ public interface SandboxSession extends AutoCloseable {
   /** Ends a grant for good, and cuts the connections that rest on it. */
   void revoke(String credentialName);
 
-  /** Drops every rule and grant, which cuts every connection. */
+  /** Returns whether an {@link Approver} may be asked about what no rule allows. */
+  default boolean asksForApproval() {
+    return false;
+  }
+
+  /** Drops every rule and grant, which cuts every connection, and silences the approver for good. */
   void lockDown();
 
   /**

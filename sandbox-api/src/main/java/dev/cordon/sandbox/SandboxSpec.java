@@ -1,5 +1,7 @@
 package dev.cordon.sandbox;
 
+import dev.cordon.sandbox.internal.Asking;
+import java.time.Duration;
 import dev.cordon.sandbox.internal.AddressGuard;
 import dev.cordon.sandbox.internal.Certificates;
 import dev.cordon.sandbox.internal.EgressRule;
@@ -49,6 +51,7 @@ public final class SandboxSpec extends ValueObject {
   private final boolean forbidWebSockets;
   private final boolean reuseConnections;
   private final boolean root;
+  private final Asking asking;
   private final List<Credential> credentials;
   private final Map<String, String> env;
   private final Limits limits;
@@ -70,6 +73,7 @@ public final class SandboxSpec extends ValueObject {
     forbidWebSockets = builder.forbidWebSockets;
     reuseConnections = builder.reuseConnections;
     root = builder.root;
+    asking = builder.asking;
     credentials = List.copyOf(builder.credentials.values());
     env = Collections.unmodifiableMap(new LinkedHashMap<>(builder.env));
     limits = builder.limits;
@@ -102,6 +106,7 @@ public final class SandboxSpec extends ValueObject {
     builder.forbidWebSockets = forbidWebSockets;
     builder.reuseConnections = reuseConnections;
     builder.root = root;
+    builder.asking = asking;
     credentials.forEach(builder::credential);
     builder.env.putAll(env);
     builder.limits = limits;
@@ -158,6 +163,27 @@ public final class SandboxSpec extends ValueObject {
   /** Returns whether the workload runs as root, and can write to its image. */
   public boolean runsAsRoot() {
     return root;
+  }
+
+
+  /** Returns who decides on requests that no rule allows. */
+  public Optional<Approver> approver() {
+    return Optional.ofNullable(asking.approver());
+  }
+
+  /** Returns the rules within which the approver is asked. None means any host by name. */
+  public List<String> askAbout() {
+    return asking.about();
+  }
+
+  /** Returns how long the approver has for a question. */
+  public Duration askTimeout() {
+    return asking.timeout();
+  }
+
+  /** Returns how many questions a session may ask. */
+  public int askLimit() {
+    return asking.limit();
   }
 
   /** Returns the credentials that are granted at opening. */
@@ -230,6 +256,7 @@ public final class SandboxSpec extends ValueObject {
     private boolean forbidWebSockets;
     private boolean reuseConnections;
     private boolean root;
+    private Asking asking = Asking.DEFAULT;
     private final Map<String, Credential> credentials = new LinkedHashMap<>();
     private final Map<String, String> env = new LinkedHashMap<>();
     private Limits limits = Limits.builder().build();
@@ -351,6 +378,33 @@ public final class SandboxSpec extends ValueObject {
      */
     public Builder root() {
       root = true;
+      return this;
+    }
+
+    /** Has requests that no rule allows held for this approver, instead of denied at once. */
+    public Builder approver(Approver approver) {
+      asking = asking.withApprover(approver);
+      return this;
+    }
+
+    /**
+     * Lets the approver be asked only about what these rules would allow. The default is what the
+     * ceiling permits, or with no ceiling any host by name. Without an approver they do nothing.
+     */
+    public Builder askAbout(String... rules) {
+      asking = asking.withRules(rules);
+      return this;
+    }
+
+    /** Sets how long the approver has for a question. The default is 45 seconds. */
+    public Builder askTimeout(Duration timeout) {
+      asking = asking.withTimeout(timeout);
+      return this;
+    }
+
+    /** Sets how many questions a session may ask in all. The default is 100. */
+    public Builder askLimit(int questions) {
+      asking = asking.withLimit(questions);
       return this;
     }
 

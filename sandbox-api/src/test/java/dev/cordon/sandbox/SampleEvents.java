@@ -42,6 +42,9 @@ final class SampleEvents {
       REQUEST|decision=denied|host=api.example.com|port=443|method=PROPFIND|path=/|reason=NOT_ALLOWED
       CONNECTION|decision=closed|host=api.example.com|port=443|bytesSent=70|bytesReceived=900
       CONNECTION|decision=denied|host=192.0.2.9|port=443|cut=true
+      DNS_QUESTION|decision=deferred|host=new.test|type=A
+      APPROVAL|decision=allowed|host=new.test|port=443|answer=session|rule=new.test|durationMillis=900
+      APPROVAL|decision=denied|host=new.test|port=80|method=GET|path=/a|answer=timeout|durationMillis=45000
       FORWARD_OPENED|port=8000|localPort=40001
       FORWARDED_CONNECTION|port=8000|localPort=40001|clientPort=50002|decision=allowed
       FORWARDED_CONNECTION|port=8000|localPort=40001|clientPort=50003|decision=denied|reason=LIMIT|refusedSoFar=1

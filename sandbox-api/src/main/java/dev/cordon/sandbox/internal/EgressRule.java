@@ -208,6 +208,25 @@ public record EgressRule(
         : names(other.name);
   }
 
+  /** Returns the rule for all that goes to one port of one host. */
+  public static EgressRule origin(Scheme scheme, Host host, int port) {
+    IpRange range = host.address().map(IpRange::of).orElse(null);
+    return new EgressRule(
+        Set.of(), scheme, range == null ? host : null, false, range, port, List.of());
+  }
+
+  /** Returns this rule with other methods and another path. */
+  public EgressRule with(Set<String> methods, List<String> path) {
+    return new EgressRule(
+        Set.copyOf(methods), scheme, name, wildcard, range, port, List.copyOf(path));
+  }
+
+  /** Returns the normal form for a person who decides by it, with an {@link Text#inert} path. */
+  public String shown() {
+    String start = with(methods, List.of()).toString();
+    return start + Text.inert(toString().substring(start.length()));
+  }
+
   /** Returns the normal form, which parses to an equal rule. */
   @Override
   public String toString() {

@@ -12,6 +12,7 @@ import java.util.stream.Collectors;
 /** Writes values into messages, so that text from a sandbox stays text. */
 public final class Text {
   private static final int LONGEST_QUOTE = 300;
+  private static final int LONGEST_PATH = 200;
 
   private Text() {}
 
@@ -37,6 +38,23 @@ public final class Text {
                 default -> out.appendCodePoint(point);
               }
             });
+    return out.toString();
+  }
+
+  /**
+   * Writes a URL's path for a person who decides by it: cut short, and with percent escapes for
+   * spaces and for whatever a terminal, HTML or a Markdown link would obey.
+   */
+  public static String inert(String path) {
+    StringBuilder out = new StringBuilder();
+    for (byte value : path.getBytes(UTF_8)) {
+      char c = (char) (value & 0xff);
+      if (out.length() >= LONGEST_PATH) {
+        return out + " (cut short)";
+      }
+      boolean plain = c < 0x80 && (Character.isLetterOrDigit(c) || "/-._%@+=,$".indexOf(c) >= 0);
+      out.append(plain ? String.valueOf(c) : "%%%02X".formatted((int) c));
+    }
     return out.toString();
   }
 

@@ -190,6 +190,11 @@ public final class FakeSession implements SandboxSession {
   }
 
   @Override
+  public boolean asksForApproval() {
+    return real.asksForApproval();
+  }
+
+  @Override
   public List<String> allowlist() {
     return real.allowlist();
   }

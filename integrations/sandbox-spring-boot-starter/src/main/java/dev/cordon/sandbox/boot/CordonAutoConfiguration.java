@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.boot;
 
+import dev.cordon.sandbox.Approver;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Ceiling;
 import dev.cordon.sandbox.SandboxProvider;
@@ -76,8 +77,11 @@ public final class CordonAutoConfiguration {
       CordonProperties properties,
       SandboxProvider provider,
       ObjectProvider<SandboxSpecResolver> resolvers,
+      ObjectProvider<Approver> approver,
       List<SandboxToolsCustomizer> customizers) {
-    SandboxSpec spec = properties.spec();
+    SandboxSpec.Builder asked = properties.spec().toBuilder();
+    approver.ifAvailable(asked::approver);
+    SandboxSpec spec = asked.build();
     SandboxSpecResolver resolver = resolvers.getIfAvailable();
     if (resolver == null) {
       // Better now than at each user's first call. A resolver may yet narrow the spec to fit.

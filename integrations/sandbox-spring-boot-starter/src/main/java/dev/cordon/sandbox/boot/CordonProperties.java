@@ -166,6 +166,9 @@ final class CordonProperties {
     if (keys.get("root", Boolean.class).orElse(false)) {
       spec.root();
     }
+    Keys.blame("ask-about", () -> spec.askAbout(keys.rules("ask-about")));
+    keys.into("ask-timeout", Duration.class, spec::askTimeout);
+    keys.into("ask-limit", Integer.class, spec::askLimit);
     return spec.limits(readLimits(keys, spec.build().limits().toBuilder())).build();
   }
 

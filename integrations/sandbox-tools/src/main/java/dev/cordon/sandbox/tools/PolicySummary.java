@@ -12,7 +12,7 @@ import java.util.stream.Collectors;
 
 /** What a sandbox may reach and use, in words for a model. No secret or pinned address is in it. */
 record PolicySummary(
-    List<String> allowlist, List<Credential> credentials, Limits limits, boolean asRoot) {
+    List<String> allowlist, List<Credential> credentials, Limits limits, boolean asRoot, boolean asks) {
   static final String UNKNOWN =
       "The network is closed except for an allowlist. A result says what was denied, and trying"
           + " again will not help.";
@@ -21,7 +21,7 @@ record PolicySummary(
 
   static PolicySummary of(SandboxSpec spec) {
     return new PolicySummary(
-        spec.allowlist(), spec.credentials(), spec.limits(), spec.runsAsRoot());
+        spec.allowlist(), spec.credentials(), spec.limits(), spec.runsAsRoot(), spec.approver().isPresent());
   }
 
   String describe() {
@@ -31,7 +31,7 @@ record PolicySummary(
           "The network is open as follows (HTTPS unless it says otherwise), where <public> means"
               + " any host on the public internet, by its name.");
     } else if (allowlist.isEmpty() && credentials.isEmpty()) {
-      text.add("There is no network access, so nothing can be downloaded or installed.");
+      text.add(asks ? "No host is allowed beforehand." : "There is no network access, so nothing can be downloaded or installed.");
     } else {
       text.add("The network is closed except as follows (HTTPS unless it says otherwise).");
     }
@@ -46,6 +46,11 @@ record PolicySummary(
                   list(credential.scope()),
                   Places.usage(credential),
                   hasStandIn ? ", from the environment" : ""));
+    }
+    if (asks) {
+      text.add(
+          "A request to an unlisted host may be held for approval, so leave time for that and ask"
+              + " only for what the task needs. If it is refused, do not try it again.");
     }
     if (asRoot) {
       text.add(

@@ -28,6 +28,7 @@ record Activity(int id, String name) {
       case CONNECTION, CONNECTION_ATTEMPTED, FORWARDED_CONNECTION -> ofConnection(details);
       case FORWARD_OPENED -> new Activity(7, "Listen");
       case FORWARD_CLOSED -> new Activity(2, "Close");
+      case APPROVAL -> new Activity(OTHER, "Approval");
       case DNS_QUESTION -> new Activity(1, "Query");
       case REQUEST -> ofRequest(details.text("method", ""));
       case POLICY_CHANGED, CHANGE_REFUSED, CREDENTIAL_RENEWED -> new Activity(3, "Update");

@@ -86,6 +86,7 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case PROCESS_STARTED, FILE_OPENED -> logged(ofSystemCall(details));
       case CONNECTION, CONNECTION_ATTEMPTED, DNS_QUESTION, REQUEST, FORWARDED_CONNECTION ->
           ofDecision(details);
+      case APPROVAL -> ofDecision(details);
       case LIMIT_HIT -> new Outcome(Status.NEW, Severity.MEDIUM, Disposition.BLOCKED);
       case QUOTA_WARNING -> new Outcome(Status.NEW, Severity.LOW, Disposition.LOGGED);
       case EVENTS_DROPPED -> new Outcome(Status.FAILURE, Severity.HIGH, Disposition.LOGGED);

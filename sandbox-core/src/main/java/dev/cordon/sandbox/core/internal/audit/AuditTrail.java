@@ -94,6 +94,10 @@ public final class AuditTrail implements Recorder {
     return sealed;
   }
 
+  public String sessionId() {
+    return lifecycle.id();
+  }
+
   public Redactor redactor() {
     return redactor;
   }

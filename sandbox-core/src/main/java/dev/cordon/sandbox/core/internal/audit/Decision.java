@@ -9,6 +9,8 @@ public enum Decision {
   CLOSED,
   /** The attempt went to the gateway, which has an event of its own for it. */
   RELAYED,
+  /** The name got a stand-in address, so that the approver can be asked about a connection. */
+  DEFERRED,
   /** The attempt stayed inside the sandbox. */
   LOCAL;
 

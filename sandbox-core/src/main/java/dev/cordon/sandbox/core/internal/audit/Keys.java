@@ -87,6 +87,9 @@ public interface Keys {
   Key<String> MODE = Key.plain("mode");
   Key<String> PEER = Key.plain("peer");
   Key<String> METHOD = new Key<>("method", Redaction.SEARCHED);
+  Key<String> ANSWER = Key.plain("answer");
+  Key<String> RULE = new Key<>("rule", Redaction.HOSTS);
+  Key<List<String>> ASK_ABOUT = Key.plain("askAbout");
   Key<String> UPGRADE = Key.plain("upgrade");
   Key<Number> STATUS = Key.plain("status");
   Key<Number> BYTES_SENT = Key.plain("bytesSent");

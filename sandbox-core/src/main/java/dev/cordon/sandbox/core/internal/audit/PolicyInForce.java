@@ -23,6 +23,7 @@ public final class PolicyInForce {
         .with(Keys.INSPECT_ALL_TLS, spec.inspectsAllTls())
         .with(Keys.FORBID_WEB_SOCKETS, spec.forbidsWebSockets())
         .with(Keys.REUSE_CONNECTIONS, spec.reusesConnections())
+        .with(Keys.ASK_ABOUT, spec.approver().isPresent() ? spec.askAbout() : null)
         .with(Keys.ROOT, spec.runsAsRoot())
         .with(Keys.PROXY, proxy == null ? "none" : proxy.host() + ":" + proxy.port());
   }

@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.core.internal.egress;
 
+import org.jspecify.annotations.Nullable;
+import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Denial.Reason;
 import dev.cordon.sandbox.SandboxSpec;
@@ -34,7 +36,14 @@ final class Authorizer {
     Mode(Scheme scheme) {
       this.scheme = scheme;
     }
+
+    boolean readsRequests() {
+      return this == TLS_INSPECTED || this == PLAIN_HTTP;
+    }
   }
+
+  /** A rule for its holder alone, which lasts until the allowlist is next replaced. */
+  record Permit(EgressRule rule, long change) {}
 
   private final Broker broker;
   private final SandboxSpec spec;
@@ -42,9 +51,12 @@ final class Authorizer {
   // Rules and not their hosts, of which a workload could make up any number.
   private final Set<EgressRule> ledInside = ConcurrentHashMap.newKeySet();
   private volatile List<EgressRule> allowlist = List.of();
+  private final Set<Destination> approvedOnce = ConcurrentHashMap.newKeySet();
+  private final Askable askable;
   private long changes;
 
-  Authorizer(Broker broker, SandboxSpec spec) {
+  Authorizer(Broker broker, SandboxSpec spec, Askable askable) {
+    this.askable = askable;
     this.broker = broker;
     this.spec = spec;
     forbidWebSockets = spec.forbidsWebSockets();
@@ -53,6 +65,32 @@ final class Authorizer {
   synchronized void setAllowlist(List<EgressRule> rules) {
     allowlist = rules;
     changes++;
+    approvedOnce.clear();
+  }
+
+  /** Adds an approved rule, and leaves the permits and a change that is under way as they are. */
+  synchronized void approve(EgressRule rule) {
+    allowlist = policy().with(rule).allowlist().stream().distinct().toList();
+  }
+
+  synchronized Permit approveOnce(Destination to, EgressRule rule) {
+    approvedOnce.add(to);
+    return permit(rule);
+  }
+
+  synchronized Permit permit(EgressRule rule) {
+    return new Permit(rule, changes);
+  }
+
+  private EgressPolicy policy(@Nullable Permit permit) {
+    return permit != null && permit.equals(permit(permit.rule())) ? policy().with(permit.rule()) : policy();
+  }
+
+  /** Returns the ranges of the rules that name a destination by its address. */
+  List<IpRange> rangesNaming(Destination to) {
+    return !to.host().isName() && approvedOnce.contains(to)
+        ? List.of(IpRange.of(to.host().address().orElseThrow()))
+        : policy().rangesNaming(to.host(), to.port());
   }
 
   /** Takes away what these rules do not allow, and returns a number for {@link #widenTo}. */
@@ -92,7 +130,7 @@ final class Authorizer {
     policy().rules().filter(here).filter(rule -> !rule.isPublic()).forEach(ledInside::add);
     // Read again: either this sees a change of the rules, or that change's review sees the above.
     EgressPolicy policy = policy();
-    return policy.rules(to.host()).anyMatch(here)
+    return (policy.rules(to.host()).anyMatch(here) || approvedOnce.contains(to))
         && policy
             .rules()
             .filter(here)
@@ -110,21 +148,37 @@ final class Authorizer {
     if (isRaw(policy, to)) {
       return false;
     }
-    if (policy.rules(to.host()).noneMatch(rule -> rule.port() == to.port())) {
+    if (!hasPort(policy, to) && !askable.reaches(to)) {
       throw unlisted(
-          MissingRule.forPort(to), rule -> rule.port() == to.port() && rule.names(to.host()));
+          MissingRule.forPort(to), false, rule -> rule.port() == to.port() && rule.names(to.host()));
     }
     return true;
   }
 
-  Mode tlsMode(Destination to) {
-    return inspects(policy(), to.host()) ? Mode.TLS_INSPECTED : Mode.TLS_PASSED;
+  private static boolean hasPort(EgressPolicy policy, Destination to) {
+    return policy.rules(to.host()).anyMatch(rule -> rule.port() == to.port());
   }
 
-  void check(Destination to, Mode mode) throws Refusal {
+  /** Returns whether a connection hangs on the approver alone. */
+  boolean needsApproval(Destination to) {
+    return askable.reaches(to) && !hasPort(policy(), to);
+  }
+
+  Mode tlsMode(Destination to) {
     EgressPolicy policy = policy();
+    // Where only some requests may be approved, they have to be read.
+    boolean askByRequest =
+        askable.reaches(Scheme.HTTPS, to)
+            && !policy.reaches(Scheme.HTTPS, to.host(), to.port())
+            && !askable.permits(EgressRule.origin(Scheme.HTTPS, to.host(), to.port()));
+    return askByRequest || inspects(policy, to.host()) ? Mode.TLS_INSPECTED : Mode.TLS_PASSED;
+  }
+
+  void check(Destination to, Mode mode, @Nullable Permit permit) throws Refusal {
+    EgressPolicy policy = policy(permit);
     if (!policy.reaches(mode.scheme, to.host(), to.port())
-        && !policy.reaches(Scheme.TCP, to.host(), to.port())) {
+        && !policy.reaches(Scheme.TCP, to.host(), to.port())
+        && !(mode.readsRequests() && askable.reaches(mode.scheme, to))) {
       throw unlisted(mode.scheme, to);
     }
     if ((mode == Mode.RAW && !isRaw(policy, to))
@@ -133,7 +187,7 @@ final class Authorizer {
     }
   }
 
-  void check(Exchange exchange) throws Refusal {
+  void check(Exchange exchange, @Nullable Permit permit) throws Refusal {
     EgressRequest request = exchange.request();
     for (Grant grant : exchange.grants()) {
       if (!grant.isLive()) {
@@ -147,7 +201,7 @@ final class Authorizer {
                 .formatted(grant.name(), request, grant.scope()));
       }
     }
-    EgressPolicy policy = policy();
+    EgressPolicy policy = policy(permit);
     if (!policy.allows(request)) {
       throw exchange.misplaced().stream()
           .map(grant -> Refusal.notSwapped(grant, request.host()))
@@ -190,17 +244,19 @@ final class Authorizer {
 
   /** Explains why a name that no rule has is not looked up. */
   Refusal unlisted(Host name) {
-    return unlisted(MissingRule.forName(name), rule -> rule.names(name));
+    return unlisted(MissingRule.forName(name), askable.names(name), rule -> rule.names(name));
   }
 
   private Refusal unlisted(Scheme scheme, Destination to) {
     return unlisted(
-        MissingRule.forOrigin(scheme, to), rule -> rule.reaches(scheme, to.host(), to.port()));
+        MissingRule.forOrigin(scheme, to), askable.reaches(scheme, to), rule -> rule.reaches(scheme, to.host(), to.port()));
   }
 
   private Refusal unlisted(EgressRequest request) {
+    boolean mayAsk =
+        askable.isOpen() && EgressRule.tryParse(request.rule()).filter(askable::permits).isPresent();
     return RequestPath.nameable(request.path()).isPresent()
-        ? unlisted(MissingRule.forRequest(request), r -> r.allows(request))
+        ? unlisted(MissingRule.forRequest(request), mayAsk, r -> r.allows(request))
         : new Refusal(
             Reason.MALFORMED,
             request.host(),
@@ -210,12 +266,12 @@ final class Authorizer {
   }
 
   /** Blames a grant that has ended if its scope was what allowed this, and else the allowlist. */
-  private Refusal unlisted(MissingRule missing, Predicate<EgressRule> wouldAllow) {
+  private Refusal unlisted(MissingRule missing, boolean mayAsk, Predicate<EgressRule> wouldAllow) {
     return broker.grants().stream()
         .filter(grant -> !grant.isLive() && grant.scope().stream().anyMatch(wouldAllow))
         .reduce((earlier, later) -> later)
         .map(grant -> ended(grant, missing.host()))
-        .orElseGet(missing::refusal);
+        .orElseGet(() -> missing.refusal(askable.hasApprover() && !mayAsk));
   }
 
   private static Refusal ended(Grant grant, Host host) {

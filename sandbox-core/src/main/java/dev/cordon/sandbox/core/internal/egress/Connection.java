@@ -66,6 +66,7 @@ final class Connection {
   private final CompletableFuture<Boolean> finished = new CompletableFuture<>();
   private volatile Wire wire;
   private volatile @Nullable Mode mode;
+  private volatile Authorizer.@Nullable Permit permit;
   private volatile @Nullable InetAddress lastPeer;
   private volatile @Nullable Long idleSince;
   private volatile boolean connected;
@@ -184,7 +185,10 @@ final class Connection {
 
   private boolean begin() throws IOException {
     // Nothing is read from a raw connection first, since its server may be the one to speak.
-    if (!egress.authorizer.speaksHttp(to)) {
+    if (!egress.authorizer.speaksHttp(to)
+        || (egress.authorizer.needsApproval(to) && Greeting.isRaw(egress.askable, to, guest, plain))) {
+      // An end of input is no sign here that the client has given up.
+      permit = egress.approvals.await(to, Mode.RAW, stream.closed());
       admit(Mode.RAW);
       splice(new byte[0]);
     } else if (plain.peek(0) < 0) {
@@ -193,7 +197,14 @@ final class Connection {
       serveHttp(admit(Mode.PLAIN_HTTP));
     } else {
       ClientHello hello = new ClientHello(buffers.newMeter().keeping(plain.in()));
-      Mode chosen = admit(egress.authorizer.tlsMode(to));
+      Mode chosen = egress.authorizer.tlsMode(to);
+      if (egress.askable.isOpen()) {
+        checkServerName(hello.serverName());
+        permit =
+            egress.approvals.await(
+                to, chosen, CompletableFuture.anyOf(stream.closed(), stream.peerEnd()));
+      }
+      admit(chosen);
       checkServerName(hello.serverName());
       if (chosen == Mode.TLS_PASSED) {
         splice(hello.bytes());
@@ -211,7 +222,7 @@ final class Connection {
 
   private Mode admit(Mode chosen) throws Refusal {
     mode = chosen;
-    egress.authorizer.check(to, chosen);
+    egress.authorizer.check(to, chosen, permit);
     return chosen;
   }
 
@@ -220,6 +231,8 @@ final class Connection {
     relays.add(relay);
     if (line.isCut()) {
       relay.cut();
+    } else if (stream.peerEnd().isDone()) {
+      relay.clientEnded();
     }
   }
 
@@ -258,7 +271,7 @@ final class Connection {
   }
 
   private List<IpRange> named() {
-    return egress.authorizer.policy().rangesNaming(to.host(), to.port());
+    return egress.authorizer.rangesNaming(to);
   }
 
   /** Connects to the destination, which must have been admitted. The line holds the socket. */
@@ -385,7 +398,7 @@ final class Connection {
     Mode current = mode;
     try {
       if (current != null) {
-        egress.authorizer.check(to, current);
+        egress.authorizer.check(to, current, permit);
       }
       if (lastPeer != null && !to.host().isName()) {
         egress.dialer.checked(to, named());

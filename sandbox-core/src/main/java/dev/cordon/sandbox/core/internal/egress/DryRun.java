@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.egress;
 
+import java.util.concurrent.CompletableFuture;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
@@ -30,18 +31,20 @@ public final class DryRun {
     boolean connected = false;
     try {
       if (to.host().isName()) {
-        if (!egress.authorizer.policy().names(to.host())) {
+        boolean listed = egress.authorizer.policy().names(to.host());
+        if (!listed && !egress.askable.names(to.host())) {
           throw egress.authorizer.unlisted(to.host());
         }
-        egress.audit.allowed(step, to.host(), details);
+        egress.audit.lookedUp(to.host(), listed, details);
       }
 
       step = AuditEvent.Type.CONNECTION;
       details = Details.of(Keys.PORT, to.port());
-      Mode mode = mode(egress.authorizer, to, request.scheme());
-      egress.authorizer.check(to, mode);
+      Mode mode = mode(egress, to, request.scheme());
+      CompletableFuture<?> patient = new CompletableFuture<>();
+      egress.authorizer.check(to, mode, egress.approvals.await(to, mode, patient));
       RequestHead head = null;
-      if (mode == Mode.PLAIN_HTTP || mode == Mode.TLS_INSPECTED) {
+      if (mode.readsRequests()) {
         step = AuditEvent.Type.REQUEST;
         details = Details.of(Keys.PORT, to.port());
         HttpRequest given =
@@ -51,10 +54,10 @@ public final class DryRun {
         given.headers().set("Host", to.toString());
         head = new RequestHead(given, to, request.scheme(), egress.broker);
         details = EgressAudit.details(head.exchange().request());
-        egress.authorizer.check(head.exchange());
+        egress.authorizer.check(head.exchange(), egress.approvals.await(head.exchange(), patient));
       }
       if (!to.host().isName()) {
-        egress.dialer.checked(to, egress.authorizer.policy().rangesNaming(to.host(), to.port()));
+        egress.dialer.checked(to, egress.authorizer.rangesNaming(to));
       }
       egress.audit.connecting(to, mode.name(), null);
       connected = true;
@@ -78,8 +81,11 @@ public final class DryRun {
     }
   }
 
-  private static Mode mode(Authorizer authorizer, Destination to, Scheme scheme) throws Refusal {
-    if (!authorizer.speaksHttp(to) || scheme == Scheme.TCP) {
+  private static Mode mode(Egress egress, Destination to, Scheme scheme) throws Refusal {
+    Authorizer authorizer = egress.authorizer;
+    if (!authorizer.speaksHttp(to)
+        || scheme == Scheme.TCP
+        || (authorizer.needsApproval(to) && egress.askable.reachesOnlyRaw(to))) {
       return Mode.RAW;
     }
     return scheme == Scheme.HTTP ? Mode.PLAIN_HTTP : authorizer.tlsMode(to);

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.egress;
 
+import java.util.stream.Stream;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxSpec;
@@ -29,6 +30,8 @@ public final class Egress {
   final Scheduler scheduler;
   final Broker broker;
   final Authorizer authorizer;
+  final Askable askable;
+  final Approvals approvals;
   final Dialer dialer;
   final EgressAudit audit;
   final Traffic traffic;
@@ -45,9 +48,11 @@ public final class Egress {
     scheduler = platform.scheduler();
     reusesConnections = spec.reusesConnections();
     broker = new Broker(spec.identity(), trail, scheduler, listener::policyChanged);
-    authorizer = new Authorizer(broker, spec);
+    askable = new Askable(spec);
+    authorizer = new Authorizer(broker, spec, askable);
     dialer = new Dialer(platform.network(), proxy, spec, authorizer);
-    audit = new EgressAudit(trail, spec.limits(), scheduler, listener);
+    audit = new EgressAudit(trail, spec.limits(), scheduler, listener, platform.observer());
+    approvals = new Approvals(spec, trail.sessionId(), this, listener);
     traffic =
         new Traffic(scheduler, spec.limits().bandwidth(), () -> listener.hit(Limit.BANDWIDTH));
   }
@@ -77,13 +82,29 @@ public final class Egress {
     listener.policyChanged();
   }
 
+  public boolean asksForApproval() {
+    return askable.isOpen();
+  }
+
+  /** Takes what a workload is about to be given, whose text may name ports that it will ask for. */
+  public void expect(Object... given) {
+    if (askable.isOpen()) {
+      Stream.of(given).forEach(part -> askable.expect(part.toString()));
+    }
+  }
+
   public void lockDown() {
+    Runnable recordWithdrawal = approvals.silence();
     authorizer.setAllowlist(List.of());
     broker.revokeAll();
+    recordWithdrawal.run();
   }
 
   /** Drops every rule, without a review: the connections have been cut already. */
   public void close() {
+    if (askable.isOpen()) {
+      scheduler.execute(approvals.silence());
+    }
     authorizer.setAllowlist(List.of());
   }
 }

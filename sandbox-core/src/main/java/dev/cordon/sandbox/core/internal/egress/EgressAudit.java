@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.core.internal.egress;
 
+import java.time.Duration;
+import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Limit;
@@ -24,8 +26,10 @@ final class EgressAudit {
   private final RateLimit overLimitEvents;
   private final AtomicLong overLimit = new AtomicLong();
   private final Egress.Listener listener;
+  private final Observer observer;
 
-  EgressAudit(Recorder trail, Limits limits, Scheduler clock, Egress.Listener listener) {
+  EgressAudit(Recorder trail, Limits limits, Scheduler clock, Egress.Listener listener, Observer observer) {
+    this.observer = observer;
     this.trail = trail;
     this.limits = limits;
     this.listener = listener;
@@ -42,7 +46,30 @@ final class EgressAudit {
     record(type, Decision.ALLOWED, host, details);
   }
 
+  /** Records the lookup of a name, which is deferred if only an approver could allow it. */
+  void lookedUp(Host name, boolean listed, Details details) {
+    record(
+        AuditEvent.Type.DNS_QUESTION, listed ? Decision.ALLOWED : Decision.DEFERRED, name, details);
+  }
+
+  void approval(
+      Question question, boolean yes, String answer, @Nullable EgressRule added, Duration time) {
+    record(
+        AuditEvent.Type.APPROVAL,
+        yes ? Decision.ALLOWED : Decision.DENIED,
+        question.to().host(),
+        question
+            .details()
+            .with(Keys.UPGRADE, question.webSocket() ? "websocket" : null)
+            .with(Keys.ANSWER, answer)
+            .with(Keys.RULE, added == null ? null : added.toString())
+            .with(Keys.DURATION_MILLIS, time.toMillis()));
+  }
+
   void connecting(Destination to, String mode, @Nullable String peer) {
+    if (mode.equals(Authorizer.Mode.RAW.name())) {
+      observer.connectedRaw(to.host(), to.port());
+    }
     allowed(
         AuditEvent.Type.CONNECTION,
         to.host(),
@@ -51,6 +78,7 @@ final class EgressAudit {
 
   void sending(Exchange exchange) {
     EgressRequest request = exchange.request();
+    observer.sent(request, exchange.disguise() != null);
     List<String> misplaced = exchange.misplaced().stream().map(Grant::name).toList();
     boolean dropped = exchange.ranges().dropped();
     exchange.misplaced().forEach(grant -> notSwapped(grant, request.host()));
@@ -143,6 +171,7 @@ final class EgressAudit {
 
   private void recordDenial(AuditEvent.Type type, Refusal refusal, Details details) {
     Denial denial = refusal.denial();
+    observer.denied(denial);
     Details why = Details.of(Keys.REASON, denial.reason()).with(Keys.MESSAGE, denial.message());
     record(type, Decision.DENIED, denial.target(), why.with(details));
   }

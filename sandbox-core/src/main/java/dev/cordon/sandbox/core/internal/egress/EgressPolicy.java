@@ -24,6 +24,11 @@ record EgressPolicy(
     this(allowlist, scopes, inspectAllTls, host -> false);
   }
 
+  EgressPolicy with(EgressRule rule) {
+    return new EgressPolicy(
+        Stream.concat(allowlist.stream(), Stream.of(rule)).toList(), scopes, inspectAllTls, internal);
+  }
+
   public Stream<EgressRule> rules() {
     return Stream.concat(allowlist.stream(), scopes.stream());
   }

@@ -51,7 +51,7 @@ public final class Gateway {
 
     this.toGuest = toGuest;
     budget = new Buffers.Budget(heap);
-    addresses = new VirtualAddresses(toGuest);
+    addresses = new VirtualAddresses(toGuest, egress.askable);
     names = new NameServer(egress, addresses, limits.dnsQuestions());
     int most = limits.connections();
     shared =
@@ -187,10 +187,11 @@ public final class Gateway {
     try {
       // The trace may lag behind the end of the session, which takes every rule away.
       if (!closed
-          || lastPolicy
+          || (!egress.askable.everReached(to) && lastPolicy
               .rules()
-              .noneMatch(rule -> rule.port() == to.port() && rule.names(to.host()))) {
+              .noneMatch(rule -> rule.port() == to.port() && rule.names(to.host())))) {
         egress.authorizer.speaksHttp(to);
+        requireListener(address, to);
       }
       egress.audit.attempted(address, to, Decision.RELAYED, details);
     } catch (Refusal refusal) {
@@ -209,6 +210,25 @@ public final class Gateway {
                     "No rule can allow " + to + ", so trying again will not help.");
         egress.audit.attempted(address, to, explained, details);
       }
+    }
+  }
+
+  /** Explains an attempt that nobody could be asked about, and listens for the next. */
+  private void requireListener(Host address, Destination to) throws Refusal {
+    if (to.host().isName()
+        && egress.authorizer.needsApproval(to)
+        && !addresses.listensAt(address, to.port())) {
+      if (to.port() != 0) {
+        egress.askable.expect(to);
+        addresses.follow(egress.authorizer.policy());
+      }
+      throw new Refusal(
+          Denial.Reason.NOT_ALLOWED,
+          to.host(),
+          to
+              + " is not on the sandbox's allowlist, and the approver was not asked, since that"
+              + " port was not expected."
+              + (addresses.listensAt(address, to.port()) ? " Trying again will ask." : ""));
     }
   }
 

@@ -51,6 +51,8 @@ final class HttpRelay {
   private final Scheme scheme;
   private final Line line = new Line();
   private final CompletableFuture<Boolean> responded = new CompletableFuture<>();
+  private final CompletableFuture<Boolean> clientGone = new CompletableFuture<>();
+  private volatile Authorizer.@Nullable Permit permit;
   // While the policy has to go on allowing it.
   private volatile @Nullable Exchange underWay;
   private volatile boolean dismissed;
@@ -78,9 +80,10 @@ final class HttpRelay {
     try {
       RequestHead head = new RequestHead(given, connection.to(), scheme, egress.broker);
       exchange = head.exchange();
+      permit = egress.approvals.await(exchange, clientGone);
       // Known before it is judged, so that either this check or a review sees a changed policy.
       underWay = exchange;
-      egress.authorizer.check(exchange);
+      egress.authorizer.check(exchange, permit);
       outcome = respond(exchange, forward(head, upload(head, given, response)), response);
     } catch (Refusal refusal) {
       underWay = null;
@@ -195,7 +198,7 @@ final class HttpRelay {
         request.headers().set("Connection", "close");
       }
       // Again, since dialling and asking the source took time.
-      egress.authorizer.check(exchange);
+      egress.authorizer.check(exchange, permit);
       if (!recorded) {
         recorded = true;
         egress.audit.sending(exchange);
@@ -303,6 +306,7 @@ final class HttpRelay {
 
   /** Passes on that the client has stopped sending while it waits, so that the server can stop. */
   synchronized void clientEnded() {
+    clientGone.complete(true);
     Exchange exchange = underWay;
     if (upstream != null
         && !upstream.isHttp2()
@@ -320,7 +324,7 @@ final class HttpRelay {
   void review() throws Refusal {
     Exchange exchange = underWay;
     if (exchange != null && !line.isCut()) {
-      egress.authorizer.check(exchange);
+      egress.authorizer.check(exchange, permit);
     }
   }
 
@@ -336,6 +340,7 @@ final class HttpRelay {
 
   void cut() {
     line.cut();
+    clientGone.complete(true);
     client.cut();
   }
 }

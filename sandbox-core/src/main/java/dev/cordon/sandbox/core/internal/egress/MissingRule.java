@@ -29,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 public record MissingRule(Host host, String what, String rule, String remark) {
   private record Url(@Nullable String scheme, @Nullable String port) {}
 
+  private static final String NOT_ASKED = " The approver was not asked, since it may not allow this.";
   private static final int MOST_ORIGINS = 4;
   private static final Pattern URL =
       Pattern.compile(
@@ -68,6 +69,10 @@ public record MissingRule(Host host, String what, String rule, String remark) {
         " That is for HTTPS on port 443: any other scheme or port must be in the rule.");
   }
 
+  static boolean isWebPort(int port) {
+    return USUAL_SCHEMES.containsKey(port);
+  }
+
   static MissingRule forPort(Destination to) {
     Scheme scheme = USUAL_SCHEMES.getOrDefault(to.port(), Scheme.TCP);
     MissingRule usual = forOrigin(scheme, to);
@@ -99,10 +104,18 @@ public record MissingRule(Host host, String what, String rule, String remark) {
   }
 
   Refusal refusal() {
+    return refusal(false);
+  }
+
+  Refusal refusal(boolean beyondApprover) {
     String message =
         "%s is not on the sandbox's allowlist, so trying again will not help. The rule %s would allow it.%s"
-            .formatted(what, Text.quote(rule), remark);
+            .formatted(what, Text.quote(rule), beyondApprover ? remark + NOT_ASKED : remark);
     return new Refusal(Denial.Reason.NOT_ALLOWED, host, message, rule);
+  }
+
+  private Denial like(Denial other) {
+    return refusal(other.message().endsWith(NOT_ASKED)).denial();
   }
 
   /** Returns whether a denial's rule may be a guess. */
@@ -117,12 +130,12 @@ public record MissingRule(Host host, String what, String rule, String remark) {
     if (host == null || rule == null) {
       return Optional.empty();
     }
-    if (forName(host).refusal().denial().equals(denial)) {
+    if (forName(host).like(denial).equals(denial)) {
       return Optional.of(0);
     }
     return EgressRule.tryParse(rule)
         .map(EgressRule::port)
-        .filter(port -> forPort(new Destination(host, port)).refusal().denial().equals(denial));
+        .filter(port -> forPort(new Destination(host, port)).like(denial).equals(denial));
   }
 
   /**
@@ -163,7 +176,7 @@ public record MissingRule(Host host, String what, String rule, String remark) {
                 port ->
                     urls.stream()
                         .flatMap(url -> forUrl(Host.parse(denial.target()), url, port).stream()))
-            .map(missing -> missing.refusal().denial())
+            .map(missing -> missing.like(denial))
             .toList();
     return found.isEmpty() ? List.of(denial) : found;
   }

@@ -48,6 +48,7 @@ final class NameServer {
   private static final int QUESTIONS_A_LOOKUP = 3;
 
   private final Authorizer authorizer;
+  private final Askable askable;
   private final VirtualAddresses addresses;
   private final EgressAudit audit;
   private final Semaphore questionsWaiting;
@@ -56,6 +57,7 @@ final class NameServer {
 
   NameServer(Egress egress, VirtualAddresses addresses, int questionsASecond) {
     this.authorizer = egress.authorizer;
+    this.askable = egress.askable;
     this.addresses = addresses;
     this.audit = egress.audit;
     this.clock = egress.scheduler;
@@ -120,7 +122,8 @@ final class NameServer {
         throw new Refusal(Reason.MALFORMED, "DNS", Text.quote(question.name()) + " is not a host.");
       }
       Host name = parsed.get();
-      if (!policy.names(name)) {
+      boolean listed = policy.names(name);
+      if (!listed && !askable.names(name)) {
         throw name.toString().endsWith(".arpa")
             ? new Refusal(Reason.NOT_ALLOWED, name, "A sandbox cannot look up " + name + ".")
             : authorizer.unlisted(name);
@@ -136,9 +139,9 @@ final class NameServer {
             name,
             "A sandbox can look up addresses only, not the " + type + " records of " + name + ".");
       }
-      audit.allowed(AuditEvent.Type.DNS_QUESTION, name, Details.of(Keys.TYPE, type));
+      audit.lookedUp(name, listed, Details.of(Keys.TYPE, type));
       // Again, since the session ends if that cannot be recorded, and takes its rules with it.
-      if (!authorizer.policy().names(name)) {
+      if (!authorizer.policy().names(name) && !askable.names(name)) {
         response.setCode(DnsResponseCode.REFUSED);
       } else if (address) {
         ByteBuf virtual = Unpooled.wrappedBuffer(addresses.addressOf(name, policy).getAddress());

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.egress;
 
+import java.util.stream.Stream;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
@@ -27,6 +28,8 @@ import java.util.function.Consumer;
  */
 public final class VirtualAddresses {
   private static final int MOST_NAMES = 500;
+  private static final int MOST_UNLISTED_NAMES = 250;
+  private static final int MOST_EXPECTED_PORTS = 512;
   private static final int BITS_LISTED = 8;
 
   // Beside the rules' own ports. A workload often tries these, and seldom serves on them.
@@ -34,19 +37,23 @@ public final class VirtualAddresses {
 
   private final Consumer<Message> toGuest;
   private final Map<Host, Host> addressByName = new LinkedHashMap<>(16, 0.75f, true);
+  // Names that only an approver could allow take turns among themselves, however many come.
+  private final Map<Host, Host> addressByUnlistedName = new LinkedHashMap<>(16, 0.75f, true);
   private final Map<Host, Host> nameByAddress = new HashMap<>();
   private final Map<Host, Set<Integer>> ports = new HashMap<>();
   private final Set<EgressRule> routed = new HashSet<>();
+  private final Askable askable;
+  private int expectedPorts;
 
-  VirtualAddresses(Consumer<Message> toGuest) {
+  VirtualAddresses(Consumer<Message> toGuest, Askable askable) {
+    this.askable = askable;
     this.toGuest = toGuest;
   }
 
   /** Refuses rules whose connections a sandbox cannot be made to hand over. */
   public static void requireSupported(List<String> rules) {
     for (EgressRule rule : EgressRule.parseAll(rules)) {
-      IpRange range = rule.range();
-      if (range != null && range.width() == 128 && range.freeBits() > BITS_LISTED) {
+      if (!canRelay(rule)) {
         throw new SandboxException(
             SandboxException.Code.UNSUPPORTED,
             "The rule "
@@ -57,16 +64,23 @@ public final class VirtualAddresses {
     }
   }
 
+  private static boolean canRelay(EgressRule rule) {
+    IpRange range = rule.range();
+    return range == null || range.width() != 128 || range.freeBits() <= BITS_LISTED;
+  }
+
   /** Returns a name's address, at which the supervisor listens before it reads any later note. */
   synchronized InetAddress addressOf(Host name, EgressPolicy policy) {
-    Host address = addressByName.get(name);
+    boolean listed = !askable.hasApprover() || policy.names(name);
+    Map<Host, Host> pool = listed ? addressByName : addressByUnlistedName;
+    Host address = pool.get(name);
     if (address == null) {
-      int count = addressByName.size();
+      int count = pool.size();
       address =
-          count < MOST_NAMES
-              ? Host.parse("127.77." + count / 250 + "." + (count % 250 + 1))
-              : addressByName.remove(addressByName.keySet().iterator().next());
-      addressByName.put(name, Objects.requireNonNull(address));
+          count < (listed ? MOST_NAMES : MOST_UNLISTED_NAMES)
+              ? Host.parse((listed ? "127.77." : "127.78.") + count / 250 + "." + (count % 250 + 1))
+              : pool.remove(pool.keySet().iterator().next());
+      pool.put(name, Objects.requireNonNull(address));
       nameByAddress.put(address, name);
     }
     listen(address, policy);
@@ -81,12 +95,27 @@ public final class VirtualAddresses {
   /** Adds the listeners that a changed policy needs, also for names that a client has cached. */
   synchronized void follow(EgressPolicy policy) {
     nameByAddress.keySet().forEach(address -> listen(address, policy));
-    policy.rules().filter(rule -> rule.range() != null && routed.add(rule)).forEach(this::route);
+    Stream.concat(policy.rules(), askable.bounds().stream())
+        .filter(rule -> rule.range() != null && canRelay(rule) && routed.add(rule))
+        .forEach(this::route);
+  }
+
+  synchronized boolean listensAt(Host address, int port) {
+    return ports.getOrDefault(address, Set.of()).contains(port);
   }
 
   private void listen(Host address, EgressPolicy policy) {
     Set<Integer> wanted = new TreeSet<>(ALWAYS);
     policy.rules().forEach(rule -> wanted.add(rule.port()));
+    if (askable.isOpen()) {
+      Host name = hostAt(address);
+      askable.bounds().stream().filter(r -> r.names(name)).forEach(r -> wanted.add(r.port()));
+      for (int port : askable.expectedPorts(name)) {
+        if (!listensAt(address, port) && expectedPorts < MOST_EXPECTED_PORTS && wanted.add(port)) {
+          expectedPorts++;
+        }
+      }
+    }
     if (ports.computeIfAbsent(address, unused -> new HashSet<>()).addAll(wanted)) {
       toGuest.accept(
           Message.of(Kind.LISTEN).with("address", address.toString()).withAll("port", wanted));

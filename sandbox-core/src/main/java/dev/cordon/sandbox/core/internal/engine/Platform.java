@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.engine;
 
+import dev.cordon.sandbox.core.internal.egress.Observer;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.core.internal.egress.HostNetwork;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
@@ -22,6 +23,10 @@ public interface Platform {
 
   default SnapshotFile.Storage snapshots() {
     return SnapshotFile.ON_DISK;
+  }
+
+  default Observer observer() {
+    return Observer.NONE;
   }
 
   default String newSessionId() {

@@ -199,6 +199,7 @@ final class Session implements SandboxSession {
 
   private SandboxProcess launch(Command command, boolean background, @Nullable Duration timeout) {
     lifecycle.useAwake();
+    egress.expect(spec.env(), command.env(), command.shellLine(), command.arguments());
     return workload.launch(command, background, timeout, log.started(command));
   }
 
@@ -206,6 +207,7 @@ final class Session implements SandboxSession {
   public CodeResult runCode(Snippet snippet) {
     Duration timeout = timeout(snippet.timeout());
     lifecycle.useAwake();
+    egress.expect(spec.env(), snippet.code());
     return workload.runCode(snippet, timeout, () -> log.started(snippet));
   }
 
@@ -497,6 +499,11 @@ final class Session implements SandboxSession {
   @Override
   public Instant expiresAt() {
     return lease.expiresAt();
+  }
+
+  @Override
+  public boolean asksForApproval() {
+    return egress.asksForApproval();
   }
 
   @Override

@@ -19,6 +19,7 @@ public final class CeilingFormat {
           "forbidWebSockets",
           "reuseConnections",
           "root",
+          "approver",
           "secrets",
           "maxTtl",
           "limits",
@@ -47,6 +48,7 @@ public final class CeilingFormat {
     root.ifTrue("inspectAllTls", ceiling::inspectAllTls);
     root.ifTrue("forbidWebSockets", ceiling::forbidWebSockets);
     root.ifTrue("reuseConnections", ceiling::reuseConnections);
+    root.ifTrue("approver", ceiling::approver);
     root.ifTrue("root", ceiling::root);
     for (Value item : root.items("secrets")) {
       secret(new Section(item, SECRET_KEYS), ceiling);

@@ -29,6 +29,9 @@ public final class SpecFormat {
           "forbidWebSockets",
           "reuseConnections",
           "root",
+          "askAbout",
+          "askTimeout",
+          "askLimit",
           "env",
           "credentials",
           "limits",
@@ -79,6 +82,9 @@ public final class SpecFormat {
     root.ifTrue("forbidWebSockets", spec::forbidWebSockets);
     root.ifTrue("reuseConnections", spec::reuseConnections);
     root.ifTrue("root", spec::root);
+    root.find("askAbout").ifPresent(this::askAbout);
+    root.find("askTimeout").ifPresent(v -> v.into(t -> spec.askTimeout(Quantities.duration(t))));
+    root.find("askLimit").ifPresent(v -> v.into(t -> spec.askLimit(Quantities.count(t))));
     root.find("limits").map(SharedKeys::limits).ifPresent(spec::limits);
     root.entries("env").forEach(this::variable);
     root.items("credentials").forEach(item -> credential(new Section(item, CREDENTIAL_KEYS)));
@@ -91,6 +97,13 @@ public final class SpecFormat {
     root.find("isolation").map(SharedKeys::isolation).ifPresent(spec::isolation);
     root.find("region").ifPresent(region -> region.into(spec::region));
     return spec;
+  }
+
+  private void askAbout(Value list) {
+    List<Value> rules = SharedKeys.rules(list);
+    list.place()
+        .require(!rules.isEmpty(), "askAbout is empty. Name a rule, or remove it for any host.");
+    rules.forEach(rule -> rule.into(spec::askAbout));
   }
 
   private void mount(Section section) {

@@ -64,13 +64,25 @@ final class GatewayRig implements Channel.Listener, Egress.Listener, AutoCloseab
   private static final InetAddress LOOPBACK = Host.parse("127.0.0.1").address().orElseThrow();
   private static final int PATIENCE_MILLIS = 30_000;
 
+  final List<String> lookups = new CopyOnWriteArrayList<>();
   final TestClock clock =
       new TestClock() {
+        /** An approver blocks, and needs a thread of its own. */
+        @Override
+        public void execute(Runnable task) {
+          if (hasApprover) {
+            inBackground(task::run);
+          } else {
+            task.run();
+          }
+        }
+
         @Override
         public HostNetwork network() {
           return new HostNetwork() {
             @Override
             public List<InetAddress> resolve(String name) {
+              lookups.add(name);
               return List.of(LOOPBACK);
             }
           };
@@ -88,10 +100,12 @@ final class GatewayRig implements Channel.Listener, Egress.Listener, AutoCloseab
   private final Map<Integer, Socket> relayed = new ConcurrentHashMap<>();
   private final BlockingQueue<byte[]> answers = new LinkedBlockingQueue<>();
   private int lastStream;
+  private boolean hasApprover;
 
   GatewayRig(SandboxSpec.Builder asked) throws IOException {
     SandboxSpec spec =
         asked.agent("test").host("api.test", "127.0.0.1").host("other.test", "127.0.0.1").build();
+    hasApprover = spec.approver().isPresent();
     AuditTrail.Options sinks = new AuditTrail.Options(List.of(events::add), false, null);
     egress = new Egress(spec, clock, null, new AuditTrail(new Lifecycle(clock), spec, sinks), this);
     broker = egress.broker();
