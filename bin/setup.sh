@@ -217,6 +217,7 @@ install_test_tools() {
   need_program mvn maven
   need_program ps procps
   need_program chromium
+  need_program script bsdutils
   need_program bzip2
   need_program setpriv util-linux
   need_program javac jdk

@@ -52,7 +52,7 @@ class EqualityTest {
   private static final String NOT_VALUES =
       "AwsKeys|AuditSinks|OAuth|PolicyFile|Sandboxes|Slf4jAuditSink|Boot|Docker|Gvisor|Images|E2b|Kubernetes"
           + "|SiemSink|Proof|SandboxTools|SandboxCodeExecutor|SandboxCodeEngine|SandboxToolProvider"
-          + "|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
+          + "|McpApprover|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
           + "|FakeSession|ManualClock|SandboxExtension|Script";
 
   static List<Class<?>> values() throws IOException, ClassNotFoundException {

@@ -17,8 +17,8 @@ package dev.cordon.sandbox;
 public interface Approver {
   /**
    * Returns the answer, and may block until there is one. A session has one question open at a
-   * time. If the time runs out, or the session ends or is locked down, the thread is interrupted and
-   * a later answer is ignored. An exception or a null is a denial.
+   * time. If the time runs out, or the session ends or is locked down, the thread is interrupted
+   * and a later answer is ignored. An exception or a null is a denial.
    */
   Approval ask(ApprovalRequest request) throws Exception;
 }

@@ -1,6 +1,5 @@
 package dev.cordon.sandbox;
 
-import java.util.stream.Stream;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.MountSources;
@@ -18,6 +17,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -202,7 +202,8 @@ public final class Ceiling extends ValueObject {
     if (spec.approver().isPresent() && (!permitsApprover || rules.isEmpty())) {
       excess.add("an approver is not permitted without \"approver: true\" and rules under allow");
     }
-    for (String rule : Stream.concat(spec.allowlist().stream(), spec.askAbout().stream()).toList()) {
+    for (String rule :
+        Stream.concat(spec.allowlist().stream(), spec.askAbout().stream()).toList()) {
       if (!EgressRule.parse(rule).isWithin(rules, spec)) {
         excess.add("the rule " + Text.quote(rule) + " is not within " + rules);
       }

@@ -209,7 +209,9 @@ public interface SandboxSession extends AutoCloseable {
     return false;
   }
 
-  /** Drops every rule and grant, which cuts every connection, and silences the approver for good. */
+  /**
+   * Drops every rule and grant, which cuts every connection, and silences the approver for good.
+   */
   void lockDown();
 
   /**

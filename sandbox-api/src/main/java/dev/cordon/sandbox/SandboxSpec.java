@@ -1,8 +1,7 @@
 package dev.cordon.sandbox;
 
-import dev.cordon.sandbox.internal.Asking;
-import java.time.Duration;
 import dev.cordon.sandbox.internal.AddressGuard;
+import dev.cordon.sandbox.internal.Asking;
 import dev.cordon.sandbox.internal.Certificates;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Host;
@@ -13,6 +12,7 @@ import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.ValueObject;
 import java.nio.file.Path;
 import java.security.cert.X509Certificate;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -164,7 +164,6 @@ public final class SandboxSpec extends ValueObject {
   public boolean runsAsRoot() {
     return root;
   }
-
 
   /** Returns who decides on requests that no rule allows. */
   public Optional<Approver> approver() {

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.cli;
 
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.mcp.McpApprover;
 import dev.cordon.sandbox.mcp.SandboxMcpServer;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
@@ -10,6 +11,7 @@ import java.io.FileOutputStream;
 import java.util.UUID;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
 
 @Command(
     name = "mcp",
@@ -23,11 +25,17 @@ import picocli.CommandLine.Mixin;
 final class McpCommand implements Runnable {
   @Mixin private PolicyOptions policy = new PolicyOptions();
 
+  @Option(
+      names = "--ask",
+      description = "Asks the client's user, through elicitation, about what no rule allows.")
+  private boolean ask;
+
   @Override
   public void run() {
     // One stray line from a library would break the protocol.
     System.setOut(System.err);
-    SandboxSpec spec = policy.spec();
+    McpApprover approver = McpApprover.create();
+    SandboxSpec spec = ask ? policy.spec().toBuilder().approver(approver).build() : policy.spec();
     try (Sandboxes sandboxes = policy.sandboxes();
         SandboxTools tools = SandboxTools.builder(sandboxes, spec).build()) {
       policy.ceiling().ifPresent(ceiling -> ceiling.admit(spec));
@@ -37,7 +45,8 @@ final class McpCommand implements Runnable {
           tools,
           Conversation.of("mcp-" + UUID.randomUUID()),
           System.in,
-          new FileOutputStream(FileDescriptor.out));
+          new FileOutputStream(FileDescriptor.out),
+          approver);
     }
   }
 }

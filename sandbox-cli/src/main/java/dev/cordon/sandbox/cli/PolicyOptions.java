@@ -9,6 +9,8 @@ import dev.cordon.sandbox.core.PolicyFile;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.OwnFiles;
 import dev.cordon.sandbox.core.internal.audit.SigningKeys;
+import dev.cordon.sandbox.core.internal.egress.Observer;
+import dev.cordon.sandbox.core.internal.engine.Platform;
 import dev.cordon.sandbox.core.internal.policy.Quantities;
 import dev.cordon.sandbox.internal.MountSources;
 import dev.cordon.sandbox.internal.Require;
@@ -18,9 +20,11 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -108,9 +112,12 @@ final class PolicyOptions {
       description = "How long to wait for the changes in :rw mounts. Default: 10m.")
   private String syncTimeout = "10m";
 
+  private Platform platform = Platform.SYSTEM;
+
   Sandboxes sandboxes() {
     Sandboxes.Builder sandboxes =
         Sandboxes.builder(backend.backend()).syncTimeout(duration("--sync-timeout", syncTimeout));
+    sandboxes.platform(platform);
     ceiling().ifPresent(sandboxes::ceiling);
     store.forSessions(hasWorkspace).ifPresent(sandboxes::store);
     if (auditKey != null) {
@@ -118,6 +125,24 @@ final class PolicyOptions {
       sandboxes.signAudit(SigningKeys.readPrivate(OwnFiles.addKey(auditKey)));
     }
     return (audit == null ? sandboxes : sandboxes.audit(AuditSinks.jsonLines(audit))).build();
+  }
+
+  void observe(Observer observer) {
+    platform =
+        new Platform() {
+          @Override
+          public Observer observer() {
+            return observer;
+          }
+        };
+  }
+
+  @Nullable Path policyFile() {
+    return policy;
+  }
+
+  List<Path> otherFiles() {
+    return Stream.of(ceilingFile, audit, auditKey).filter(Objects::nonNull).toList();
   }
 
   /** Reads the file once, since it may be a pipe. */

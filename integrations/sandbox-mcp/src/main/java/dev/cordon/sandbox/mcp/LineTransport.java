@@ -55,6 +55,7 @@ final class LineTransport implements McpServerTransportProvider, McpServerTransp
   private final Map<Object, Disposable> running = new ConcurrentHashMap<>();
   private @Nullable McpServerSession session;
   private boolean initialized;
+  private volatile @Nullable Object lastRequest;
 
   /**
    * Takes one thread to write with. A client that is busy writing and does not read would otherwise
@@ -181,6 +182,14 @@ final class LineTransport implements McpServerTransportProvider, McpServerTransp
     }
   }
 
+  /** Tells the client to drop the server's last request. There is only one at a time. */
+  void withdrawRequest() {
+    Object id = lastRequest;
+    if (id != null) {
+      logged(notifyClients("notifications/cancelled", Map.of("requestId", id))).subscribe();
+    }
+  }
+
   private static @Nullable Object member(@Nullable Object object, String name) {
     return object instanceof Map<?, ?> members ? members.get(name) : null;
   }
@@ -213,6 +222,9 @@ final class LineTransport implements McpServerTransportProvider, McpServerTransp
 
   @Override
   public Mono<Void> sendMessage(JSONRPCMessage message) {
+    if (message instanceof JSONRPCRequest request) {
+      lastRequest = request.id();
+    }
     return message instanceof JSONRPCResponse response
         ? reply(response.id(), response)
         : encode(message).doOnNext(this::send).then();

@@ -20,6 +20,7 @@ import io.modelcontextprotocol.modern.server.feature.McpAsyncToolRepository;
 import io.modelcontextprotocol.modern.server.feature.ToolsFeature;
 import io.modelcontextprotocol.modern.server.feature.ToolsPage;
 import java.security.SecureRandom;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
@@ -39,23 +40,34 @@ final class ModernServer {
       String name,
       String version,
       List<?> definitions,
+      McpApprover approver,
       BiFunction<String, @Nullable Map<String, Object>, Mono<?>> call) {
     List<Tool> tools = definitions.stream().map(d -> json.convertValue(d, Tool.class)).toList();
+    Rounds rounds = new Rounds(json, approver);
     McpAsyncTool.Handler handler =
         (context, request) ->
-            call.apply(request.name(), request.arguments())
-                .map(
-                    reply ->
-                        McpAsyncResponse.result(json.convertValue(reply, CallToolResult.class)));
+            rounds
+                .answer(
+                    context,
+                    request,
+                    () ->
+                        call.apply(request.name(), request.arguments())
+                            .map(reply -> json.convertValue(reply, CallToolResult.class)))
+                .map(McpAsyncResponse::result);
     // The tools check their own arguments.
     JsonSchemaValidator lenient = (schema, arguments) -> ValidationResponse.asValid("");
-    // No tool here has request state to seal, but the SDK warns at each start unless it has a key.
+    // Seals the state of a call that waits for an answer, which only this process can continue.
     byte[] key = new byte[32];
     new SecureRandom().nextBytes(key);
     server =
         McpServer.builder()
             .jsonMapper(json)
-            .requestStateCodec(HmacRequestStateCodec.builder().key(key).jsonMapper(json).build())
+            .requestStateCodec(
+                HmacRequestStateCodec.builder()
+                    .key(key)
+                    .ttl(Duration.ofDays(1))
+                    .jsonMapper(json)
+                    .build())
             .serverInfo(Implementation.builder(name, version).build())
             // Private, since the descriptions name the hosts that this sandbox may reach.
             .feature(

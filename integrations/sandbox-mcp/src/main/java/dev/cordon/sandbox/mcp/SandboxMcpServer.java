@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.mcp;
 
+import dev.cordon.sandbox.Approval;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
@@ -7,15 +8,19 @@ import dev.cordon.sandbox.tools.ToolDefinition;
 import dev.cordon.sandbox.tools.ToolResult;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapperSupplier;
+import io.modelcontextprotocol.server.McpAsyncServerExchange;
 import io.modelcontextprotocol.server.McpServer;
 import io.modelcontextprotocol.server.McpServerFeatures.AsyncToolSpecification;
 import io.modelcontextprotocol.spec.McpSchema.CallToolResult;
+import io.modelcontextprotocol.spec.McpSchema.ClientCapabilities;
+import io.modelcontextprotocol.spec.McpSchema.ElicitFormRequest;
 import io.modelcontextprotocol.spec.McpSchema.ImageContent;
 import io.modelcontextprotocol.spec.McpSchema.ServerCapabilities;
 import io.modelcontextprotocol.spec.McpSchema.Tool;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -40,8 +45,11 @@ public final class SandboxMcpServer {
   private final SandboxTools tools;
   private final Conversation conversation;
   private final Scheduler scheduler;
+  private final McpApprover approver;
 
-  private SandboxMcpServer(SandboxTools tools, Conversation conversation, Scheduler scheduler) {
+  private SandboxMcpServer(
+      SandboxTools tools, Conversation conversation, Scheduler scheduler, McpApprover approver) {
+    this.approver = approver;
     this.tools = tools;
     this.conversation = conversation;
     this.scheduler = scheduler;
@@ -58,13 +66,23 @@ public final class SandboxMcpServer {
    */
   public static void serve(
       SandboxTools tools, Conversation conversation, InputStream in, OutputStream out) {
+    serve(tools, conversation, in, out, McpApprover.create());
+  }
+
+  /** Likewise, and puts the questions of this approver, which the spec must have, to the client. */
+  public static void serve(
+      SandboxTools tools,
+      Conversation conversation,
+      InputStream in,
+      OutputStream out,
+      McpApprover approver) {
     McpJsonMapper json = new JacksonMcpJsonMapperSupplier().get();
     // Closed in reverse order, so that the replies to calls that were stopped still go out.
     try (Workers writer = Workers.single("cordon-mcp-writer");
         Workers calls = Workers.unbounded("cordon-mcp-call")) {
       LineTransport transport =
           new SandboxMcpServer(
-                  tools, conversation, Schedulers.fromExecutorService(calls.executor()))
+                  tools, conversation, Schedulers.fromExecutorService(calls.executor()), approver)
               .connect(json, out, writer.executor());
       try {
         transport.read(in);
@@ -89,14 +107,19 @@ public final class SandboxMcpServer {
         tools.definitions(conversation).stream().map(SandboxMcpServer::describe).toList();
     LineTransport transport =
         new LineTransport(
-            json, out, writer, new ModernServer(json, NAME, version, offered, this::start));
+            json,
+            out,
+            writer,
+            new ModernServer(json, NAME, version, offered, approver, this::start));
     McpServer.async(transport)
         .jsonMapper(json)
         .serverInfo(NAME, version)
+        // A question has the spec's askTimeout instead.
+        .requestTimeout(Duration.ofDays(365))
         .capabilities(ServerCapabilities.builder().tools(false).build())
         // The tools check their arguments, and forgive what the schema would not, such as "5".
         .validateToolInputs(false)
-        .tools(offered.stream().map(this::specification).toList())
+        .tools(offered.stream().map(tool -> specification(tool, transport)).toList())
         .build();
     return transport;
   }
@@ -107,9 +130,28 @@ public final class SandboxMcpServer {
         .build();
   }
 
-  private AsyncToolSpecification specification(Tool tool) {
+  private AsyncToolSpecification specification(Tool tool, LineTransport transport) {
     return new AsyncToolSpecification(
-        tool, (exchange, request) -> start(request.name(), request.arguments()));
+        tool,
+        (exchange, request) ->
+            approver.during(
+                asker(exchange, transport), start(request.name(), request.arguments())));
+  }
+
+  /** Before 2026-07-28, the server sends a request of its own. */
+  private static McpApprover.Asker asker(McpAsyncServerExchange exchange, LineTransport transport) {
+    ClientCapabilities client = exchange.getClientCapabilities();
+    ClientCapabilities.Elicitation modes = client == null ? null : client.elicitation();
+    // A client that names no mode has forms.
+    if (modes == null || (modes.form() == null && modes.url() != null)) {
+      return McpApprover.CANNOT_ASK;
+    }
+    return message ->
+        exchange
+            .createElicitation(ElicitFormRequest.builder(message, McpApprover.FORM).build())
+            .map(result -> McpApprover.read(result.action(), result.content()))
+            .onErrorReturn(Approval.unanswered("the MCP client failed to ask the user."))
+            .doOnCancel(transport::withdrawRequest);
   }
 
   private Mono<CallToolResult> start(String tool, @Nullable Map<String, Object> arguments) {

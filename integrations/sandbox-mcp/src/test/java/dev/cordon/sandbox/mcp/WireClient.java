@@ -29,6 +29,16 @@ final class WireClient {
   private int lastId;
 
   WireClient(SandboxTools tools, Conversation conversation, String revision) throws IOException {
+    this(tools, conversation, revision, Map.of(), McpApprover.create());
+  }
+
+  WireClient(
+      SandboxTools tools,
+      Conversation conversation,
+      String revision,
+      Map<String, ?> capabilities,
+      McpApprover approver)
+      throws IOException {
     Pipe in = Pipe.open();
     Pipe out = Pipe.open();
     requests = Channels.newOutputStream(in.sink());
@@ -38,21 +48,21 @@ final class WireClient {
             () -> {
               try (OutputStream sink = Channels.newOutputStream(out.sink())) {
                 SandboxMcpServer.serve(
-                    tools, conversation, Channels.newInputStream(in.source()), sink);
+                    tools, conversation, Channels.newInputStream(in.source()), sink, approver);
               }
               return null;
             });
     new Thread(server).start();
     if (revision.equals(MODERN)) {
       meta.put(VERSION, revision);
-      meta.put("io.modelcontextprotocol/clientCapabilities", Map.of());
+      meta.put("io.modelcontextprotocol/clientCapabilities", capabilities);
       return;
     }
     request(
         "initialize",
         Map.of(
             "protocolVersion", revision,
-            "capabilities", Map.of(),
+            "capabilities", capabilities,
             "clientInfo", Map.of("name", "test", "version", "1")));
     assertThat(next().at("/result/protocolVersion").asText()).isEqualTo(revision);
     announce("notifications/initialized", Map.of());

@@ -3,6 +3,8 @@ package dev.cordon.sandbox.boot;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.cordon.sandbox.Approval;
+import dev.cordon.sandbox.Approver;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
@@ -124,6 +126,24 @@ class CordonAutoConfigurationTest {
     assertThat(trail.entries.stream().distinct())
         .startsWith("SESSION_OPENED")
         .endsWith("SESSION_ENDED", "closed");
+  }
+
+  @Test
+  void anApproverBeanIsAskedWithinTheProperties() {
+    own.onCommand("fetch").ignoreDenials().request("a.example.com/").request("b.test/");
+    runner
+        .withBean(SandboxProvider.class, () -> own)
+        .withBean(Approver.class, () -> request -> Approval.forSession())
+        .withPropertyValues(
+            "cordon.ask-about=*.example.com", "cordon.ask-timeout=2m", "cordon.ask-limit=5")
+        .run(
+            context -> {
+              SandboxSession session = context.getBean(SandboxTools.class).session(CHAT);
+              assertThat(session.exec("fetch").denials()).hasSize(1);
+              assertThat(session.allowlist()).containsExactly("a.example.com");
+              assertThat(own.sessions().get(0).spec().askTimeout()).hasMinutes(2);
+              assertThat(own.sessions().get(0).spec().askLimit()).isEqualTo(5);
+            });
   }
 
   @Test

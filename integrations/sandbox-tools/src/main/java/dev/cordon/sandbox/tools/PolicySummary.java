@@ -12,7 +12,11 @@ import java.util.stream.Collectors;
 
 /** What a sandbox may reach and use, in words for a model. No secret or pinned address is in it. */
 record PolicySummary(
-    List<String> allowlist, List<Credential> credentials, Limits limits, boolean asRoot, boolean asks) {
+    List<String> allowlist,
+    List<Credential> credentials,
+    Limits limits,
+    boolean asRoot,
+    boolean asks) {
   static final String UNKNOWN =
       "The network is closed except for an allowlist. A result says what was denied, and trying"
           + " again will not help.";
@@ -21,7 +25,11 @@ record PolicySummary(
 
   static PolicySummary of(SandboxSpec spec) {
     return new PolicySummary(
-        spec.allowlist(), spec.credentials(), spec.limits(), spec.runsAsRoot(), spec.approver().isPresent());
+        spec.allowlist(),
+        spec.credentials(),
+        spec.limits(),
+        spec.runsAsRoot(),
+        spec.approver().isPresent());
   }
 
   String describe() {
@@ -31,7 +39,10 @@ record PolicySummary(
           "The network is open as follows (HTTPS unless it says otherwise), where <public> means"
               + " any host on the public internet, by its name.");
     } else if (allowlist.isEmpty() && credentials.isEmpty()) {
-      text.add(asks ? "No host is allowed beforehand." : "There is no network access, so nothing can be downloaded or installed.");
+      text.add(
+          asks
+              ? "No host is allowed beforehand."
+              : "There is no network access, so nothing can be downloaded or installed.");
     } else {
       text.add("The network is closed except as follows (HTTPS unless it says otherwise).");
     }

@@ -188,7 +188,11 @@ final class Sessions {
     SandboxSession session = slot == null ? null : slot.session;
     return slot != null && session != null && isAlive(session)
         ? new PolicySummary(
-            session.allowlist(), session.credentials(), session.limits(), slot.asRoot, session.asksForApproval())
+            session.allowlist(),
+            session.credentials(),
+            session.limits(),
+            slot.asRoot,
+            session.asksForApproval())
         : PolicySummary.of(spec(conversation));
   }
 

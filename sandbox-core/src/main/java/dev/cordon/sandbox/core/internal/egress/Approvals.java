@@ -45,7 +45,9 @@ final class Approvals {
     void run(@Nullable Permit permit) throws Refusal;
   }
 
-  /** One connection or request that waits. It has neither permit nor refusal if a rule allows it. */
+  /**
+   * One connection or request that waits. It has neither permit nor refusal if a rule allows it.
+   */
   private static final class Held {
     final Question question;
     final Check check;
@@ -102,8 +104,9 @@ final class Approvals {
   }
 
   /**
-   * Waits for an answer if a connection needs one, and returns its permit if it is allowed once. The
-   * caller must still check it. Requests that the gateway reads are asked about one by one instead.
+   * Waits for an answer if a connection needs one, and returns its permit if it is allowed once.
+   * The caller must still check it. Requests that the gateway reads are asked about one by one
+   * instead.
    */
   @Nullable Permit await(Destination to, Mode mode, CompletableFuture<?> gone) throws Refusal {
     return askable.isOpen() && !mode.readsRequests()
@@ -149,7 +152,9 @@ final class Approvals {
     return one.permit;
   }
 
-  /** Returns whether a missing rule is all that stands in its way. Throws what a yes cannot cure. */
+  /**
+   * Returns whether a missing rule is all that stands in its way. Throws what a yes cannot cure.
+   */
   private boolean needsAnswer(Held one) throws Refusal {
     try {
       one.check.run(null);
@@ -299,7 +304,8 @@ final class Approvals {
       authorizer.approve(asked.rule);
       List.copyOf(held).forEach(this::releaseIfAllowed);
     } else if (!waiting.isEmpty()) {
-      release(waiting.get(0), authorizer.approveOnce(question.to(), question.narrowestRule()), null);
+      release(
+          waiting.get(0), authorizer.approveOnce(question.to(), question.narrowestRule()), null);
     }
   }
 
@@ -360,7 +366,8 @@ final class Approvals {
   /** Ends all asking for good, and returns what records the question that this withdraws. */
   synchronized Runnable silence() {
     askable.silence();
-    String why = "the sandbox's network was closed before an answer, so trying again will not help.";
+    String why =
+        "the sandbox's network was closed before an answer, so trying again will not help.";
     for (Held one : List.copyOf(held)) {
       Refusal refusal = one.question.refusal(Reason.NOT_ALLOWED, why);
       // Now, since the connection is about to be cut.

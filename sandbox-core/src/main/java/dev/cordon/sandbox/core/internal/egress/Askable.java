@@ -14,8 +14,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * What a session's approver may be asked about, which with no approver is nothing. The spec has been
- * admitted, so its {@code askAbout} is within the ceiling, and is empty only if there is none.
+ * What a session's approver may be asked about, which with no approver is nothing. The spec has
+ * been admitted, so its {@code askAbout} is within the ceiling, and is empty only if there is none.
  */
 final class Askable {
   private static final EgressRule PUBLIC = EgressRule.parse(EgressRule.PUBLIC);

@@ -1,7 +1,5 @@
 package dev.cordon.sandbox.core.internal.egress;
 
-import org.jspecify.annotations.Nullable;
-import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Denial.Reason;
 import dev.cordon.sandbox.SandboxSpec;
@@ -11,6 +9,7 @@ import dev.cordon.sandbox.internal.EgressRequest;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.EgressRule.Scheme;
 import dev.cordon.sandbox.internal.Host;
+import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.RequestPath;
 import dev.cordon.sandbox.internal.Text;
 import java.util.List;
@@ -18,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Decides by the policy of this moment. The same questions are asked before a connection or a
@@ -83,7 +83,9 @@ final class Authorizer {
   }
 
   private EgressPolicy policy(@Nullable Permit permit) {
-    return permit != null && permit.equals(permit(permit.rule())) ? policy().with(permit.rule()) : policy();
+    return permit != null && permit.equals(permit(permit.rule()))
+        ? policy().with(permit.rule())
+        : policy();
   }
 
   /** Returns the ranges of the rules that name a destination by its address. */
@@ -150,7 +152,9 @@ final class Authorizer {
     }
     if (!hasPort(policy, to) && !askable.reaches(to)) {
       throw unlisted(
-          MissingRule.forPort(to), false, rule -> rule.port() == to.port() && rule.names(to.host()));
+          MissingRule.forPort(to),
+          false,
+          rule -> rule.port() == to.port() && rule.names(to.host()));
     }
     return true;
   }
@@ -249,12 +253,15 @@ final class Authorizer {
 
   private Refusal unlisted(Scheme scheme, Destination to) {
     return unlisted(
-        MissingRule.forOrigin(scheme, to), askable.reaches(scheme, to), rule -> rule.reaches(scheme, to.host(), to.port()));
+        MissingRule.forOrigin(scheme, to),
+        askable.reaches(scheme, to),
+        rule -> rule.reaches(scheme, to.host(), to.port()));
   }
 
   private Refusal unlisted(EgressRequest request) {
     boolean mayAsk =
-        askable.isOpen() && EgressRule.tryParse(request.rule()).filter(askable::permits).isPresent();
+        askable.isOpen()
+            && EgressRule.tryParse(request.rule()).filter(askable::permits).isPresent();
     return RequestPath.nameable(request.path()).isPresent()
         ? unlisted(MissingRule.forRequest(request), mayAsk, r -> r.allows(request))
         : new Refusal(

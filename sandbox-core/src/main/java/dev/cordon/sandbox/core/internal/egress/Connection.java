@@ -186,7 +186,8 @@ final class Connection {
   private boolean begin() throws IOException {
     // Nothing is read from a raw connection first, since its server may be the one to speak.
     if (!egress.authorizer.speaksHttp(to)
-        || (egress.authorizer.needsApproval(to) && Greeting.isRaw(egress.askable, to, guest, plain))) {
+        || (egress.authorizer.needsApproval(to)
+            && Greeting.isRaw(egress.askable, to, guest, plain))) {
       // An end of input is no sign here that the client has given up.
       permit = egress.approvals.await(to, Mode.RAW, stream.closed());
       admit(Mode.RAW);

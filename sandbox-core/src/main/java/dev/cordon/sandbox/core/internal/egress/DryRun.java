@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.core.internal.egress;
 
-import java.util.concurrent.CompletableFuture;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
@@ -15,6 +14,7 @@ import io.netty.handler.codec.http.HttpVersion;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 
 /**
  * Takes a request through the gateway's decisions and its audit events, in the gateway's order,

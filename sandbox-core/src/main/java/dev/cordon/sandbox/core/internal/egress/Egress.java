@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.core.internal.egress;
 
-import java.util.stream.Stream;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxSpec;
@@ -10,6 +9,7 @@ import dev.cordon.sandbox.core.internal.engine.Platform;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import dev.cordon.sandbox.internal.EgressRule;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**

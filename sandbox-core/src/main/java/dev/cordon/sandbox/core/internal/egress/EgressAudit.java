@@ -1,7 +1,5 @@
 package dev.cordon.sandbox.core.internal.egress;
 
-import java.time.Duration;
-import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.Limit;
@@ -14,7 +12,9 @@ import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.time.RateLimit;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import dev.cordon.sandbox.internal.EgressRequest;
+import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Host;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,8 @@ final class EgressAudit {
   private final Egress.Listener listener;
   private final Observer observer;
 
-  EgressAudit(Recorder trail, Limits limits, Scheduler clock, Egress.Listener listener, Observer observer) {
+  EgressAudit(
+      Recorder trail, Limits limits, Scheduler clock, Egress.Listener listener, Observer observer) {
     this.observer = observer;
     this.trail = trail;
     this.limits = limits;

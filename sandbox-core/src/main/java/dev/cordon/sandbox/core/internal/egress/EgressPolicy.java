@@ -26,7 +26,10 @@ record EgressPolicy(
 
   EgressPolicy with(EgressRule rule) {
     return new EgressPolicy(
-        Stream.concat(allowlist.stream(), Stream.of(rule)).toList(), scopes, inspectAllTls, internal);
+        Stream.concat(allowlist.stream(), Stream.of(rule)).toList(),
+        scopes,
+        inspectAllTls,
+        internal);
   }
 
   public Stream<EgressRule> rules() {

@@ -187,9 +187,10 @@ public final class Gateway {
     try {
       // The trace may lag behind the end of the session, which takes every rule away.
       if (!closed
-          || (!egress.askable.everReached(to) && lastPolicy
-              .rules()
-              .noneMatch(rule -> rule.port() == to.port() && rule.names(to.host())))) {
+          || (!egress.askable.everReached(to)
+              && lastPolicy
+                  .rules()
+                  .noneMatch(rule -> rule.port() == to.port() && rule.names(to.host())))) {
         egress.authorizer.speaksHttp(to);
         requireListener(address, to);
       }

@@ -6,7 +6,9 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
-/** Tells by a client's first bytes what to ask an approver, where no rule says what a port speaks. */
+/**
+ * Tells by a client's first bytes what to ask an approver, where no rule says what a port speaks.
+ */
 final class Greeting {
   // A client that has said nothing by then is taken to wait for its server to speak.
   private static final Duration PATIENCE = Duration.ofSeconds(1);
@@ -45,7 +47,9 @@ final class Greeting {
       while (at < LONGEST_METHOD && wire.peek(at) >= 'A' && wire.peek(at) <= 'Z') {
         at++;
       }
-      return at > 0 && wire.peek(at) == ' ' && (wire.peek(at + 1) == '/' || wire.peek(at + 1) == '*');
+      return at > 0
+          && wire.peek(at) == ' '
+          && (wire.peek(at + 1) == '/' || wire.peek(at + 1) == '*');
     } catch (Transport.Idle tooShort) {
       return false;
     }

@@ -29,7 +29,8 @@ import org.jspecify.annotations.Nullable;
 public record MissingRule(Host host, String what, String rule, String remark) {
   private record Url(@Nullable String scheme, @Nullable String port) {}
 
-  private static final String NOT_ASKED = " The approver was not asked, since it may not allow this.";
+  private static final String NOT_ASKED =
+      " The approver was not asked, since it may not allow this.";
   private static final int MOST_ORIGINS = 4;
   private static final Pattern URL =
       Pattern.compile(

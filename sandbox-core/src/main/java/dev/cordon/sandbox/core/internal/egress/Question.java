@@ -16,8 +16,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** What an approver is asked: about one request, or with none about one connection. */
-record Question(
-    Scheme scheme, Destination to, @Nullable EgressRequest request, boolean webSocket) {
+record Question(Scheme scheme, Destination to, @Nullable EgressRequest request, boolean webSocket) {
   private static final Set<String> READING = Set.of("GET", "HEAD");
 
   static Question of(Exchange exchange) {

@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.core.internal.egress;
 
-import java.util.stream.Stream;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
@@ -18,6 +17,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * The addresses at which the supervisor listens in the sandbox, and what each stands for.

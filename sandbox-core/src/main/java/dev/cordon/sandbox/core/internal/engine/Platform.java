@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.core.internal.engine;
 
-import dev.cordon.sandbox.core.internal.egress.Observer;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.core.internal.egress.HostNetwork;
+import dev.cordon.sandbox.core.internal.egress.Observer;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import java.security.SecureRandom;

@@ -10,7 +10,11 @@ final class Document {
   private Document() {}
 
   static Section open(Path file, String name, List<String> keys) {
-    Node root = parse(file, SourceText.read(file));
+    return open(file, SourceText.read(file), name, keys);
+  }
+
+  static Section open(Path file, String text, String name, List<String> keys) {
+    Node root = parse(file, text);
     // An empty file is more often a failed save than a wish for the defaults.
     root.place()
         .require(

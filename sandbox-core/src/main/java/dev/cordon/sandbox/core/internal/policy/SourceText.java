@@ -29,7 +29,17 @@ final class SourceText {
   private SourceText() {}
 
   static String read(Path file) {
-    byte[] bytes = bytes(ListedFiles.add(file));
+    return decode(file, bytes(ListedFiles.add(file)));
+  }
+
+  /** Saves a text as another was saved: in its encoding, with its mark and its line ends. */
+  static byte[] encodeLike(byte[] other, String text) {
+    String was = new String(other, charset(other));
+    String lines = was.contains("\r\n") ? text.replace("\n", "\r\n") : text;
+    return (was.startsWith("\ufeff") ? "\ufeff" + lines : lines).getBytes(charset(other));
+  }
+
+  static String decode(Path file, byte[] bytes) {
     CharBuffer decoded = CharBuffer.allocate(bytes.length);
     boolean malformed =
         charset(bytes).newDecoder().decode(ByteBuffer.wrap(bytes), decoded, true).isError();
@@ -55,7 +65,7 @@ final class SourceText {
     return text;
   }
 
-  private static byte[] bytes(Path file) {
+  static byte[] bytes(Path file) {
     String name = Text.printable(file.toString());
     try (InputStream in = Files.newInputStream(file)) {
       return in.readNBytes(LARGEST + 1);

@@ -69,7 +69,12 @@ public final class SpecFormat {
   private SpecFormat() {}
 
   public static SandboxSpec.Builder read(Path file) {
-    return new SpecFormat().fill(Document.open(file, "A policy", KEYS));
+    return read(file, SourceText.read(file));
+  }
+
+  /** Reads a text as if it were in that file. */
+  static SandboxSpec.Builder read(Path file, String text) {
+    return new SpecFormat().fill(Document.open(file, text, "A policy", KEYS));
   }
 
   private SandboxSpec.Builder fill(Section root) {

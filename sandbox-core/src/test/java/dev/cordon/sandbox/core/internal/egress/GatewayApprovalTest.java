@@ -210,7 +210,8 @@ class GatewayApprovalTest {
     plain("other.test", "/");
     awaitHeld(2);
     rig.egress.lockDown();
-    assertThat(rig.denials).anyMatch(denial -> denial.message().contains("closed before an answer"));
+    assertThat(rig.denials)
+        .anyMatch(denial -> denial.message().contains("closed before an answer"));
     open.answer.complete(Approval.forSession());
     open.thread.join();
     assertThatThrownBy(() -> rig.resolve("api.test")).hasMessage("NXDOMAIN");
