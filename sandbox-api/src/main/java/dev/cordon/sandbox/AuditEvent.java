@@ -53,7 +53,11 @@ public final class AuditEvent extends ValueObject {
     WORKSPACE_OPENED,
     WORKSPACE_SAVED,
     WORKSPACE_MANAGED,
-    APPROVAL
+    APPROVAL,
+    HALT_SET,
+    HALT_RELEASED,
+    DESTROY_REQUESTED,
+    SESSIONS_LISTED
   }
 
   private final Type type;

@@ -24,7 +24,11 @@ public interface SandboxProvider extends AutoCloseable {
    */
   SandboxSession open(SandboxSpec spec);
 
-  /** Lists this provider's matching sessions that have not ended, oldest first. */
+  /**
+   * Lists the matching sessions that have not ended, oldest first. Like {@link #destroy} and {@link
+   * #halt}, it covers this provider and every other that shares its store, and throws {@code
+   * STORE_UNAVAILABLE} if they cannot be reached.
+   */
   List<SessionInfo> list(Selector selector);
 
   /** Tears down every matching session, those still opening too, and returns their reports. */

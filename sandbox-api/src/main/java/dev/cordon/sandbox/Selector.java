@@ -3,6 +3,7 @@ package dev.cordon.sandbox;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.ValueObject;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -96,6 +97,15 @@ public final class Selector extends ValueObject {
   /** Returns whether that session is picked. */
   public boolean picks(SessionInfo session) {
     return terms.stream().allMatch(term -> term.matches(session.id(), session.identity()));
+  }
+
+  /**
+   * Returns each condition as its field, key and value. Carries no promise.
+   *
+   * @hidden
+   */
+  public List<List<String>> terms() {
+    return terms.stream().map(term -> List.of(term.field.name(), term.key, term.value)).toList();
   }
 
   @Override

@@ -30,6 +30,8 @@ public final class TeardownReport extends ValueObject {
     SANDBOX_FAILED,
     /** An event could not be written to the audit trail. */
     AUDIT_FAILED,
+    /** The shared store was out of reach for so long that a halt could have gone unheard. */
+    STORE_LOST,
     /** Another session, or a deletion, took its workspace. */
     TAKEN_OVER
   }

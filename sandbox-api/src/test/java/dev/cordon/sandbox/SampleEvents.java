@@ -70,6 +70,10 @@ final class SampleEvents {
       QUOTA_WARNING|quota=10 sessions|used=0.8
       LIMIT_HIT|limit=MEMORY
       SESSION_ENDED|reason=LIMIT|explanation=Out of memory.|clean=true
+      HALT_SET|selector=tenant=acme|askedBy=ops@host.test|message=A leak.
+      HALT_RELEASED|selector=tenant=acme|askedBy=ops@host.test
+      DESTROY_REQUESTED|selector=all sessions|askedBy=ops@host.test
+      SESSIONS_LISTED|selector=all sessions|askedBy=ops@host.test
       OPEN_REFUSED|code=HALTED|message=The kill switch is on.
       """;
 

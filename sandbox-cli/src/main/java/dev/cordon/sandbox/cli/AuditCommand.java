@@ -10,7 +10,7 @@ import picocli.CommandLine.Model.CommandSpec;
 @Command(
     name = "audit",
     description = "Reads audit logs.",
-    subcommands = {AuditVerifyCommand.class, AuditShowCommand.class})
+    subcommands = {AuditVerifyCommand.class, AuditShowCommand.class, AuditExportCommand.class})
 final class AuditCommand {
   /** Lets options follow the files. Elsewhere, what follows a positional is the workload's. */
   static final class OptionsAnywhere implements IParameterPreprocessor {

@@ -16,6 +16,9 @@ import picocli.CommandLine.ScopeType;
     subcommands = {
       RunCommand.class,
       McpCommand.class,
+      SessionsCommand.class,
+      HaltCommand.class,
+      ReleaseCommand.class,
       DoctorCommand.class,
       AuditCommand.class,
       ImagesCommand.class,

@@ -44,7 +44,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Build one for the application and share it. Its ceiling, quotas and kill switch cover the
- * sessions that it opened, and no others.
+ * sessions that it opened. With a {@link Store}, the last two cover every provider that shares it.
  */
 public final class Sandboxes implements SandboxProvider {
   private final Engine engine;

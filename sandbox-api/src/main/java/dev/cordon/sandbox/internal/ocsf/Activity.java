@@ -36,6 +36,10 @@ record Activity(int id, String name) {
       case CREDENTIAL_USED -> new Activity(OTHER, "Use");
       case CREDENTIAL_EXPIRED -> new Activity(11, "Deactivate");
       case CREDENTIAL_REVOKED -> new Activity(4, "Delete");
+      case HALT_SET -> new Activity(9, "Disable");
+      case HALT_RELEASED -> new Activity(8, "Enable");
+      case DESTROY_REQUESTED -> new Activity(4, "Delete");
+      case SESSIONS_LISTED -> new Activity(2, "Read");
       case EVENTS_DROPPED -> new Activity(OTHER, "Drop");
     };
   }

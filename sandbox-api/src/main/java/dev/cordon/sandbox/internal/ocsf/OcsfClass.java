@@ -34,7 +34,6 @@ enum OcsfClass {
           SNAPSHOT_SAVED,
           WORKSPACE_OPENED,
           WORKSPACE_SAVED,
-          WORKSPACE_MANAGED,
           SESSION_ENDED,
           OPEN_REFUSED ->
           LIFECYCLE;
@@ -54,6 +53,7 @@ enum OcsfClass {
           CREDENTIAL_EXPIRED,
           CREDENTIAL_REVOKED ->
           ENTITY;
+      case HALT_SET, HALT_RELEASED, DESTROY_REQUESTED, SESSIONS_LISTED, WORKSPACE_MANAGED -> ENTITY;
       case LIMIT_HIT, QUOTA_WARNING -> FINDING;
       case EVENTS_DROPPED -> EVENT_LOG;
     };

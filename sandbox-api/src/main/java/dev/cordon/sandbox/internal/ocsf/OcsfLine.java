@@ -41,7 +41,21 @@ public record OcsfLine(String json, String previousHash, String hash) {
   }
 
   public static boolean endsChain(AuditEvent.Type type) {
-    return type == AuditEvent.Type.SESSION_ENDED || type == AuditEvent.Type.OPEN_REFUSED;
+    return type == AuditEvent.Type.SESSION_ENDED || standsAlone(type);
+  }
+
+  /** Says whether such an event belongs to no session, and so is a whole chain by itself. */
+  public static boolean standsAlone(AuditEvent.Type type) {
+    return switch (type) {
+      case OPEN_REFUSED,
+          HALT_SET,
+          HALT_RELEASED,
+          DESTROY_REQUESTED,
+          SESSIONS_LISTED,
+          WORKSPACE_MANAGED ->
+          true;
+      default -> false;
+    };
   }
 
   private static Attributes mapped(AuditEvent event) {

@@ -6,7 +6,8 @@ import java.util.Set;
 /** How an event turned out, how much it matters, and what Cordon did about it. */
 record Outcome(Status status, Severity severity, Disposition disposition) {
   private static final Set<String> ALARMING_ENDS = Set.of("PROTOCOL_VIOLATION", "AUDIT_FAILED");
-  private static final Set<String> FORCED_ENDS = Set.of("LIMIT", "QUOTA", "SANDBOX_FAILED");
+  private static final Set<String> FORCED_ENDS =
+      Set.of("LIMIT", "QUOTA", "STORE_LOST", "SANDBOX_FAILED");
   private static final Outcome DENIED =
       new Outcome(Status.FAILURE, Severity.MEDIUM, Disposition.BLOCKED);
 
@@ -88,6 +89,9 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
           ofDecision(details);
       case APPROVAL -> ofDecision(details);
       case LIMIT_HIT -> new Outcome(Status.NEW, Severity.MEDIUM, Disposition.BLOCKED);
+      case HALT_SET, HALT_RELEASED, DESTROY_REQUESTED ->
+          new Outcome(Status.UNKNOWN, Severity.MEDIUM, Disposition.LOGGED);
+      case SESSIONS_LISTED -> logged(Status.SUCCESS);
       case QUOTA_WARNING -> new Outcome(Status.NEW, Severity.LOW, Disposition.LOGGED);
       case EVENTS_DROPPED -> new Outcome(Status.FAILURE, Severity.HIGH, Disposition.LOGGED);
     };

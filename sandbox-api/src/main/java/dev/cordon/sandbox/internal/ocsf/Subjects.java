@@ -183,6 +183,13 @@ record Subjects(AuditEvent event, Details details, String eventUid) {
   }
 
   private Attributes entity() {
+    if (OcsfLine.standsAlone(event.type())) {
+      boolean isWorkspace = event.type() == AuditEvent.Type.WORKSPACE_MANAGED;
+      return new Attributes()
+          .put("name", details.text(isWorkspace ? "workspace" : "selector", ""))
+          .put("type", isWorkspace ? "Sandbox workspace" : "Sandbox sessions")
+          .put("type_id", Activity.OTHER);
+    }
     return event.type() == AuditEvent.Type.POLICY_CHANGED
             || event.type() == AuditEvent.Type.CHANGE_REFUSED
         ? new Attributes().put("name", "Sandbox policy").put("type", "Policy").put("type_id", 5)

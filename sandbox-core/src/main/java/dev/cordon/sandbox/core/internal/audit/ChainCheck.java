@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.audit;
 
+import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.ocsf.OcsfLine;
 import java.security.PublicKey;
@@ -7,6 +8,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +17,12 @@ import org.jspecify.annotations.Nullable;
  * fault is not reported again at every later line.
  */
 final class ChainCheck {
+  private static final Set<String> WHOLE_CHAINS =
+      Stream.of(AuditEvent.Type.values())
+          .filter(OcsfLine::standsAlone)
+          .map(Enum::name)
+          .collect(Collectors.toSet());
+
   private final String name;
   private final @Nullable Set<String> seen;
   private final List<PublicKey> keys;
@@ -51,7 +60,7 @@ final class ChainCheck {
 
   private static boolean isEnd(StoredEvent event) {
     return event.type().equals("SESSION_ENDED")
-        || (event.sequence() == 1 && event.type().equals("OPEN_REFUSED"));
+        || (event.sequence() == 1 && WHOLE_CHAINS.contains(event.type()));
   }
 
   private Optional<String> checkSignature(StoredEvent event) {

@@ -5,6 +5,7 @@ import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TerminalSize;
@@ -59,6 +60,10 @@ public interface Keys {
   Key<Instant> EXPIRES_AT = Key.plain("expiresAt");
   Key<SandboxException.Code> REFUSAL = Key.plain("code");
   Key<String> MESSAGE = new Key<>("message", Redaction.HOSTS);
+  Key<Selector> SELECTOR = Key.plain("selector");
+  Key<String> ASKED_BY = Key.plain("askedBy");
+  Key<Number> ASKER_PID = Key.plain("askerPid");
+  Key<String> THROUGH = Key.plain("through");
   Key<String> QUOTA = Key.plain("quota");
   Key<Number> USED = Key.plain("used");
   Key<Limit> LIMIT = Key.plain("limit");

@@ -20,7 +20,7 @@ public record EndCause(Reason reason, @Nullable Limit limit, String explanation)
   /** Says whether this end leaves time to sync and save. After the others, nothing is trusted. */
   public boolean isOrderly() {
     return switch (reason) {
-      case CLOSED, JVM_EXIT, DROPPED, QUOTA, TAKEN_OVER -> true;
+      case CLOSED, JVM_EXIT, DROPPED, QUOTA, TAKEN_OVER, STORE_LOST -> true;
       case LIMIT -> limit == Limit.LIFETIME || limit == Limit.IDLE;
       default -> false;
     };

@@ -18,8 +18,10 @@ import dev.cordon.sandbox.Workspaces;
 import dev.cordon.sandbox.core.internal.HeapBudget;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
-import dev.cordon.sandbox.core.internal.audit.Details;
-import dev.cordon.sandbox.core.internal.audit.Keys;
+import dev.cordon.sandbox.core.internal.fleet.Asker;
+import dev.cordon.sandbox.core.internal.fleet.Fleet;
+import dev.cordon.sandbox.core.internal.fleet.Journal;
+import dev.cordon.sandbox.core.internal.fleet.Listed;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import dev.cordon.sandbox.core.internal.workspace.Hold;
@@ -54,6 +56,9 @@ public final class Engine implements SandboxProvider {
   private final Settings settings;
   private final HeapBudget heap;
   private final Quotas quotas;
+  private final Journal journal;
+  // With a shared store, this keeps the quotas and the halts in place of the fields here.
+  private final @Nullable Fleet fleet;
   private final @Nullable Holds holds;
   private final Set<Session> sessions = new LinkedHashSet<>();
   private final Set<Selector> halts = new HashSet<>();
@@ -65,23 +70,18 @@ public final class Engine implements SandboxProvider {
     this.backends = new Fallback(backends, settings.platform().scheduler());
     this.settings = settings;
     heap = new HeapBudget(settings.heap().total());
-    quotas = new Quotas(settings.quotas(), settings.platform().scheduler());
+    Scheduler clock = settings.platform().scheduler();
+    journal = new Journal(settings.audit(), clock);
+    Replica replica = settings.replica();
+    fleet =
+        replica != null && replica.store().records().isShared()
+            ? new Fleet(replica, settings.quotas(), journal, clock)
+            : null;
+    quotas = new Quotas(fleet == null ? settings.quotas() : List.of(), clock);
     holds =
-        settings.replica() == null
+        replica == null
             ? null
-            : new Holds(settings.replica(), settings.platform().scheduler(), this::recordManaging);
-  }
-
-  private void recordManaging(WorkspaceId id, Details details) {
-    SandboxSpec.Builder owner = SandboxSpec.builder().agent("cordon");
-    id.tenant().ifPresent(owner::tenant);
-    id.user().ifPresent(owner::user);
-    AuditTrail trail =
-        new AuditTrail(new Lifecycle(settings.platform()), owner.build(), settings.audit());
-    trail.record(AuditEvent.Type.WORKSPACE_MANAGED, details.with(Keys.WORKSPACE, id.name()));
-    if (trail.hasFailed()) {
-      throw new SandboxException(Code.IO_FAILED, "An audit sink failed: see the log.");
-    }
+            : new Holds(replica, clock, journal.managing(Asker::application, replica.store()));
   }
 
   public void fillPools() {
@@ -108,11 +108,14 @@ public final class Engine implements SandboxProvider {
       throw e;
     }
     quotas.check();
+    Optional.ofNullable(fleet).ifPresent(all -> all.opened(handle.id()));
     return handle;
   }
 
   /** Comes before the quotas, since the session that must let go may be what fills them. */
   private Hold take(SandboxSpec spec, Workspace workspace) {
+    // An open that is halted must not make another session let go.
+    Optional.ofNullable(fleet).ifPresent(all -> all.requireNoHalt(spec.identity()));
     return holds()
         .take(
             WorkspaceId.of(workspace.name(), spec.identity()),
@@ -138,7 +141,10 @@ public final class Engine implements SandboxProvider {
   /** A shortcut is a pooled sandbox, or the memory that a workspace has kept. */
   private SandboxSession open(
       SandboxSpec spec, @Nullable Hold hold, Launcher backend, boolean shortcuts) {
-    Session session = recordingRefusal(spec, () -> register(spec, hold, backend, shortcuts));
+    Supplier<Session> maker = () -> register(spec, hold, backend, shortcuts);
+    Session session =
+        recordingRefusal(
+            spec, () -> fleet == null ? maker.get() : fleet.admit(spec.identity(), maker));
     try {
       return session.open();
     } catch (SandboxException e) {
@@ -184,9 +190,13 @@ public final class Engine implements SandboxProvider {
     }
   }
 
-  private synchronized void forget(Session session) {
-    sessions.remove(session);
-    quotas.ended(session);
+  private void forget(Session session) {
+    // First, so that a provider that is closing still waits for this.
+    Optional.ofNullable(fleet).ifPresent(all -> all.ended(session));
+    synchronized (this) {
+      sessions.remove(session);
+      quotas.ended(session);
+    }
   }
 
   private <T> T recordingRefusal(SandboxSpec spec, Supplier<T> step) {
@@ -215,7 +225,9 @@ public final class Engine implements SandboxProvider {
 
   @Override
   public List<SessionInfo> list(Selector selector) {
-    return matching(selector).stream().map(Session::info).toList();
+    return fleet == null
+        ? matching(selector).stream().map(Session::info).toList()
+        : fleet.control().list(selector).stream().map(Listed::info).toList();
   }
 
   @Override
@@ -229,21 +241,39 @@ public final class Engine implements SandboxProvider {
 
   @Override
   public List<TeardownReport> destroy(Selector selector) {
-    return endAll(selector, EndCause.of(Reason.DESTROYED, "The application destroyed it."));
+    return fleet == null
+        ? endAll(selector, EndCause.of(Reason.DESTROYED, "The application destroyed it."))
+        : fleet.control().destroy(selector, Asker.application());
   }
 
   @Override
   public List<TeardownReport> halt(Selector selector) {
+    if (fleet != null) {
+      return fleet.halt(selector);
+    }
     synchronized (this) {
       halts.add(Require.given(selector, "A selector"));
     }
-    return endAll(
-        selector, EndCause.of(Reason.DESTROYED, "The kill switch was set for " + selector + "."));
+    List<TeardownReport> reports =
+        endAll(
+            selector,
+            EndCause.of(Reason.DESTROYED, "The kill switch was set for " + selector + "."));
+    journal.note(AuditEvent.Type.HALT_SET, selector);
+    return reports;
   }
 
   @Override
-  public synchronized boolean release(Selector selector) {
-    return halts.remove(selector);
+  public boolean release(Selector selector) {
+    if (fleet != null) {
+      return fleet.control().release(selector, Asker.application());
+    }
+    synchronized (this) {
+      if (!halts.remove(selector)) {
+        return false;
+      }
+    }
+    journal.note(AuditEvent.Type.HALT_RELEASED, selector);
+    return true;
   }
 
   private List<TeardownReport> endAll(Selector selector, EndCause cause) {
@@ -330,6 +360,7 @@ public final class Engine implements SandboxProvider {
     endAll(Selector.all(), cause);
     Threads.settle(emptied, Teardown.LONGEST.minus(clock.since(start)));
     backends.close();
+    Optional.ofNullable(fleet).ifPresent(Fleet::close);
     Optional.ofNullable(settings.replica()).ifPresent(Replica::leave);
     if (first) {
       settings.audit().sinks().forEach(Engine::close);

@@ -47,7 +47,7 @@ final class QuotaUsage<S> {
 
   /** Returns the least time in which the open sessions can reach the warning, or else the cap. */
   long untilNextStep(long now) {
-    return ((warned ? quota.most() : warning()) - used(now)) / openSince.size();
+    return ((warned ? quota.most() : quota.warning()) - used(now)) / openSince.size();
   }
 
   boolean isUsedUp(long now) {
@@ -67,11 +67,7 @@ final class QuotaUsage<S> {
   }
 
   private boolean isNearCap(long now) {
-    return used(now) >= warning();
-  }
-
-  private long warning() {
-    return Math.max(1, quota.most() * 4 / 5);
+    return used(now) >= quota.warning();
   }
 
   long used(long now) {

@@ -2,9 +2,6 @@ package dev.cordon.sandbox.core.internal.engine;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Identity;
-import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.time.Alarm;
@@ -38,9 +35,7 @@ final class Quotas {
   synchronized void requireRoom(Identity identity) {
     for (QuotaUsage<Session> usage : usages) {
       if (usage.covers(identity) && usage.isUsedUp(now())) {
-        throw new SandboxException(
-            Code.QUOTA_EXCEEDED,
-            "The quota of " + usage.quota() + " is used up. Close a session, or try later.");
+        throw usage.quota().refusal();
       }
     }
   }
@@ -76,8 +71,7 @@ final class Quotas {
                   open.get(open.size() - 1).trail().record(AuditEvent.Type.QUOTA_WARNING, details));
         }
         if (!open.isEmpty() && quota.window() != null && usage.isUsedUp(now())) {
-          EndCause cause = EndCause.of(Reason.QUOTA, "The quota of " + quota + " is used up.");
-          actions.add(() -> open.forEach(session -> session.end(cause)));
+          actions.add(() -> open.forEach(session -> session.end(quota.endCause())));
         }
       }
       scheduleCheck();

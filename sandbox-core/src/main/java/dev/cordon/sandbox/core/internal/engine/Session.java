@@ -33,6 +33,7 @@ import dev.cordon.sandbox.core.internal.audit.PolicyInForce;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.Egress;
+import dev.cordon.sandbox.core.internal.fleet.Member;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotTenancy;
 import dev.cordon.sandbox.core.internal.workspace.Hold;
@@ -58,7 +59,7 @@ import org.jspecify.annotations.Nullable;
  * {@link Workload}. A trail that fails ends the session, so the {@link Lifecycle} is asked again
  * after each record. Changes share no lock, so one that waits for a sink cannot hold up a cut.
  */
-final class Session implements SandboxSession {
+final class Session implements SandboxSession, Member {
   private final Workload workload;
   private final Lifecycle lifecycle;
   private final SandboxSpec spec;
@@ -449,7 +450,8 @@ final class Session implements SandboxSession {
     awaitTeardown(Duration.ZERO);
   }
 
-  void end(EndCause cause) {
+  @Override
+  public void end(EndCause cause) {
     lifecycle.end(cause);
   }
 
@@ -457,7 +459,8 @@ final class Session implements SandboxSession {
     return retirement;
   }
 
-  TeardownReport awaitTeardown(Duration waited) {
+  @Override
+  public TeardownReport awaitTeardown(Duration waited) {
     return teardown.await(waited);
   }
 
@@ -524,11 +527,13 @@ final class Session implements SandboxSession {
     return workload.isPooled();
   }
 
-  Recorder trail() {
+  @Override
+  public Recorder trail() {
     return trail;
   }
 
-  SessionInfo info() {
+  @Override
+  public SessionInfo info() {
     return SessionInfo.of(id(), identity(), state(), expiresAt());
   }
 

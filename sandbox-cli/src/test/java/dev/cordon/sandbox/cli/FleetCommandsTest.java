@@ -1,0 +1,137 @@
+package dev.cordon.sandbox.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.cordon.sandbox.conformance.internal.Availability;
+import dev.cordon.sandbox.conformance.internal.PostgresServer;
+import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** An operator's commands, against sessions in other JVMs. */
+@Tag("gvisor")
+class FleetCommandsTest {
+  private record Run(int code, String said) {}
+
+  @TempDir Path folder;
+  private final Map<String, String> env = new HashMap<>();
+  private final List<Process> started = new ArrayList<>();
+
+  @BeforeAll
+  static void needsGvisor() {
+    Availability.require(Sandboxes.builder(Gvisor.local()).build());
+  }
+
+  @AfterEach
+  void endAll() {
+    started.forEach(process -> process.destroyForcibly().onExit().join());
+  }
+
+  private Process start(String line) throws IOException {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    command.addAll(List.of("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"));
+    command.addAll(List.of("-cp", System.getProperty("java.class.path"), Cordon.class.getName()));
+    command.addAll(List.of(line.split(" ", -1)));
+    ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+    builder.environment().remove("JAVA_TOOL_OPTIONS");
+    builder.environment().putAll(env);
+    started.add(builder.redirectErrorStream(true).start());
+    return started.get(started.size() - 1);
+  }
+
+  private Run cordon(String line) throws Exception {
+    Process process = start(line);
+    String said = new String(process.getInputStream().readAllBytes(), UTF_8);
+    return new Run(process.waitFor(), said);
+  }
+
+  private String succeed(String line) throws Exception {
+    Run run = cordon(line);
+    assertThat(run.code).as(run.said).isZero();
+    return run.said;
+  }
+
+  private Process running(String options) throws IOException {
+    Process run = start("run --timeout 5m " + options + " cat");
+    run.outputWriter().write("up\n");
+    run.outputWriter().flush();
+    assertThat(run.inputReader().readLine()).isEqualTo("up");
+    return run;
+  }
+
+  private static void signal(String name, Process process) throws Exception {
+    new ProcessBuilder("bash", "-c", "kill -s " + name + " " + process.pid()).start().waitFor();
+  }
+
+  @Test
+  void anOperatorListsHaltsReleasesAndDestroysOnTheRecord() throws Exception {
+    Process acme = running("--store s --tenant acme --audit victim");
+    Process other = running("--store s --tenant other");
+    env.put("CORDON_RUNSC", folder.resolve("absent").toString());
+    assertThat(succeed("sessions --store s").lines())
+        .satisfiesExactly(
+            heading -> assertThat(heading).startsWith("ID"),
+            first -> assertThat(first).contains("RUNNING", "acme", ":" + acme.pid()),
+            second -> assertThat(second).contains("other", ":" + other.pid()));
+
+    assertThat(succeed("halt --store s --tenant acme --reason leak-17 --audit own"))
+        .contains("Halted tenant=acme.", "1 session ended.");
+    assertThat(acme.waitFor()).isEqualTo(Cordon.OWN_FAILURE);
+    String user = System.getProperty("user.name") + "@";
+    assertThat(Files.readString(folder.resolve("victim"))).contains(user);
+    assertThat(succeed("halt --store s --list")).contains("tenant=acme", user, "leak-17");
+    assertThat(cordon("release --store s --all"))
+        .satisfies(run -> assertThat(run.said).contains("no halt", "tenant=acme"))
+        .returns(1, Run::code);
+    succeed("release --store s --tenant acme");
+
+    signal("STOP", other);
+    assertThat(cordon("sessions destroy --store s --all"))
+        .satisfies(
+            run -> assertThat(run.said).contains("UNCONFIRMED", other.pid() + ", did not answer"))
+        .returns(1, Run::code);
+    signal("CONT", other);
+    assertThat(other.waitFor()).isEqualTo(Cordon.OWN_FAILURE);
+
+    String kept = succeed("audit export --store s");
+    assertThat(kept)
+        .startsWith(Files.readString(folder.resolve("own")))
+        .containsSubsequence("HALT_SET", "leak-17", "HALT_RELEASED", "DESTROY_REQUESTED");
+    Files.writeString(folder.resolve("kept"), kept);
+    succeed("audit verify kept victim");
+  }
+
+  @Test
+  void aSlipHaltsNothingAndMakesNoStore() throws Exception {
+    assertThat(cordon("halt --store typo --all").said).contains("There is no store");
+    assertThat(cordon("halt --store typo").said).contains("Say which sessions");
+    assertThat(folder).isEmptyDirectory();
+  }
+
+  @Test
+  @Tag("postgres")
+  void theSameWorksThroughPostgres(@TempDir Path data) throws Exception {
+    try (PostgresServer server = new PostgresServer(data)) {
+      String store = "--store " + server.url();
+      env.put("PGPASSWORD", PostgresServer.PASSWORD);
+      Process run = running(store + " --store-bucket work");
+      assertThat(cordon("halt --all --store-prefix typo " + store).said).contains("no store");
+      assertThat(succeed("halt --all " + store)).contains("1 session ended.");
+      assertThat(run.waitFor()).isEqualTo(Cordon.OWN_FAILURE);
+      assertThat(cordon("run " + store + " true").said).contains("The kill switch is on");
+    }
+  }
+}

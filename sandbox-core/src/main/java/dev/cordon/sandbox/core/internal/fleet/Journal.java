@@ -1,0 +1,179 @@
+package dev.cordon.sandbox.core.internal.fleet;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.core.internal.audit.AuditChain;
+import dev.cordon.sandbox.core.internal.audit.AuditTrail;
+import dev.cordon.sandbox.core.internal.audit.Details;
+import dev.cordon.sandbox.core.internal.audit.Keys;
+import dev.cordon.sandbox.core.internal.audit.Redactor;
+import dev.cordon.sandbox.core.internal.store.Records;
+import dev.cordon.sandbox.core.internal.store.Records.Entry;
+import dev.cordon.sandbox.core.internal.store.StoreSettings;
+import dev.cordon.sandbox.core.internal.time.Scheduler;
+import dev.cordon.sandbox.core.internal.workspace.Catalog;
+import dev.cordon.sandbox.internal.Text;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Records who asked for something that belongs to no one session. Each event is a whole chain by
+ * itself. The store keeps the latest of them, so that an operator who names no log leaves a record.
+ */
+public final class Journal {
+  private static final Logger LOG = LoggerFactory.getLogger(Journal.class);
+  private static final String AGENT = "cordon";
+  private static final String FOLDER = "journal";
+  private static final int KEPT = 10_000;
+  private static final int WRITES_FOR_EACH_PRUNING = 100;
+
+  private final AuditTrail.Options audit;
+  private final Scheduler clock;
+  private final Set<Thread> recording = ConcurrentHashMap.newKeySet();
+
+  public Journal(AuditTrail.Options audit, Scheduler clock) {
+    this.audit = audit;
+    this.clock = clock;
+  }
+
+  /** Makes an event whose type {@code OcsfLine.standsAlone}. */
+  private AuditEvent event(AuditEvent.Type type, Asker asker, Json.Who subject, Details what) {
+    Details details =
+        what.with(Keys.ASKED_BY, asker.user() + "@" + asker.host())
+            .with(Keys.ASKER_PID, asker.pid())
+            .with(Keys.THROUGH, asker.isOperator() ? "shell" : "api")
+            .with(Keys.MESSAGE, asker.reason());
+    return new AuditChain("op-" + UUID.randomUUID(), subject.identity(), audit.signingKey())
+        .next(type, clock.instant(), new Redactor(audit.hashesOnly()).redact(details));
+  }
+
+  private AuditEvent event(AuditEvent.Type type, Asker asker, Selector selector) {
+    Json.Who who = new Json.Who(AGENT, null, Text.printable(asker.user()), Map.of());
+    return event(type, asker, who, Details.of(Keys.SELECTOR, selector));
+  }
+
+  /** Returns what records each operation on a workspace, under the identity of its owner. */
+  public Catalog.Audit managing(Supplier<Asker> asking, StoreSettings store) {
+    return (id, what) -> {
+      Asker asker = asking.get();
+      Json.Who owner =
+          new Json.Who(AGENT, id.tenant().orElse(null), id.user().orElse(null), Map.of());
+      AuditEvent event =
+          event(
+              AuditEvent.Type.WORKSPACE_MANAGED,
+              asker,
+              owner,
+              what.with(Keys.WORKSPACE, id.name()));
+      if (asker.isOperator()) {
+        keep(event, new StoreCalls(store));
+      } else {
+        record(event);
+      }
+    };
+  }
+
+  /** Records to the sinks alone. */
+  public void record(AuditEvent.Type type, Asker asker, Selector selector) {
+    if (!audit.sinks().isEmpty()) {
+      record(event(type, asker, selector));
+    }
+  }
+
+  /** Gives an event to every sink, and then throws if one has failed. */
+  private void record(AuditEvent event) {
+    if (!recording.add(Thread.currentThread())) {
+      // A sink that answers every event with a halt would otherwise never return.
+      LOG.warn("A sink caused this while it recorded the like, and is not given it: {}", event);
+      return;
+    }
+    Throwable failure = null;
+    for (AuditSink sink : audit.sinks()) {
+      try {
+        sink.record(event);
+      } catch (RuntimeException | Error e) {
+        failure = e;
+      }
+    }
+    recording.remove(Thread.currentThread());
+    if (failure != null) {
+      throw new SandboxException(
+          Code.IO_FAILED,
+          "An audit sink failed to record "
+              + event.type()
+              + ": "
+              + Text.printable(failure.toString()),
+          failure);
+    }
+  }
+
+  /** Records an application's call to the sinks alone. A failure is only logged. */
+  public void note(AuditEvent.Type type, Selector selector) {
+    tryTo(() -> record(type, Asker.application(), selector));
+  }
+
+  void tryTo(Runnable recording) {
+    try {
+      recording.run();
+    } catch (SandboxException e) {
+      LOG.error("An event is missing from the audit trail", e);
+    }
+  }
+
+  /** Records to the store and to the sinks. */
+  void keep(AuditEvent.Type type, Asker asker, Selector selector, StoreCalls store) {
+    keep(event(type, asker, selector), store);
+  }
+
+  /** A sink may stand in for the store, or nothing could be deleted from one that is full. */
+  private void keep(AuditEvent event, StoreCalls calls) {
+    try {
+      calls.run("record who asked", StoreCalls.LONGEST, () -> write(calls.records(), event));
+    } catch (SandboxException e) {
+      if (audit.sinks().isEmpty()) {
+        throw new SandboxException(
+            e.code(), e.getMessage() + " An audit log, as with --audit FILE, would also do.", e);
+      }
+      LOG.warn("{} Only the audit log has the event.", e.getMessage());
+    }
+    record(event);
+  }
+
+  private static void write(Records records, AuditEvent event) throws IOException {
+    String key = FOLDER + "/" + records.now().toEpochMilli() + "-" + event.sessionId();
+    records.put(key, event.toJson().getBytes(UTF_8));
+    // By chance, since most writers are commands that write once.
+    if (ThreadLocalRandom.current().nextInt(WRITES_FOR_EACH_PRUNING) == 0) {
+      prune(records);
+    }
+  }
+
+  private static void prune(Records records) throws IOException {
+    List<Entry> all = entries(records);
+    for (Entry old : all.subList(0, Math.max(0, all.size() - KEPT))) {
+      records.delete(old.key(), old.revision());
+    }
+  }
+
+  /** Returns the events that the store has, oldest first, as lines of an audit log. */
+  public static List<String> lines(Records records) throws IOException {
+    return entries(records).stream().map(entry -> new String(entry.value(), UTF_8)).toList();
+  }
+
+  private static List<Entry> entries(Records records) throws IOException {
+    return records.list(FOLDER).stream().sorted(Comparator.comparing(Entry::key)).toList();
+  }
+}

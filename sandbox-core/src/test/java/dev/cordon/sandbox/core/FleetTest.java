@@ -1,0 +1,291 @@
+package dev.cordon.sandbox.core;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.time.Duration.ofMinutes;
+import static java.time.Duration.ofSeconds;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.AuditEvent.Type;
+import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.SessionInfo;
+import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.fleet.Journal;
+import dev.cordon.sandbox.core.internal.store.MemoryStore;
+import dev.cordon.sandbox.core.internal.store.Records.Entry;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+
+/** Providers on one store, with a clock that the test moves. */
+class FleetTest {
+  private static final Selector ACME = Selector.tenant("acme");
+  private static final SandboxSpec SPEC =
+      SandboxSpec.builder().agent("analyst").tenant("acme").user("u").label("k", "v").build();
+
+  private final ClockedBackend backend = new ClockedBackend();
+  private final Shared store = new Shared();
+  private final List<Sandboxes> providers = new ArrayList<>();
+
+  private final class Shared extends MemoryStore {
+    volatile boolean down;
+    volatile Runnable beforeClaim = () -> {};
+
+    Shared() {
+      super(backend.clock);
+    }
+
+    private void requireUp() throws IOException {
+      if (down) {
+        throw new IOException("Connection refused");
+      }
+    }
+
+    @Override
+    public boolean isShared() {
+      return true;
+    }
+
+    @Override
+    public Optional<Entry> read(String key) throws IOException {
+      requireUp();
+      return super.read(key);
+    }
+
+    @Override
+    public void scan(String folder, Consumer<Entry> visitor) throws IOException {
+      requireUp();
+      super.scan(folder, visitor);
+    }
+
+    @Override
+    public boolean write(String key, String revision, byte[] value) throws IOException {
+      requireUp();
+      if (key.equals("claims")) {
+        Runnable once = beforeClaim;
+        beforeClaim = () -> {};
+        once.run();
+      }
+      return super.write(key, revision, value);
+    }
+  }
+
+  private Sandboxes provider(Quota... quotas) {
+    return provider(backend, quotas);
+  }
+
+  private Sandboxes provider(ClockedBackend on, Quota... quotas) {
+    Sandboxes.Builder builder = on.provider().store(Store.of(store, store, List.of()));
+    Stream.of(quotas).forEach(builder::quota);
+    providers.add(builder.build());
+    return providers.get(providers.size() - 1);
+  }
+
+  @AfterEach
+  void close() {
+    store.down = false;
+    providers.forEach(Sandboxes::close);
+  }
+
+  private static void assertRefused(Code code, ThrowingCallable call) {
+    assertThatThrownBy(call)
+        .isInstanceOfSatisfying(SandboxException.class, e -> assertThat(e.code()).isEqualTo(code));
+  }
+
+  @Test
+  void listAndDestroyCoverEveryProviderWhileFindAndCloseDoNot() {
+    Sandboxes one = provider();
+    Sandboxes two = provider();
+    SandboxSession first = two.open(SPEC);
+    backend.advance(ofSeconds(1));
+    SandboxSession second = one.open(SPEC);
+    SandboxSession other = two.open(ClockedBackend.SPEC);
+    first.extend(ofMinutes(5));
+    first.pause();
+    backend.advance(ofSeconds(1));
+
+    assertThat(one.list(ACME)).isEqualTo(two.list(ACME));
+    assertThat(one.list(ACME)).map(SessionInfo::id).containsExactly(first.id(), second.id());
+    assertThat(one.list(Selector.id(first.id())).get(0).state()).isEqualTo(first.state());
+    assertThat(one.find(first.id())).isEmpty();
+    assertThat(provider().drain(Duration.ZERO)).isEmpty();
+
+    assertThat(one.destroy(Selector.label("k", "v")))
+        .containsExactlyInAnyOrder(first.teardown().orElseThrow(), second.teardown().orElseThrow());
+    one.close();
+    assertThat(provider().list(Selector.all())).map(SessionInfo::id).containsExactly(other.id());
+  }
+
+  @Test
+  void aHaltOutlastsItsProviderAndIsRecordedWithWhoAsked() throws IOException {
+    Sandboxes victim = provider();
+    SandboxSession session = victim.open(SPEC);
+    Sandboxes halter = provider();
+    assertThat(halter.halt(ACME.and(Selector.user("u")))).containsExactly(session.teardown().get());
+    halter.close();
+
+    assertRefused(Code.HALTED, () -> victim.open(SPEC));
+    assertRefused(Code.HALTED, () -> provider().open(SPEC));
+    victim.open(ClockedBackend.SPEC);
+    assertThat(victim.release(ACME)).isFalse();
+    assertThat(provider().release(Selector.user("u").and(ACME))).isTrue();
+    victim.open(SPEC);
+
+    String user = System.getProperty("user.name") + "@";
+    assertThat(backend.events(Type.SESSION_ENDED).get(0).details().get("explanation"))
+        .contains(user);
+    List<AuditEvent> events =
+        List.of(backend.events(Type.HALT_SET).get(0), backend.events(Type.HALT_RELEASED).get(0));
+    assertThat(events).allSatisfy(e -> assertThat(e.details().get("askedBy")).startsWith(user));
+    assertThat(Journal.lines(store))
+        .containsExactlyInAnyOrderElementsOf(events.stream().map(AuditEvent::toJson).toList());
+  }
+
+  @Test
+  void aHaltWithNoStoreIsAuditedAndASinkMayHaltOnEveryEvent() {
+    Sandboxes[] self = new Sandboxes[1];
+    self[0] = backend.provider().audit(event -> self[0].halt(Selector.tenant("x"))).build();
+    try (Sandboxes alone = self[0]) {
+      alone.halt(ACME);
+      alone.release(ACME);
+      alone.release(ACME);
+    }
+    assertThat(backend.events)
+        .map(AuditEvent::type)
+        .containsExactly(Type.HALT_SET, Type.HALT_RELEASED);
+  }
+
+  @Test
+  void ofTwoOpensThatRaceForTheLastPlaceOneWins() {
+    Quota quota = Quota.concurrentSessions(ACME, 2);
+    Sandboxes one = provider(quota);
+    Sandboxes two = provider(quota);
+    SandboxSession uncapped = provider().open(SPEC);
+    store.beforeClaim = () -> two.open(SPEC);
+
+    assertRefused(Code.QUOTA_EXCEEDED, () -> one.open(SPEC));
+    assertThat(one.list(ACME)).hasSize(2);
+    one.open(ClockedBackend.SPEC);
+    uncapped.close();
+    one.open(SPEC);
+    assertRefused(Code.QUOTA_EXCEEDED, () -> two.open(SPEC));
+  }
+
+  @Test
+  void aFailedOpenGivesItsPlaceBackAndTheWarningComesOnce() {
+    Quota quota = Quota.concurrentSessions(ACME, 5);
+    backend.down = true;
+    assertRefused(Code.BACKEND_FAILED, () -> provider(quota).open(SPEC));
+    backend.down = false;
+    List<String> ids = Stream.generate(() -> provider(quota).open(SPEC).id()).limit(5).toList();
+    assertThat(backend.events(Type.QUOTA_WARNING))
+        .map(AuditEvent::sessionId)
+        .containsExactly(ids.get(3));
+  }
+
+  @Test
+  void aSilentProviderStopsCountingIsSweptAndComesBackIfItWakes() throws IOException {
+    ClockedBackend frozen = new ClockedBackend();
+    Quota quota = Quota.concurrentSessions(ACME, 1);
+    SandboxSession session = provider(frozen, quota).open(SPEC);
+    Sandboxes live = provider(quota);
+    backend.advance(ofSeconds(9));
+    assertRefused(Code.QUOTA_EXCEEDED, () -> live.open(SPEC));
+
+    backend.advance(ofSeconds(2));
+    assertThat(live.list(ACME)).isEmpty();
+    live.open(SPEC).close();
+    backend.advance(ofSeconds(100));
+    assertThat(store.list("sessions")).hasSize(1);
+    assertThat(store.list("replicas")).hasSize(1);
+
+    frozen.advance(ofSeconds(3));
+    assertThat(live.list(ACME)).map(SessionInfo::id).containsExactly(session.id());
+    providers.forEach(Sandboxes::close);
+    assertThat(store.list("sessions")).isEmpty();
+    assertThat(store.list("replicas")).isEmpty();
+  }
+
+  @Test
+  void timeIsSummedOverProvidersAndRestartsAndSlidesOut() throws IOException {
+    Quota quota = Quota.sandboxTime(ACME, ofSeconds(100), ofMinutes(10));
+    Sandboxes earlier = provider(quota, Quota.sandboxTime(ACME, ofSeconds(500), ofMinutes(10)));
+    earlier.open(SPEC);
+    backend.advance(ofSeconds(40));
+    earlier.close();
+
+    List<SandboxSession> both = List.of(provider(quota).open(SPEC), provider(quota).open(SPEC));
+    backend.advance(ofSeconds(29));
+    assertThat(both).allMatch(session -> session.teardown().isEmpty());
+    assertThat(backend.events(Type.QUOTA_WARNING)).hasSize(1);
+    backend.advance(ofSeconds(3));
+    assertThat(both).allMatch(session -> session.teardown().get().reason() == Reason.QUOTA);
+    assertRefused(Code.QUOTA_EXCEEDED, () -> provider(quota).open(SPEC));
+
+    backend.clock.advance(ofMinutes(11));
+    assertThat(store.list("usage")).isEmpty();
+    provider(quota).open(SPEC);
+  }
+
+  @Test
+  void sessionsRideOutABlipButNotAnOutage() {
+    Sandboxes sandboxes = provider();
+    SandboxSession session = sandboxes.open(SPEC);
+    for (int blips = 0; blips < 2; blips++) {
+      store.down = true;
+      assertRefused(Code.STORE_UNAVAILABLE, () -> sandboxes.open(SPEC));
+      assertRefused(Code.STORE_UNAVAILABLE, () -> sandboxes.list(ACME));
+      backend.advance(ofSeconds(29));
+      store.down = false;
+      backend.advance(ofSeconds(1));
+      assertThat(provider().list(ACME)).hasSize(1);
+    }
+    store.down = true;
+    backend.advance(ofSeconds(31));
+    assertThat(session.teardown().map(TeardownReport::reason)).contains(Reason.STORE_LOST);
+    assertThat(backend.boots).hasValue(1);
+  }
+
+  @Test
+  void aHaltInAnOutageHoldsHereAndSpreadsAfterwards() {
+    Sandboxes here = provider();
+    SandboxSession near = here.open(SPEC);
+    SandboxSession far = provider().open(SPEC);
+    SandboxSession named = here.open(ClockedBackend.SPEC);
+    store.down = true;
+
+    assertThat(here.destroy(Selector.id(named.id()))).hasSize(1);
+    assertThatThrownBy(() -> here.halt(ACME))
+        .hasMessageContainingAll("ended 1 session", "may not have been reached", "refused");
+    assertRefused(Code.STORE_UNAVAILABLE, () -> here.release(ACME));
+    assertThat(near.teardown()).isPresent();
+    assertThat(far.teardown()).isEmpty();
+
+    store.down = false;
+    assertRefused(Code.HALTED, () -> here.open(SPEC));
+    backend.advance(ofSeconds(1));
+    assertThat(far.teardown().map(TeardownReport::reason)).contains(Reason.DESTROYED);
+    assertThat(provider().release(ACME)).isTrue();
+    here.open(SPEC);
+  }
+
+  @Test
+  void aHaltThatCannotBeReadRefusesEveryOpen() throws IOException {
+    store.put("halts/later", "{\"format\": 2}".getBytes(UTF_8));
+    assertThatThrownBy(() -> provider().open(SPEC))
+        .hasMessageContainingAll("halts/later", "later release");
+  }
+}
