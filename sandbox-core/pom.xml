@@ -53,6 +53,13 @@
       <groupId>com.fasterxml.jackson.core</groupId>
       <artifactId>jackson-databind</artifactId>
     </dependency>
+    <!-- It needs no other library. networknt's validator would clash: Spring AI and the MCP SDK
+         bring its version 2 or 3 under one name, for Jackson 2 or 3. -->
+    <dependency>
+      <groupId>dev.harrel</groupId>
+      <artifactId>json-schema</artifactId>
+      <version>1.9.1</version>
+    </dependency>
     <dependency>
       <groupId>org.yaml</groupId>
       <artifactId>snakeyaml</artifactId>

@@ -16,6 +16,11 @@
     <module.name>dev.cordon.sandbox.tools</module.name>
   </properties>
   <dependencies>
+    <!-- For the signatures of host functions. Every provider brings it anyway. -->
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-core</artifactId>
+    </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-api</artifactId>

@@ -22,6 +22,10 @@ from network import Network
 from task import disk_room
 from tasks import Tasks
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from callers import Callers
+
 # The JVM keeps the real deadline and names the reason. This one is the backstop.
 LIFETIME_GRACE = 2.0
 
@@ -29,6 +33,7 @@ LIFETIME_GRACE = 2.0
 class Supervisor:
     _tasks: Tasks
     _network: Network
+    _callers: Callers | None = None
 
     def __init__(self) -> None:
         self._loop = Loop()
@@ -86,6 +91,12 @@ class Supervisor:
             self._last_heard = time.monotonic()
             self._set_lifetime(request)
             return encode(kinds.OK, path=os.environb.get(b"PATH", b"")[:2048])
+        if request.kind == kinds.FUNCTIONS:
+            _load("callers", request.raw("source"))
+            from callers import Callers
+
+            self._callers = Callers(self._channel, request)
+            return self._callers.describe()
         if request.kind == kinds.MOUNTS:
             return encode(kinds.OK, target=layout.targets)
         if request.kind == kinds.MEMBERS:
@@ -120,9 +131,8 @@ class Supervisor:
             self._set_lifetime(note)
         elif note.kind == kinds.RESIZE:
             self._tasks.resize(note)
-        elif note.kind == kinds.LOAD and (name := note.text("name")) not in sys.modules:
-            module = sys.modules[name] = type(sys)(name)
-            exec(compile(note.raw("source"), name + ".py", "exec"), module.__dict__)
+        elif note.kind == kinds.LOAD:
+            _load(note.text("name"), note.raw("source"))
         elif note.kind == kinds.MARK:
             self._tasks.mark(note.number("task"))
         elif note.kind == kinds.INTERRUPT:
@@ -134,6 +144,9 @@ class Supervisor:
         elif note.kind == kinds.COPIED:
             self._tasks.disown(set(map(int, note.all("keep"))))
             self._channel.forget_streams()
+            if self._callers:
+                self._callers.close()
+                self._callers = None
             self._network.forget_questions()
             self._is_copy = True
             # That is the original's to report.
@@ -147,7 +160,7 @@ class Supervisor:
             self._network.listen(note)
         elif note.kind == kinds.ANSWER:
             self._network.answer(note)
-        elif note.kind != kinds.LOAD:
+        else:
             raise SystemExit(f"The supervisor knows no note named {note.kind}.")
 
     def _bind(self, message: Message) -> None:
@@ -168,6 +181,12 @@ class Supervisor:
             raise SystemExit("The JVM's heartbeats stopped.")
         wait = min(deadline, self._last_heard + self._patience) - now
         self._loop.later(wait, lambda: self._check_clock(deadline))
+
+
+def _load(name: str, source: bytes) -> None:
+    if name not in sys.modules:
+        module = sys.modules[name] = type(sys)(name)
+        exec(compile(source, name + ".py", "exec"), module.__dict__)
 
 
 def main() -> None:

@@ -114,6 +114,9 @@ def after_a_snapshot() -> None:
     for name in ("random", "numpy.random", "torch"):
         if hasattr(loaded.get(name), "seed"):
             loaded[name].seed()
+    if hasattr(loaded.get("cordon"), "HostFunctionError"):
+        # This session has functions of its own.
+        del loaded["cordon"]
     if "tempfile" in loaded:
         loaded["tempfile"]._name_sequence = None
     if "_ssl" in loaded:

@@ -14,6 +14,7 @@ import cells
 # They set up what is already so here, or what has no meaning here.
 IGNORED = ("matplotlib", "config", "load_ext", "reload_ext", "autoreload", "precision")
 AS_COMMANDS = ("ls", "cat", "mkdir", "rm", "cp", "mv")
+FUNCTIONS = "/run/cordon/functions"
 
 
 class UsageError(Exception):
@@ -176,6 +177,9 @@ def find_new_packages() -> None:
         system = (i for i, path in enumerate(sys.path) if path.endswith("-packages"))
         sys.path.insert(next(system, len(sys.path)), user_site)
         site.addsitedir(user_site)
+    # An interpreter from a pool or a snapshot was started before its session had functions.
+    if FUNCTIONS not in sys.path and FUNCTIONS in os.environ.get("PYTHONPATH", ""):
+        sys.path.append(FUNCTIONS)
     for finder in list(sys.path_importer_cache.values()):
         # The image is read-only, and listing its folders again would slow every import.
         if finder and not getattr(finder, "path", "/usr/").startswith("/usr/"):

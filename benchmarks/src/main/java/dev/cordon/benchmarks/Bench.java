@@ -36,6 +36,7 @@ public final class Bench {
       Flows flows = new Flows(bench);
       Crowds crowds = new Crowds(bench);
       bench.run(starts::calls, "exec", "code");
+      bench.run(() -> Calls.function(bench), "function");
       bench.run(starts::opens, "cold", "pooled");
       bench.run(starts::snapshot, "snapshot");
       bench.run(flows::bytes, "files", "egress");

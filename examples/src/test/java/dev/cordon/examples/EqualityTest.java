@@ -53,6 +53,7 @@ class EqualityTest {
       "AwsKeys|AuditSinks|OAuth|PolicyFile|Sandboxes|Slf4jAuditSink|Boot|Docker|Gvisor|Images|E2b|Kubernetes"
           + "|SiemSink|Proof|SandboxTools|SandboxCodeExecutor|SandboxCodeEngine|SandboxToolProvider"
           + "|McpApprover|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
+          + "|AdkFunctions|LangChain4jFunctions|SpringAiFunctions"
           + "|FakeSession|ManualClock|SandboxExtension|Script";
 
   static List<Class<?>> values() throws IOException, ClassNotFoundException {

@@ -57,7 +57,8 @@ public final class AuditEvent extends ValueObject {
     HALT_SET,
     HALT_RELEASED,
     DESTROY_REQUESTED,
-    SESSIONS_LISTED
+    SESSIONS_LISTED,
+    FUNCTION_CALL
   }
 
   private final Type type;

@@ -1,6 +1,7 @@
 package dev.cordon.sandbox;
 
 import dev.cordon.sandbox.internal.EgressRule;
+import dev.cordon.sandbox.internal.FunctionNames;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.MountSources;
 import dev.cordon.sandbox.internal.Places;
@@ -65,6 +66,7 @@ public final class Ceiling extends ValueObject {
 
   private final @Nullable String region;
   private final Set<String> images;
+  private final Set<String> functions;
   private final List<Mount> folders;
   private final List<Path> protectedPaths;
   private final boolean requiresTenant;
@@ -74,6 +76,7 @@ public final class Ceiling extends ValueObject {
   private Ceiling(Builder builder) {
     region = builder.region;
     images = Collections.unmodifiableSet(new LinkedHashSet<>(builder.images));
+    functions = Collections.unmodifiableSet(new LinkedHashSet<>(builder.functions));
     folders = List.copyOf(builder.folders);
     protectedPaths = List.copyOf(builder.protectedPaths);
     most = builder.most.build();
@@ -126,6 +129,9 @@ public final class Ceiling extends ValueObject {
       excess.add("root is not permitted");
     }
     spec.credentials().forEach(credential -> checkCredential(credential, excess));
+    spec.functions().stream()
+        .filter(function -> !functions.contains(function.name()))
+        .forEach(each -> excess.add("the function " + each.name() + " is not among " + functions));
     spec.image()
         .filter(image -> !images.contains(image))
         .ifPresent(
@@ -285,6 +291,7 @@ public final class Ceiling extends ValueObject {
 
     private @Nullable String region;
     private final Set<String> images = new LinkedHashSet<>();
+    private final Set<String> functions = new LinkedHashSet<>();
     private final List<Mount> folders = new ArrayList<>();
     private final List<Path> protectedPaths = new ArrayList<>();
     private boolean requiresTenant;
@@ -435,6 +442,12 @@ public final class Ceiling extends ValueObject {
     public Builder image(String image) {
       most.image(image);
       images.add(image);
+      return this;
+    }
+
+    /** Permits the {@link HostFunction} of this name. */
+    public Builder function(String name) {
+      functions.add(FunctionNames.require(name));
       return this;
     }
 

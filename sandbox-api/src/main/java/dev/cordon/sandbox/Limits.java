@@ -39,7 +39,10 @@ public final class Limits extends ValueObject {
           Map.entry(Limit.AUDIT, 1024 * MIB),
           Map.entry(Limit.COMMAND_TIMEOUT, 60_000L),
           Map.entry(Limit.LIFETIME, 30 * 60_000L),
-          Map.entry(Limit.IDLE, NEVER));
+          Map.entry(Limit.IDLE, NEVER),
+          Map.entry(Limit.FUNCTION_RATE, 5000L),
+          Map.entry(Limit.FUNCTION_CONCURRENCY, 16L),
+          Map.entry(Limit.FUNCTION_PAYLOAD, MIB));
 
   private final EnumMap<Limit, Long> chosen;
 
@@ -122,6 +125,21 @@ public final class Limits extends ValueObject {
     return Optional.of(value(Limit.IDLE)).filter(idle -> idle != NEVER).map(Duration::ofMillis);
   }
 
+  /** Returns how many calls of host functions may begin in a second. The default is 5,000. */
+  public int functionRate() {
+    return (int) value(Limit.FUNCTION_RATE);
+  }
+
+  /** Returns how many calls of host functions may be under way at once. The default is 16. */
+  public int functionConcurrency() {
+    return (int) value(Limit.FUNCTION_CONCURRENCY);
+  }
+
+  /** Returns the bytes of a host function's arguments, and of its result. The default is 1 MiB. */
+  public long functionPayload() {
+    return value(Limit.FUNCTION_PAYLOAD);
+  }
+
   /** Returns whether that limit was given a value, as opposed to taking its default. */
   public boolean isSet(Limit limit) {
     return chosen.containsKey(limit);
@@ -143,6 +161,9 @@ public final class Limits extends ValueObject {
       case COMMAND_TIMEOUT -> "commandTimeout: " + Text.duration(commandTimeout());
       case LIFETIME -> "lifetime: " + Text.duration(lifetime());
       case IDLE -> "idle: " + idle().map(Text::duration).orElse("off");
+      case FUNCTION_RATE -> "functionRate: " + value;
+      case FUNCTION_CONCURRENCY -> "functionConcurrency: " + value;
+      case FUNCTION_PAYLOAD -> "functionPayload: " + Text.size(value);
     };
   }
 
@@ -219,6 +240,18 @@ public final class Limits extends ValueObject {
 
     public Builder idle(Duration idle) {
       return set(Limit.IDLE, Require.positive(idle, "idle").toMillis());
+    }
+
+    public Builder functionRate(int perSecond) {
+      return count(Limit.FUNCTION_RATE, "functionRate", perSecond, 100_000);
+    }
+
+    public Builder functionConcurrency(int count) {
+      return count(Limit.FUNCTION_CONCURRENCY, "functionConcurrency", count, 256);
+    }
+
+    public Builder functionPayload(long bytes) {
+      return bytes(Limit.FUNCTION_PAYLOAD, "functionPayload", bytes, 64, 16 * MIB);
     }
 
     public Limits build() {

@@ -183,6 +183,11 @@ public interface SandboxSession extends AutoCloseable {
   /** Returns the credentials whose grants are live, in the order in which they were granted. */
   List<Credential> credentials();
 
+  /** Returns the host functions that the sandbox can call now. */
+  default List<HostFunction> functions() {
+    return List.of();
+  }
+
   /**
    * Replaces the allowlist. Connections that it no longer allows, or that must now be inspected,
    * are cut before this returns. Grants keep their scopes.
@@ -211,6 +216,8 @@ public interface SandboxSession extends AutoCloseable {
 
   /**
    * Drops every rule and grant, which cuts every connection, and silences the approver for good.
+   * Also drops each host function that does not {@linkplain HostFunction#outlastingLockDown outlast
+   * this}.
    */
   void lockDown();
 

@@ -53,6 +53,7 @@ public final class SandboxSpec extends ValueObject {
   private final boolean root;
   private final Asking asking;
   private final List<Credential> credentials;
+  private final List<HostFunction> functions;
   private final Map<String, String> env;
   private final Limits limits;
   private final @Nullable String image;
@@ -75,6 +76,7 @@ public final class SandboxSpec extends ValueObject {
     root = builder.root;
     asking = builder.asking;
     credentials = List.copyOf(builder.credentials.values());
+    functions = List.copyOf(builder.functions.values());
     env = Collections.unmodifiableMap(new LinkedHashMap<>(builder.env));
     limits = builder.limits;
     image = builder.image;
@@ -108,6 +110,7 @@ public final class SandboxSpec extends ValueObject {
     builder.root = root;
     builder.asking = asking;
     credentials.forEach(builder::credential);
+    builder.functions(functions);
     builder.env.putAll(env);
     builder.limits = limits;
     builder.image = image;
@@ -190,6 +193,11 @@ public final class SandboxSpec extends ValueObject {
     return credentials;
   }
 
+  /** Returns the application's functions that the sandbox can call. */
+  public List<HostFunction> functions() {
+    return functions;
+  }
+
   /** Returns the variables that every command gets. */
   public Map<String, String> env() {
     return env;
@@ -257,6 +265,7 @@ public final class SandboxSpec extends ValueObject {
     private boolean root;
     private Asking asking = Asking.DEFAULT;
     private final Map<String, Credential> credentials = new LinkedHashMap<>();
+    private final Map<String, HostFunction> functions = new LinkedHashMap<>();
     private final Map<String, String> env = new LinkedHashMap<>();
     private Limits limits = Limits.builder().build();
     private @Nullable String image;
@@ -412,6 +421,20 @@ public final class SandboxSpec extends ValueObject {
       Require.that(
           credentials.putIfAbsent(credential.name(), credential) == null,
           "Two credentials are named " + credential.name() + ". Give each a name of its own.");
+      return this;
+    }
+
+    /** Lets code in the sandbox call a function of the application's. */
+    public Builder function(HostFunction function) {
+      Require.that(
+          functions.putIfAbsent(Require.given(function, "A function").name(), function) == null,
+          "Two functions are named " + function.name() + ". Give each a name of its own.");
+      return this;
+    }
+
+    /** Adds each of these as a {@link #function}. */
+    public Builder functions(Iterable<HostFunction> all) {
+      Require.given(all, "The functions").forEach(this::function);
       return this;
     }
 

@@ -15,7 +15,8 @@ class LimitsTest {
         .hasToString(
             "{memory: 1GiB, cpus: 1, disk: 1GiB, processes: 256, bandwidth: 50MiB/s,"
                 + " connections: 128, dnsQuestions: 200, output: 1MiB, audit: 1GiB,"
-                + " commandTimeout: 1m, lifetime: 30m, idle: off}");
+                + " commandTimeout: 1m, lifetime: 30m, idle: off, functionRate: 5000,"
+                + " functionConcurrency: 16, functionPayload: 1MiB}");
     assertThat(Limit.values()).noneMatch(limits::isSet);
   }
 

@@ -52,6 +52,9 @@ final class SampleEvents {
       FORWARD_CLOSED|port=8000|localPort=40001
       COMMAND_ENDED|call=1|ending=EXITED|exitCode=3|durationMillis=40
       CODE_STARTED|call=2|language=PYTHON|context=default|code=print(1)|length=8
+      FUNCTION_CALL|decision=allowed|function=find_order|functionCall=1|arguments={"id":7}|length=8
+      FUNCTION_CALL|decision=closed|function=find_order|functionCall=1|error=failed|message=No.
+      FUNCTION_CALL|decision=denied|function=refund|functionCall=2|reason=unavailable|message=No.
       CODE_ENDED|call=2|ending=COMPLETED|stateLost=false|durationMillis=5
       MOUNT_CHANGED|operation=link|path=/repo/latest|source=/srv/repo
       MOUNT_SYNCED|path=/repo|source=/srv/repo|changed=2|leftOut=1|message=Not brought back.

@@ -11,6 +11,8 @@ const FIRST = 1;
 const LAST = 2;
 const LARGEST_PART = 4000;
 const LONGEST_ERROR = 20000;
+const FUNCTIONS = "/run/cordon/functions/cordon.mjs";
+const CALLS = Symbol.for("cordon.calls");
 // What keeps a script running, less the servers and intervals that a notebook leaves running.
 const AWAITED = /^(Timeout|Immediate|FSReq.*|.*ReqWrap|ConnectWrap|TCPSocketWrap|ProcessWrap)$/;
 const IMPORT = /^([ \t]*)import\s+(?:([\w$\s,{}*]+?)\s+from\s*)?(["'][^"'\n]+["'])/gm;
@@ -19,7 +21,7 @@ const IMPORT = /^([ \t]*)import\s+(?:([\w$\s,{}*]+?)\s+from\s*)?(["'][^"'\n]+["'
 const { setTimeout: later, setInterval: every, Promise: OwnPromise } = globalThis;
 const { Buffer, clearTimeout, process, setImmediate } = globalThis;
 const session = new inspector.Session();
-const own = { load: (name) => import(name), evaluate: null, taken: null };
+const own = { load, evaluate: null, taken: null };
 let marker;
 let count = 0;
 // An error that no call is left to fail with is printed, as it would be by a script.
@@ -29,6 +31,11 @@ let timers = null;
 let interrupted = false;
 
 class Exit extends Error {}
+
+/** The library of host functions is found with no hook, which in an older Node takes a thread. */
+function load(name) {
+  return import(name === "cordon" && fs.existsSync(FUNCTIONS) ? FUNCTIONS : name);
+}
 
 function sized(bytes) {
   const length = Buffer.alloc(4);
@@ -130,7 +137,8 @@ async function evaluate(code) {
 }
 
 function pending() {
-  return process.getActiveResourcesInfo().filter((kind) => AWAITED.test(kind)).length;
+  const calls = process[CALLS]?.count() ?? 0;
+  return calls + process.getActiveResourcesInfo().filter((kind) => AWAITED.test(kind)).length;
 }
 
 function pause() {
@@ -147,6 +155,7 @@ async function runToItsEnd(code, before, isOver) {
 async function stop(before) {
   do {
     for (const timer of timers) clearTimeout(timer);
+    process[CALLS]?.abandon();
     await pause();
   } while (pending() > before);
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.conformance.internal.Probes;
@@ -102,6 +103,15 @@ abstract class StreamContract extends ContractPart {
     assertThat(stalled.isAlive()).isTrue();
     release.complete(true);
     assertThat(stalled.waitFor().exitCode()).isZero();
+  }
+
+  @Test
+  void hostFunctionsAreCalledWithNoNetwork() {
+    HostFunction echo =
+        HostFunction.of("echo", "Returns its arguments", "{}", HostFunction.Call::arguments);
+    String calls =
+        "cordon echo '{\"n\": 1}'; python3 -c 'from cordon import echo; print(echo(n=2))'";
+    assertThat(output(open(spec().function(echo)), calls)).isEqualTo("{\"n\":1}\n{'n': 2}\n");
   }
 
   @Test

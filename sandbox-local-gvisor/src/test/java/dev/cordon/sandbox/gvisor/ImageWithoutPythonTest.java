@@ -8,6 +8,7 @@ import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxSession;
@@ -113,6 +114,18 @@ class ImageWithoutPythonTest {
       session.files().write("/lib/apk/world", "tool");
       assertThat(output(session, "cat /lib/apk/world")).isEqualTo("tool");
       assertThat(output(sandboxes.open(spec), "hello")).isEqualTo("on musl\n");
+    }
+  }
+
+  @Test
+  void aShellCallsAHostFunction() throws IOException {
+    HostFunction echo = HostFunction.of("echo", "", "{}", HostFunction.Call::arguments);
+    try (Site site = new Site();
+        Sandboxes sandboxes = provider(site)) {
+      SandboxSession session =
+          sandboxes.open(Site.SPEC.toBuilder().image(musl).function(echo).build());
+      assertThat(output(session, "cordon echo '{\"a\": \"%s\\\\n\"}'; echo '{}' | cordon echo -"))
+          .isEqualTo("{\"a\":\"%s\\\\n\"}\n{}\n");
     }
   }
 

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.ForwardedPort;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Restored;
@@ -222,6 +223,11 @@ public final class FakeSession implements SandboxSession {
   @Override
   public void revoke(String credentialName) {
     real.revoke(credentialName);
+  }
+
+  @Override
+  public List<HostFunction> functions() {
+    return real.functions();
   }
 
   @Override

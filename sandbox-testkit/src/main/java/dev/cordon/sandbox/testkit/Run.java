@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -222,6 +223,35 @@ abstract class Run {
         wakeAfter(elapsed.plus(length), skippable, this::play);
       }
       return false;
+    }
+  }
+
+  /** Returns how far the clock is ahead of the run's own time. */
+  final Duration lag() {
+    synchronized (sandbox.lock()) {
+      return Duration.between(startedAt.plus(elapsed), time.instant());
+    }
+  }
+
+  /**
+   * Does work that the run's end cancels, as the timeout does if another thread moves the clock.
+   */
+  final <T> T during(Supplier<T> work, Runnable cancel) {
+    Duration limit = timeout;
+    Runnable stopClock =
+        limit == null
+            ? () -> {}
+            : time.at(startedAt.plus(limit), () -> conclude(Exit.timedOut(limit)));
+    synchronized (sandbox.lock()) {
+      cancelPause = cancel;
+      if (over) {
+        cancel.run();
+      }
+    }
+    try {
+      return work.get();
+    } finally {
+      stopClock.run();
     }
   }
 

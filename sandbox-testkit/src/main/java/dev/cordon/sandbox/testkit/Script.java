@@ -110,7 +110,40 @@ public final class Script {
     return act(run -> run.request(parsed, credential, ignoresDenials()));
   }
 
-  /** Goes on after each denied request, as a program that catches the error does. */
+  /**
+   * Calls a host function with a JSON object, and prints the result as a line of JSON. The call
+   * meets the same schema, limits and audit as a real one. If it fails, the script fails there: a
+   * command with exit code 1, code with a {@code HostFunctionError}.
+   *
+   * <p>The handler runs on the thread that plays the script.
+   */
+  public Script callFunction(String name, String arguments) {
+    return callFunction(name, arguments, (result, next) -> next.stdout(result + "\n"));
+  }
+
+  /** Like {@link #callFunction(String, String)}, with the next steps worked out from the result. */
+  public Script callFunction(String name, String arguments, BiConsumer<String, Script> onResult) {
+    Require.given(name, "A function's name");
+    Require.given(onResult, "A function");
+    byte[] json = Require.given(arguments, "The arguments").getBytes(UTF_8);
+    return add(
+        run ->
+            new FunctionStep(
+                    run,
+                    name,
+                    json,
+                    ignoresDenials(),
+                    result -> {
+                      Script reply = new Script(kind);
+                      onResult.accept(result, reply);
+                      run.insert(reply.take());
+                    })
+                .begin());
+  }
+
+  /**
+   * Goes on after each denied request or failed function, as a program that catches the error does.
+   */
   public synchronized Script ignoreDenials() {
     ignoresDenials = true;
     return this;

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxFiles;
@@ -211,6 +212,13 @@ final class ScriptedWorkload implements Workload {
   public void denied(Denial denial) {
     synchronized (lock()) {
       runs.forEach(run -> run.outcome.denied(denial));
+    }
+  }
+
+  @Override
+  public void hit(Limit limit) {
+    synchronized (lock()) {
+      runs.forEach(run -> run.outcome.hit(limit));
     }
   }
 

@@ -94,7 +94,7 @@ public final class Analyst {
             "Here is the chart. West leads.");
   }
 
-  private static String resource(String name) throws IOException {
+  static String resource(String name) throws IOException {
     try (InputStream in = requireNonNull(Analyst.class.getResourceAsStream(name), name)) {
       return new String(in.readAllBytes(), UTF_8);
     }

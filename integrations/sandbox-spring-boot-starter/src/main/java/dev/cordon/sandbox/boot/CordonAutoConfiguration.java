@@ -3,6 +3,7 @@ package dev.cordon.sandbox.boot;
 import dev.cordon.sandbox.Approver;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Backend;
@@ -77,9 +78,10 @@ public final class CordonAutoConfiguration {
       CordonProperties properties,
       SandboxProvider provider,
       ObjectProvider<SandboxSpecResolver> resolvers,
+      List<HostFunction> functions,
       ObjectProvider<Approver> approver,
       List<SandboxToolsCustomizer> customizers) {
-    SandboxSpec.Builder asked = properties.spec().toBuilder();
+    SandboxSpec.Builder asked = properties.spec().toBuilder().functions(functions);
     approver.ifAvailable(asked::approver);
     SandboxSpec spec = asked.build();
     SandboxSpecResolver resolver = resolvers.getIfAvailable();

@@ -184,6 +184,10 @@ final class CordonProperties {
     keys.into("limits.audit", DataSize.class, size -> limits.audit(size.toBytes()));
     keys.into("limits.command-timeout", Duration.class, limits::commandTimeout);
     keys.into("limits.lifetime", Duration.class, limits::lifetime);
+    keys.into("limits.function-rate", Integer.class, limits::functionRate);
+    keys.into("limits.function-concurrency", Integer.class, limits::functionConcurrency);
+    keys.into(
+        "limits.function-payload", DataSize.class, size -> limits.functionPayload(size.toBytes()));
     // The tools' own idle setting would yield to a longer one in the policy file.
     keys.into("idle", Duration.class, limits::idle);
     return limits.build();

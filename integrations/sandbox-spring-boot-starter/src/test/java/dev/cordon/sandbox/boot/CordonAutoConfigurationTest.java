@@ -9,6 +9,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProvider;
@@ -86,6 +87,18 @@ class CordonAutoConfigurationTest {
                 .doesNotHaveBean(ToolCallback.class)
                 .doesNotHaveBean(ToolCallbackProvider.class)
                 .doesNotHaveBean(List.class));
+  }
+
+  @Test
+  void aFunctionBeanJoinsTheSpec() {
+    HostFunction find = HostFunction.of("find_order", "Looks an order up", "{}", call -> "7");
+    runner
+        .withBean(SandboxProvider.class, () -> own)
+        .withBean(HostFunction.class, () -> find)
+        .run(
+            context ->
+                assertThat(context.getBean(SandboxTools.class).session(CHAT).functions())
+                    .containsExactly(find));
   }
 
   @Test

@@ -67,6 +67,9 @@ class CordonPropertiesTest {
             "cordon.limits.bandwidth=2MB",
             "cordon.limits.connections=8",
             "cordon.limits.dns-questions=9",
+            "cordon.limits.function-rate=10",
+            "cordon.limits.function-concurrency=11",
+            "cordon.limits.function-payload=12KB",
             "cordon.limits.output=4KB",
             "cordon.limits.audit=3MB",
             "cordon.limits.commandTimeout=5s",
@@ -84,6 +87,9 @@ class CordonPropertiesTest {
                 .bandwidth(2 << 20)
                 .connections(8)
                 .dnsQuestions(9)
+                .functionRate(10)
+                .functionConcurrency(11)
+                .functionPayload(12 << 10)
                 .output(4096)
                 .audit(3 << 20)
                 .commandTimeout(Duration.ofSeconds(5))

@@ -1,8 +1,10 @@
 package dev.cordon.sandbox.tools;
 
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.internal.function.Signature;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.Places;
 import dev.cordon.sandbox.internal.Text;
@@ -16,7 +18,8 @@ record PolicySummary(
     List<Credential> credentials,
     Limits limits,
     boolean asRoot,
-    boolean asks) {
+    boolean asks,
+    List<HostFunction> functions) {
   static final String UNKNOWN =
       "The network is closed except for an allowlist. A result says what was denied, and trying"
           + " again will not help.";
@@ -29,7 +32,8 @@ record PolicySummary(
         spec.credentials(),
         spec.limits(),
         spec.runsAsRoot(),
-        spec.approver().isPresent());
+        spec.approver().isPresent(),
+        spec.functions());
   }
 
   String describe() {
@@ -74,6 +78,22 @@ record PolicySummary(
                     Text.size(limits.disk()),
                     Text.duration(limits.commandTimeout())))
         .toString();
+  }
+
+  /** Returns what to add to the description of the tool that runs code, or nothing. */
+  String describeFunctions() {
+    if (functions.isEmpty()) {
+      return "";
+    }
+    String first = functions.get(0).name();
+    return ("\n"
+                + "Code can call the application's functions below, with no network. Loop over them"
+                + " in one call, and print only what you need. Python: `from cordon import %1$s`,"
+                + " then a plain call. JavaScript: `await require(\"cordon\").%1$s({...})`. Shell:"
+                + " `cordon %1$s '{...}'`. Each returns a JSON value or raises"
+                + " HostFunctionError.\n")
+            .formatted(first)
+        + functions.stream().map(Signature::describe).collect(Collectors.joining("\n"));
   }
 
   private static String list(List<String> rules) {

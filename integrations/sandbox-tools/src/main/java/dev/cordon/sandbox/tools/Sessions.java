@@ -192,7 +192,8 @@ final class Sessions {
             session.credentials(),
             session.limits(),
             slot.asRoot,
-            session.asksForApproval())
+            session.asksForApproval(),
+            session.functions())
         : PolicySummary.of(spec(conversation));
   }
 

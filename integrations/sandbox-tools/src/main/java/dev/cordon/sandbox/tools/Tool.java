@@ -94,7 +94,14 @@ enum Tool {
 
   static List<ToolDefinition> definitions(@Nullable PolicySummary summary) {
     String policy = summary == null ? PolicySummary.UNKNOWN : summary.describe();
-    return Stream.of(values()).map(tool -> tool.definition(policy)).toList();
+    return Stream.of(values())
+        .map(
+            tool ->
+                tool.definition(
+                    tool == RUN_CODE && summary != null
+                        ? policy + summary.describeFunctions()
+                        : policy))
+        .toList();
   }
 
   private ToolDefinition definition(String policy) {

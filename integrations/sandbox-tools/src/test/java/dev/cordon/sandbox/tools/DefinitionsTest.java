@@ -4,6 +4,7 @@ import static java.time.Duration.ofMinutes;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Secret;
@@ -55,6 +56,37 @@ class DefinitionsTest extends Fixture {
     assertThat(description()).contains("You are root");
     tools.session(CHAT);
     assertThat(description()).contains("You are root");
+  }
+
+  @Test
+  void theModelIsGivenTheSignatureOfEachFunctionThatItCanCall() {
+    String schema =
+        """
+        {"required": ["lines", "ship-to"], "$defs": {"line": {"type": "object", "required": ["sku"],
+           "properties": {"sku": {"type": "string", "pattern": "^[A-Z]+$"}, "count": {"type": "integer"}}}},
+         "properties": {
+           "speed": {"enum": ["slow", "fast"], "description": "How soon", "default": "slow"},
+           "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+           "ship-to": {"type": "string"},
+           "lines": {"type": "array", "items": {"$ref": "#/$defs/line"}}}}
+        """;
+    assertThat(description()).doesNotContain("cordon");
+    HostFunction order = HostFunction.of("place_order", "Places an order", schema, call -> "1");
+    use(SandboxTools.builder(sandboxes, SPEC.toBuilder().function(order).build()));
+
+    assertThat(description())
+        .contains("from cordon import place_order")
+        .endsWith(
+            """
+            place_order(lines: list[{"sku": str, "count"?: int}], speed: "slow" | "fast" = ..., \
+            note: str | None = ..., **more)
+                Places an order
+                **{"ship-to": str} is required
+                lines.sku: (pattern "^[A-Z]+$")
+                speed: How soon (default "slow")\
+            """);
+    tools.session(CHAT).lockDown();
+    assertThat(description()).doesNotContain("place_order");
   }
 
   @Test

@@ -13,6 +13,7 @@ enum OcsfClass {
   NETWORK(4001, "Network Activity", "Network Activity"),
   HTTP(4002, "HTTP Activity", "Network Activity"),
   DNS(4003, "DNS Activity", "Network Activity"),
+  API(6003, "API Activity", "Application Activity"),
   LIFECYCLE(6002, "Application Lifecycle", "Application Activity");
 
   final int uid;
@@ -45,6 +46,7 @@ enum OcsfClass {
       case APPROVAL -> NETWORK;
       case DNS_QUESTION -> DNS;
       case REQUEST -> HTTP;
+      case FUNCTION_CALL -> API;
       case POLICY_CHANGED,
           CHANGE_REFUSED,
           CREDENTIAL_GRANTED,

@@ -88,6 +88,8 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case CONNECTION, CONNECTION_ATTEMPTED, DNS_QUESTION, REQUEST, FORWARDED_CONNECTION ->
           ofDecision(details);
       case APPROVAL -> ofDecision(details);
+      case FUNCTION_CALL ->
+          details.is("decision", "allowed") ? allowed(Status.UNKNOWN) : ofDecision(details);
       case LIMIT_HIT -> new Outcome(Status.NEW, Severity.MEDIUM, Disposition.BLOCKED);
       case HALT_SET, HALT_RELEASED, DESTROY_REQUESTED ->
           new Outcome(Status.UNKNOWN, Severity.MEDIUM, Disposition.LOGGED);

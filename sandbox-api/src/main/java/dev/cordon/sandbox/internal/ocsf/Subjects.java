@@ -36,6 +36,9 @@ record Subjects(AuditEvent event, Details details, String eventUid) {
           network(line)
               .put("http_request", request(activity))
               .put("http_response", new Attributes().put("code", details.integer("status")));
+      case API ->
+          line.put("src_endpoint", sandbox())
+              .put("api", new Attributes().put("operation", details.text("function", "")));
       case ENTITY -> line.put("entity", entity());
       case FINDING -> line.put("finding_info", finding());
       case EVENT_LOG -> line.put("log_name", "Cordon audit trail");

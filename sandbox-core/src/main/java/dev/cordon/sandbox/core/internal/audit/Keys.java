@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.core.internal.audit;
 
 import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
@@ -104,6 +105,11 @@ public interface Keys {
   Key<String> ERROR = Key.plain("error");
   Key<Number> LOCAL_PORT = Key.plain("localPort");
   Key<Number> CLIENT_PORT = Key.plain("clientPort");
+
+  Key<List<HostFunction>> FUNCTIONS = Key.plain("functions");
+  Key<String> FUNCTION = new Key<>("function", Redaction.SEARCHED);
+  Key<Number> FUNCTION_CALL = Key.plain("functionCall");
+  Key<String> ARGUMENTS = new Key<>("arguments", Redaction.PROGRAM);
 
   Key<Number> PID = Key.plain("pid");
   Key<Number> UID = Key.plain("uid");

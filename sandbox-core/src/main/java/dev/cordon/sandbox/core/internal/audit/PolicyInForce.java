@@ -25,6 +25,7 @@ public final class PolicyInForce {
         .with(Keys.REUSE_CONNECTIONS, spec.reusesConnections())
         .with(Keys.ASK_ABOUT, spec.approver().isPresent() ? spec.askAbout() : null)
         .with(Keys.ROOT, spec.runsAsRoot())
+        .with(Keys.FUNCTIONS, spec.functions().isEmpty() ? null : spec.functions())
         .with(Keys.PROXY, proxy == null ? "none" : proxy.host() + ":" + proxy.port());
   }
 

@@ -74,6 +74,22 @@ public final class Redactor {
             .toList();
   }
 
+  /** Returns whether the log holds what the workload runs, and not only its hash. */
+  public boolean keepsText() {
+    return !hashesOnly;
+  }
+
+  /** Takes the grants' secrets out of text that is on its way into the sandbox. */
+  public String withoutSecrets(String given) {
+    String text = given;
+    for (Supplier<? extends Collection<String>> forms : secrets) {
+      for (String form : forms.get()) {
+        text = text.replace(form, "[secret]");
+      }
+    }
+    return text;
+  }
+
   /** Returns the details as a log may hold them. */
   public Map<String, String> redact(Details given) {
     Map<String, String> details = new LinkedHashMap<>();

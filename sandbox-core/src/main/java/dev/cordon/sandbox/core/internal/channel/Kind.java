@@ -24,6 +24,7 @@ public enum Kind {
   PIPE,
   FILES,
   DIAL,
+  FUNCTIONS,
   OK,
   ERROR,
   // Notes to the supervisor.
@@ -50,6 +51,7 @@ public enum Kind {
   QUESTION,
   CONNECTION,
   CONNECTED,
+  CALLER,
   STARTED,
   FAILED,
   MARKED,

@@ -7,6 +7,7 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.internal.OwnFiles;
 import dev.cordon.sandbox.core.internal.egress.VirtualAddresses;
+import dev.cordon.sandbox.core.internal.function.Schema;
 import dev.cordon.sandbox.internal.MountSources;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,6 +26,7 @@ public final class Admission {
     SandboxSpec spec = ceiling == null ? MountSources.resolve(asked) : ceiling.admit(asked);
     VirtualAddresses.requireSupported(spec.allowlist());
     spec.mounts().forEach(OwnFiles::requireNoKeyIn);
+    spec.functions().forEach(Schema::of);
     return spec;
   }
 

@@ -7,6 +7,7 @@ import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.ForwardedPort;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
@@ -34,6 +35,7 @@ import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.Egress;
 import dev.cordon.sandbox.core.internal.fleet.Member;
+import dev.cordon.sandbox.core.internal.function.Functions;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotTenancy;
 import dev.cordon.sandbox.core.internal.workspace.Hold;
@@ -68,6 +70,7 @@ final class Session implements SandboxSession, Member {
   private final AuditTrail trail;
   private final CallLog log;
   private final Egress egress;
+  private final Functions functions;
   private final Lease lease;
   private final Forwarding forwarding;
   private final Teardown teardown;
@@ -95,6 +98,7 @@ final class Session implements SandboxSession, Member {
     trail = new AuditTrail(lifecycle, spec, settings.audit());
     log = new CallLog(trail);
     egress = new Egress(spec, settings.platform(), settings.proxy(), trail, workload);
+    functions = new Functions(spec, lifecycle, trail, heap, workload::hit, this::handle);
     lease = new Lease(lifecycle, spec.limits());
     calls = new Calls(lifecycle);
     workspace =
@@ -104,7 +108,8 @@ final class Session implements SandboxSession, Member {
     retirement = new Retirement(lifecycle, calls, workspace, workload::save);
     forwarding = new Forwarding(workload, trail);
     Workload.Context context =
-        new Workload.Context(lifecycle, spec, settings, trail, egress, lease, heap, workspace);
+        new Workload.Context(
+            lifecycle, spec, settings, trail, egress, functions, lease, heap, workspace);
     teardown = new Teardown(workload, context, () -> onGone.accept(this));
     workload.attach(context);
   }
@@ -209,7 +214,9 @@ final class Session implements SandboxSession, Member {
     Duration timeout = timeout(snippet.timeout());
     lifecycle.useAwake();
     egress.expect(spec.env(), snippet.code());
-    return workload.runCode(snippet, timeout, () -> log.started(snippet));
+    return functions
+        .reentry()
+        .run(snippet, () -> workload.runCode(snippet, timeout, () -> log.started(snippet)));
   }
 
   private Duration timeout(Optional<Duration> asked) {
@@ -343,8 +350,9 @@ final class Session implements SandboxSession, Member {
   public void lockDown() {
     change(
         () -> {
+          Details left = functions.lockDown();
           egress.lockDown();
-          record(AuditEvent.Type.POLICY_CHANGED, Details.of(Keys.ALLOW, List.of()));
+          record(AuditEvent.Type.POLICY_CHANGED, Details.of(Keys.ALLOW, List.of()).with(left));
           workload.grantsChanged();
         });
   }
@@ -391,6 +399,7 @@ final class Session implements SandboxSession, Member {
   @Override
   public void save(Snapshot snapshot) {
     Admission.requireSnapshots(backend);
+    functions.reentry().requireMayAwaitCode();
     if (spec.mounts().stream().anyMatch(Mount::isWritable)) {
       throw new SandboxException(
           Code.UNSUPPORTED,
@@ -517,6 +526,11 @@ final class Session implements SandboxSession, Member {
   @Override
   public List<Credential> credentials() {
     return egress.broker().grants().stream().filter(Grant::isLive).map(Grant::credential).toList();
+  }
+
+  @Override
+  public List<HostFunction> functions() {
+    return functions.available();
   }
 
   Optional<SandboxSession> handle() {

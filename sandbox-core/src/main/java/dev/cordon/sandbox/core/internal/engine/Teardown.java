@@ -67,6 +67,7 @@ final class Teardown implements Lifecycle.Owner {
     // The first caller may be halfway through, and a later one may count on the doors being shut.
     workload.cutOff(cause);
     session.egress().close();
+    session.functions().close();
     if (first) {
       List<String> revoked = session.egress().broker().close();
       session.lease().stop();

@@ -15,6 +15,7 @@ import dev.cordon.sandbox.core.internal.HeapBudget;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.egress.Egress;
+import dev.cordon.sandbox.core.internal.function.Functions;
 import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import dev.cordon.sandbox.core.internal.workspace.SandboxTree;
 import dev.cordon.sandbox.core.spi.Remains;
@@ -43,6 +44,7 @@ public interface Workload extends Egress.Listener {
       Settings settings,
       AuditTrail trail,
       Egress egress,
+      Functions functions,
       Lease lease,
       HeapBudget heap,
       @Nullable LastingWorkspace workspace) {}

@@ -86,17 +86,19 @@ final class Environment {
   static Map<String, String> of(
       String sessionId, String imagePath, Map<String, String> machine, Map<String, String> own) {
     Map<String, String> env = new LinkedHashMap<>(DEFAULTS);
-    env.put(
-        "PATH",
-        Stream.of(("/home/sandbox/.local/bin:" + imagePath + ":" + PATH).split(":"))
-            .filter(folder -> folder.startsWith("/"))
-            .distinct()
-            .collect(Collectors.joining(":")));
+    env.put("PATH", path(imagePath));
     env.putAll(Trust.GUEST_ENV);
     env.putAll(machine);
     env.put("CORDON_SESSION_ID", sessionId);
     env.putAll(own);
     return env;
+  }
+
+  static String path(String imagePath) {
+    return Stream.of(("/home/sandbox/.local/bin:" + imagePath + ":" + PATH).split(":"))
+        .filter(folder -> folder.startsWith("/"))
+        .distinct()
+        .collect(Collectors.joining(":"));
   }
 
   static Message bind(Map<String, String> env, Map<String, byte[]> files) {

@@ -91,6 +91,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   private final Commands commands;
   private final GuestFiles files;
   private final Interpreters interpreters;
+  private final GuestFunctions functions;
   private final Map<String, byte[]> certificates = new HashMap<>();
   private final CompletableFuture<Boolean> bound = new CompletableFuture<>();
   private final Object binding = new Object();
@@ -116,6 +117,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
     disk = new DiskGauge(supervisor, machine::roomOnHost, spec.limits().disk());
     commands = new Commands(supervisor, this);
     files = new GuestFiles(supervisor, this);
+    functions = new GuestFunctions(supervisor);
     interpreters = new Interpreters(commands, files, this::environment);
   }
 
@@ -233,6 +235,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
 
   @Override
   public void bind() {
+    functions.install(attached().session);
     long lifetime = attached().session.lease().remaining().toMillis();
     supervisor.call(Environment.bind(environment(), certificates).with("lifetime", lifetime));
     certificates.clear();
@@ -256,7 +259,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
             lifecycle.id(),
             imagePath,
             Environment.ofMachine(spec, limits(), machine.isEnclosure()),
-            own);
+            functions.addTo(own, imagePath));
     return session().map(session -> session.egress().broker().addTo(env)).orElse(env);
   }
 
@@ -452,7 +455,11 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
 
     @Override
     public void connection(ChannelStream stream, Message purpose) {
-      gateway().ifPresentOrElse(gateway -> gateway.accept(stream, purpose), stream::close);
+      if (purpose.is(Kind.CALLER)) {
+        functions.accept(stream);
+      } else {
+        gateway().ifPresentOrElse(gateway -> gateway.accept(stream, purpose), stream::close);
+      }
     }
 
     @Override

@@ -225,7 +225,7 @@ final class SupervisedMachine implements Channel.Listener {
 
   @Override
   public void opened(ChannelStream stream, Message purpose) {
-    if (!purpose.is(Kind.CONNECTION)) {
+    if (!purpose.is(Kind.CONNECTION) && !purpose.is(Kind.CALLER)) {
       throw purpose.unexpected();
     }
     listener.connection(stream, purpose);

@@ -26,6 +26,7 @@ public final class CeilingFormat {
           "isolation",
           "region",
           "images",
+          "functions",
           "mounts",
           "workspaces",
           "protect",
@@ -58,6 +59,7 @@ public final class CeilingFormat {
     root.find("isolation").map(SharedKeys::isolation).ifPresent(ceiling::isolation);
     root.find("region").ifPresent(region -> region.into(ceiling::region));
     root.items("images").forEach(image -> SharedKeys.image(image, ceiling::image));
+    root.items("functions").forEach(name -> name.into(ceiling::function));
     for (Value item : root.items("mounts")) {
       Section mount = new Section(item, List.of("source", "writable"));
       if (mount.isTrue("writable")) {

@@ -173,6 +173,9 @@ final class SharedKeys {
             limits.idle(Quantities.duration(text));
           }
         });
+    setters.put("functionRate", text -> limits.functionRate(Quantities.count(text)));
+    setters.put("functionConcurrency", text -> limits.functionConcurrency(Quantities.count(text)));
+    setters.put("functionPayload", text -> limits.functionPayload(Quantities.size(text)));
     Section section = new Section(mapping, List.copyOf(setters.keySet()));
     setters.forEach((key, setter) -> section.find(key).ifPresent(value -> value.into(setter)));
     return limits.build();
