@@ -26,8 +26,23 @@
       <artifactId>sandbox-api</artifactId>
     </dependency>
     <dependency>
+      <groupId>io.github.java-diff-utils</groupId>
+      <artifactId>java-diff-utils</artifactId>
+      <version>4.16</version>
+    </dependency>
+    <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-testkit</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-local-gvisor</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-conformance</artifactId>
       <scope>test</scope>
     </dependency>
   </dependencies>

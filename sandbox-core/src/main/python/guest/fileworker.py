@@ -13,9 +13,11 @@ import time
 
 import changes
 import kinds
-from lean import TYPE_CHECKING, Iterator
+from lean import TYPE_CHECKING, Iterator, signal
 from messages import Message, encode, sized
 from mirror import Mirror
+from recent import RecentFiles
+from searching import Search
 
 if TYPE_CHECKING:
     from workspace import Workspace
@@ -32,12 +34,14 @@ class FileWorker:
         self._out = open(1, "wb")  # noqa: SIM115
         self._mirror: Mirror | None = None
         self._workspace: Workspace | None = None
+        self._recent = RecentFiles(b"/workspace")
 
     def serve(self) -> None:
         while True:
-            # No call is sent before the last has been answered, so none waits in the buffer.
-            if tracking := self._mirror or self._workspace:
-                tracking.tracker.follow_until_readable(0)
+            # A worker that watches gets no call before it has answered the last, so none waits in
+            # the buffer.
+            if tracker := (self._mirror or self._workspace or self._recent).tracker:
+                tracker.follow_until_readable(0)
             call = Message(self._receive())
             try:
                 self._reply(getattr(self, "do_" + call.kind)(call.raw("path"), call) or OK)
@@ -45,7 +49,41 @@ class FileWorker:
                 self._fail(error)
 
     def do_stat(self, path: bytes, call: Message) -> bytes:
+        # A question and not a call of its own, which would end the worker of an older snapshot.
+        if call.has("clock"):
+            return encode(kinds.OK, time=changes.now())
         return _describe(b"", os.lstat(path))
+
+    def do_resolve(self, path: bytes, call: Message) -> bytes:
+        return encode(kinds.OK, to=os.path.realpath(path))
+
+    def do_readlink(self, path: bytes, call: Message) -> bytes:
+        return encode(kinds.OK, to=os.readlink(path))
+
+    def do_chmod(self, path: bytes, call: Message) -> None:
+        if call.has("owner") and os.geteuid() == 0:
+            like = os.stat(call.raw("owner"))
+            os.chown(path, like.st_uid, like.st_gid)
+        os.chmod(path, call.number("mode"))
+
+    def do_search(self, path: bytes, call: Message) -> bytes:
+        # Nothing short of the end of this process stops every pattern.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, call.number("millis") / 1000)
+        try:
+            search = Search(call)
+            for index, name in enumerate(call.all("name")):
+                try:
+                    with open(_open_regular(name, os.O_RDONLY), "rb") as file:
+                        self._out.writelines(map(sized, search.through(index, file)))
+                except OSError:
+                    continue
+                self._out.flush()
+                if not search.left:
+                    break
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        return encode(kinds.OK, skip=search.skip)
 
     def do_list(self, path: bytes, call: Message) -> None:
         with os.scandir(path) as entries:
@@ -55,10 +93,11 @@ class FileWorker:
                 except FileNotFoundError:
                     pass
 
-    def do_changes(self, path: bytes, call: Message) -> None:
-        found = changes.since(path, call.number("since"))
+    def do_changes(self, path: bytes, call: Message) -> bytes:
+        found = self._recent.since(call.number("since"))
         for _, (name, status) in zip(range(call.number("most")), found):
             self._out.write(sized(_describe(name, status)))
+        return encode(kinds.OK, watching=1) if self._recent.tracker else OK
 
     def _mount(self, index: bytes) -> Mirror:
         self._mirror = self._mirror or Mirror(index)

@@ -7,6 +7,7 @@ import os
 import time
 
 import appearance
+import changes
 import kinds
 import machine
 import spawner
@@ -22,19 +23,6 @@ SAMPLE_SECONDS = 0.1
 # Each wake-up costs the host dearly, and an interpreter may wait for an hour.
 SLOW_SAMPLE_SECONDS = 3.0
 LONGEST_PRESSURE = 15
-# Linux stamps files by this clock, which lags the usual one by a few milliseconds.
-FILE_CLOCK = 5
-
-
-def _file_time() -> int:
-    """Returns a time that is after the stamp of every past change, and of no later one."""
-    now = time.time_ns()
-    # Not for ever, since the clocks may be set back.
-    for _ in range(100):
-        if (stamp := time.clock_gettime_ns(FILE_CLOCK)) >= now:
-            break
-        time.sleep(0.001)
-    return stamp
 
 
 def _signal(pids: set[int], name: str) -> None:
@@ -221,7 +209,7 @@ class Tasks:
     def mark(self, task_id: int) -> None:
         if task := self._tasks.get(task_id):
             task.elders = set(task.members())
-            task.stdout.note(encode(kinds.MARKED, time=_file_time()))
+            task.stdout.note(encode(kinds.MARKED, time=changes.now()))
             self._keep_sampling()
 
     def interrupt(self, note: Message) -> None:

@@ -24,9 +24,10 @@ REST_SECONDS = 0.2
 
 
 class Tracker:
-    def __init__(self, root: bytes) -> None:
+    def __init__(self, root: bytes, of_a_folder: int = OF_A_FOLDER) -> None:
         import ctypes
 
+        self._of_a_folder = of_a_folder
         self._root = root
         self._libc = ctypes.CDLL(None)
         self._libc.inotify_add_watch.argtypes = ctypes.c_int, ctypes.c_char_p, ctypes.c_uint32
@@ -43,7 +44,7 @@ class Tracker:
     def watch(self, name: bytes, status: os.stat_result) -> None:
         """Is called before a path is read. One that cannot be watched always counts as changed."""
         is_folder = stat.S_ISDIR(status.st_mode)
-        mask = OF_A_FOLDER if is_folder else OF_A_FILE
+        mask = self._of_a_folder if is_folder else OF_A_FILE
         watch = self._libc.inotify_add_watch(self._fd, os.path.join(self._root, name), mask)
         if watch < 0:
             self.note(name)

@@ -23,7 +23,6 @@ import wire
 from messages import Message, encode
 
 CO_COROUTINE = 0x80
-FILE_CLOCK = 5
 CO_FUTURE_ANNOTATIONS = 0x1000000
 OWN_MODULES = (
     "messages eventloop changes wire charts outputs fonts libraries magics cells errors threads"
@@ -44,7 +43,7 @@ _clock = time.clock_gettime_ns
 def _unless_files_changed(since: int) -> dict[str, str]:
     """Saves the JVM asking for the changes, which takes as long as a short cell."""
     try:
-        return {} if any(changes.since(b"/workspace", since)) else {"unchanged": "1"}
+        return {"unchanged": "1"} if changes.surely_none(b"/workspace", since) else {}
     except Exception:
         # The code has replaced something that this needs.
         return {}
@@ -73,7 +72,7 @@ class Notebook:
             request = self._line.receive()
             self._interrupted = False
             earlier_threads = threads.running()
-            began = _clock(FILE_CLOCK)
+            began = _clock(changes.FILE_CLOCK)
             error = self._attempt(request)
             if self._interrupted:
                 threads.stop_all_but(earlier_threads)

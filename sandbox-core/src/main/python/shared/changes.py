@@ -4,34 +4,59 @@ from __future__ import annotations
 
 import os
 import stat
-from _collections_abc import Iterator
+import time
+from _collections_abc import Callable, Iterator
 
-MOST_LOOKED_AT = 20_000
+# CLOCK_REALTIME_COARSE, which stamps files.
+FILE_CLOCK = 5
+# A walk of this many entries costs about as much as asking a process that watches them.
+FEW = 100
 # Tools fill these with files that nobody asked to hear about.
 NOISY = (b"node_modules", b"__pycache__", b"site-packages")
 
 
-def since(top: bytes, nanoseconds: int) -> Iterator[tuple[bytes, os.stat_result]]:
-    """Yields regular files by their paths below the top, the shallowest first."""
-    folders = [b""]
-    looked_at = 0
+def now() -> int:
+    """Returns a time that is after the stamp of every past change, and of no later one."""
+    start = time.time_ns()
+    # Not for ever, since the clocks may be set back.
+    for _ in range(100):
+        if (stamp := time.clock_gettime_ns(FILE_CLOCK)) >= start:
+            break
+        time.sleep(0.001)
+    return stamp
+
+
+def is_noisy(folder_name: bytes) -> bool:
+    return folder_name.startswith(b".") or folder_name in NOISY
+
+
+def walk(
+    top: bytes, start: bytes = b"", entering: Callable[[bytes], object] = len
+) -> Iterator[tuple[bytes, os.stat_result]]:
+    """Yields entries by their paths below the top, the shallowest first."""
+    folders = [start]
     for folder in folders:
         try:
+            entering(folder)
             with os.scandir(os.path.join(top, folder)) as entries:
                 for entry in entries:
-                    looked_at += 1
-                    if looked_at > MOST_LOOKED_AT:
-                        return
                     path = os.path.join(folder, entry.name)
                     try:
                         status = entry.stat(follow_symlinks=False)
                     except FileNotFoundError:
                         continue
-                    if stat.S_ISDIR(status.st_mode):
-                        if not entry.name.startswith(b".") and entry.name not in NOISY:
-                            folders.append(path)
-                    # Unlike the time of modification, no program can set this one back.
-                    elif stat.S_ISREG(status.st_mode) and status.st_ctime_ns >= nanoseconds:
-                        yield path, status
+                    if stat.S_ISDIR(status.st_mode) and not is_noisy(entry.name):
+                        folders.append(path)
+                    yield path, status
         except OSError:
             pass
+
+
+def is_new(status: os.stat_result, since: int) -> bool:
+    # Unlike the time of modification, no program can set this one back.
+    return stat.S_ISREG(status.st_mode) and status.st_ctime_ns >= since
+
+
+def surely_none(top: bytes, since: int) -> bool:
+    """Gives up on a folder that is not small."""
+    return not any(n >= FEW or is_new(status, since) for n, (_, status) in enumerate(walk(top)))

@@ -54,7 +54,7 @@ class EqualityTest {
           + "|SiemSink|Proof|SandboxTools|SandboxCodeExecutor|SandboxCodeEngine|SandboxToolProvider"
           + "|McpApprover|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
           + "|AdkFunctions|LangChain4jFunctions|SpringAiFunctions"
-          + "|FakeSession|ManualClock|SandboxExtension|Script";
+          + "|FakeSession|ManualClock|SandboxExtension|Script|WorkspaceMark";
 
   static List<Class<?>> values() throws IOException, ClassNotFoundException {
     List<Class<?>> values = new ArrayList<>();

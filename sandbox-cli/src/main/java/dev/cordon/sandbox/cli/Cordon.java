@@ -33,6 +33,7 @@ final class Cordon {
   public static void main(String[] args) {
     System.exit(
         new CommandLine(new Cordon())
+            .setCaseInsensitiveEnumValuesAllowed(true)
             // What follows the program's name is the workload's, "@file" and "-h" included.
             .setExpandAtFiles(false)
             .setStopAtPositional(true)

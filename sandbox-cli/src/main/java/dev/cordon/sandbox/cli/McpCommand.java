@@ -6,6 +6,7 @@ import dev.cordon.sandbox.mcp.McpApprover;
 import dev.cordon.sandbox.mcp.SandboxMcpServer;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
+import dev.cordon.sandbox.tools.Toolset;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.util.UUID;
@@ -30,6 +31,14 @@ final class McpCommand implements Runnable {
       description = "Asks the client's user, through elicitation, about what no rule allows.")
   private boolean ask;
 
+  @Option(
+      names = "--tools",
+      paramLabel = "SET",
+      description =
+          "basic, the default, or coding, which adds tools to edit, patch, search and find files"
+              + " and to run background processes.")
+  private Toolset toolset = Toolset.BASIC;
+
   @Override
   public void run() {
     // One stray line from a library would break the protocol.
@@ -37,7 +46,7 @@ final class McpCommand implements Runnable {
     McpApprover approver = McpApprover.create();
     SandboxSpec spec = ask ? policy.spec().toBuilder().approver(approver).build() : policy.spec();
     try (Sandboxes sandboxes = policy.sandboxes();
-        SandboxTools tools = SandboxTools.builder(sandboxes, spec).build()) {
+        SandboxTools tools = SandboxTools.builder(sandboxes, spec).toolset(toolset).build()) {
       policy.ceiling().ifPresent(ceiling -> ceiling.admit(spec));
       // That, or a machine without gVisor, is for the user to hear of now, not for the model later.
       sandboxes.capabilities();

@@ -133,6 +133,27 @@ final class Disk {
     return new String(node(resolve(path, false)).content, UTF_8);
   }
 
+  String realPath(String path) {
+    try {
+      return resolve(path, true);
+    } catch (Fault fault) {
+      if (fault.code != Code.NOT_FOUND) {
+        throw fault;
+      }
+      String folder = realPath(parent(path));
+      String name = path.substring(path.lastIndexOf('/') + 1);
+      return name.equals("..") ? parent(folder) : child(folder, name);
+    }
+  }
+
+  void setMode(String path, int mode) {
+    String real = prepare(path);
+    Node old = node(real);
+    Node changed = new Node(old.type, old.content, mode, old.modified);
+    changed.version = ++version;
+    nodes.put(real, changed);
+  }
+
   byte[] read(String path) {
     return regular(node(resolve(path, true))).content;
   }

@@ -14,8 +14,11 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** The files API over a session's disk. */
 final class MemoryFiles extends WorkloadFiles {
@@ -193,5 +196,69 @@ final class MemoryFiles extends WorkloadFiles {
   @Override
   public String readLink(String path) {
     return query("read", path, disk::readLink);
+  }
+
+  @Override
+  public long now() {
+    return query("look at", ".", at -> disk.version());
+  }
+
+  @Override
+  public List<FileInfo> changedSince(long moment) {
+    return query("look through", ".", at -> disk.changedSince(moment));
+  }
+
+  @Override
+  public void listEach(
+      String top,
+      List<String> folders,
+      Consumer<FileInfo> entries,
+      BiConsumer<String, SandboxException> refused) {
+    for (String folder : folders) {
+      unlessRefused(folder, this::list, refused).ifPresent(found -> found.forEach(entries));
+    }
+  }
+
+  @Override
+  public void readEach(
+      String top, List<String> paths, Reader reader, BiConsumer<String, SandboxException> refused) {
+    for (String path : paths) {
+      Optional<InputStream> content = unlessRefused(path, this::openRead, refused);
+      try {
+        if (content.isPresent()) {
+          reader.read(path, content.get());
+        }
+      } catch (IOException e) {
+        throw new SandboxException(Code.IO_FAILED, "Cannot read " + Text.quote(path) + ".", e);
+      }
+    }
+  }
+
+  private <T> Optional<T> unlessRefused(
+      String path, Function<String, T> call, BiConsumer<String, SandboxException> refused) {
+    try {
+      return Optional.of(call.apply(path));
+    } catch (SandboxException e) {
+      gate.run();
+      refused.accept(path, e);
+      return Optional.empty();
+    }
+  }
+
+  @Override
+  public Found search(String top, List<String> paths, Query query) {
+    MemorySearch search = query("search", top, at -> new MemorySearch(query));
+    readEach(top, paths, (path, in) -> search.through(path, in.readAllBytes()), (path, e) -> {});
+    return search.found();
+  }
+
+  @Override
+  public String realPath(String path) {
+    return query("follow", path, disk::realPath);
+  }
+
+  @Override
+  public void setMode(String path, int mode, @Nullable String ownedLike) {
+    change("change the mode of", path, at -> disk.setMode(at, mode));
   }
 }

@@ -14,6 +14,7 @@ import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.tools.SandboxTools;
+import dev.cordon.sandbox.tools.Toolset;
 import java.nio.file.Path;
 import java.security.PrivateKey;
 import java.time.Duration;
@@ -34,6 +35,7 @@ final class CordonProperties {
   private final Optional<Ceiling> ceiling;
   private final Optional<Duration> idle;
   private final Optional<Integer> tokenBudget;
+  private final Optional<Toolset> toolset;
   private final Optional<PrivateKey> signingKey;
   private final Optional<Duration> syncTimeout;
   private final Optional<DataSize> heap;
@@ -54,6 +56,7 @@ final class CordonProperties {
         "Set cordon.heap-budget.total and cordon.heap-budget.per-session together.");
     idle = keys.get("idle", Duration.class);
     tokenBudget = keys.get("token-budget", Integer.class);
+    toolset = keys.get("tools", Toolset.class);
     spec = readSpec(keys, environment.getProperty("spring.application.name", "application"));
     keys.refuseUnknown();
   }
@@ -84,6 +87,7 @@ final class CordonProperties {
 
   void configure(SandboxTools.Builder tools) {
     idle.ifPresent(tools::idle);
+    toolset.ifPresent(tools::toolset);
     tokenBudget.ifPresent(tokens -> Keys.blame("token-budget", () -> tools.tokenBudget(tokens)));
   }
 

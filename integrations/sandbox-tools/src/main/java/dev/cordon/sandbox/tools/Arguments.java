@@ -1,8 +1,10 @@
 package dev.cordon.sandbox.tools;
 
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
+import java.math.BigDecimal;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -14,11 +16,11 @@ final class Arguments {
 
   Arguments(Tool tool, Map<String, ?> given) {
     this.given = given;
-    List<String> known = tool.parameters.stream().map(Tool.Parameter::name).toList();
+    List<String> known = tool.parameters().stream().map(Parameter::name).toList();
     for (String name : given.keySet()) {
       Require.that(
           known.contains(name) || given.get(name) == null,
-          tool
+          tool.name()
               + " has no argument "
               + Text.quote(name)
               + ", so nothing was done. It takes "
@@ -28,14 +30,18 @@ final class Arguments {
   }
 
   String required(String name) {
-    return text(name).orElseThrow(() -> Require.invalid("The argument " + name + " is missing."));
+    return text(name).orElseThrow(() -> missing(name));
+  }
+
+  static SandboxException missing(String name) {
+    return Require.invalid("The argument " + name + " is missing.");
   }
 
   Optional<String> optional(String name) {
     return text(name).filter(value -> !value.isBlank());
   }
 
-  private Optional<String> text(String name) {
+  Optional<String> text(String name) {
     Object value = given.get(name);
     Require.that(
         value == null || value instanceof String, "The argument " + name + " must be a string.");
@@ -57,6 +63,82 @@ final class Arguments {
       // Reported below.
     }
     throw Require.invalid("The argument " + name + " must be a number above 0.");
+  }
+
+  /** Reads a whole number from zero up. */
+  Optional<Integer> amount(String name) {
+    Optional<Double> number = number(name);
+    Require.that(number.orElse(0.0) >= 0, "The argument " + name + " cannot be below 0.");
+    return number.map(value -> (int) Math.ceil(value));
+  }
+
+  Optional<Boolean> flag(String name) {
+    Optional<String> word = word(name).map(text -> text.toLowerCase(Locale.ROOT));
+    Require.that(
+        word.orElse("true").matches("true|false"),
+        "The argument " + name + " must be true or false.");
+    return word.map(Boolean::valueOf);
+  }
+
+  private Optional<String> word(String name) {
+    return Optional.ofNullable(given.get(name))
+        .map(value -> value.toString().strip())
+        .filter(text -> !text.isEmpty());
+  }
+
+  private Optional<Double> number(String name) {
+    Optional<String> word = word(name);
+    Require.that(
+        word.orElse("0").matches("-?\\d{1,30}(\\.\\d{1,30})?([eE][-+]?\\d{1,2})?"),
+        "The argument " + name + " must be a number.");
+    return word.map(Double::valueOf);
+  }
+
+  private Optional<Long> integer(String name) {
+    try {
+      return number(name)
+          .flatMap(valid -> word(name))
+          .map(BigDecimal::new)
+          .map(BigDecimal::longValueExact);
+    } catch (ArithmeticException e) {
+      throw Require.invalid("The argument " + name + " must be a whole number of 64 bits.");
+    }
+  }
+
+  /** Reads an argument as its schema's type. */
+  Optional<?> typed(Parameter parameter) {
+    String name = parameter.name();
+    String type = String.valueOf(parameter.schema().get("type"));
+    Optional<?> value =
+        switch (type) {
+          case "string" -> text(name);
+          case "integer" -> integer(name);
+          case "number" -> number(name);
+          case "boolean" -> flag(name);
+          default -> Optional.ofNullable(given.get(name));
+        };
+    if (value.isEmpty()) {
+      if (parameter.required()) {
+        throw missing(name);
+      }
+      return value;
+    }
+    Require.that(
+        (!type.equals("array") || value.get() instanceof List<?>)
+            && (!type.equals("object") || value.get() instanceof Map<?, ?>),
+        "The argument " + name + " must be a JSON " + type + ".");
+    if (parameter.schema().get("enum") instanceof List<?> choices) {
+      Require.that(
+          choices.stream().anyMatch(choice -> isSame(choice, value.get())),
+          "The argument " + name + " must be one of " + choices + ".");
+    }
+    return value;
+  }
+
+  private static boolean isSame(Object choice, Object value) {
+    return choice instanceof Number one && value instanceof Number other
+        ? one.doubleValue() == other.doubleValue()
+        : choice.equals(value);
   }
 
   Snippet.Language language() {

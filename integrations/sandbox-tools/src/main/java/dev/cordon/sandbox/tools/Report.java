@@ -5,12 +5,13 @@ import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.internal.Text;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -22,11 +23,13 @@ final class Report {
   static final String ENDED =
       "The sandbox ended before this call was done. The next call gets a new, empty one.";
 
-  private static final byte[] PNG = {(byte) 0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
+  private static final String FILES = "[files written]\n";
+  private static final int MOST_FILES_NAMED = 50;
   private static final Pattern COLOURS = Pattern.compile("\\e\\[[0-9;?]{0,32}[A-Za-z]");
 
   private final List<TokenBudget.Section> sections = new ArrayList<>();
-  private final List<byte[]> images = new ArrayList<>();
+  private final List<ToolImage> images = new ArrayList<>();
+  private List<FileInfo> files = List.of();
   private boolean error;
   private @Nullable CodeResult code;
   private @Nullable ExecResult command;
@@ -45,10 +48,75 @@ final class Report {
     return new Report(true).add("Error: ", why);
   }
 
-  static Report image(String text, byte[] png) {
-    Report report = plain(text);
-    report.images.add(png);
+  /** Like {@link #plain}, for text that may have colours or NUL in it. */
+  static Report saying(String text) {
+    return new Report(false).add("", text);
+  }
+
+  /** Reports lines that are cut only between two, and then say how to go on. */
+  static Report page(String lines, IntFunction<String> more) {
+    return page(lines, more, "");
+  }
+
+  /** The same, where the lines are not all that there is: {@code end} then says how to go on. */
+  static Report page(String lines, IntFunction<String> more, String end) {
+    Report report = new Report(false);
+    String all =
+        end.isEmpty() ? lines : lines.replaceFirst("\n?\\z", "\n") + TokenBudget.NOTICE + end;
+    report.sections.add(new TokenBudget.Section("", all, more));
     return report;
+  }
+
+  /** Reports a background process. Its result is there once it has ended. */
+  static Report of(String printed, Optional<ExecResult> end, boolean error) {
+    Report report = new Report(error).add("", printed);
+    report.command = end.orElse(null);
+    return report.denials(end.map(ExecResult::denials).orElse(List.of()));
+  }
+
+  Report with(ToolImage image) {
+    images.add(image);
+    return this;
+  }
+
+  /** Lists the files that the call made, after its output. */
+  Report made(List<FileInfo> made) {
+    return made(made, MOST_FILES_NAMED);
+  }
+
+  private Report made(List<FileInfo> made, int most) {
+    files = made;
+    sections.removeIf(section -> section.heading().equals(FILES));
+    if (made.isEmpty()) {
+      return this;
+    }
+    IntFunction<String> more =
+        shown -> "There are at least " + (made.size() - shown) + " more. See list_files.";
+    String lines =
+        made.size() <= most
+            ? listing(made, FileInfo::path)
+            : listing(made.subList(0, most), FileInfo::path)
+                + "\n"
+                + TokenBudget.NOTICE
+                + more.apply(most);
+    int at = sections.size();
+    while (at > 0 && sections.get(at - 1).heading().matches("\\[(denied|status)]\\s")) {
+      at--;
+    }
+    sections.add(at, new TokenBudget.Section(FILES, lines, more));
+    return this;
+  }
+
+  /** Notes the files that the call made, where its text has named them already. */
+  Report naming(SandboxFiles sandbox, List<String> paths) {
+    files = Workbench.orNone(() -> paths.stream().map(sandbox::stat).toList());
+    return this;
+  }
+
+  static String status(ExecResult result) {
+    return result.ending() == ExecResult.Ending.SESSION_ENDED && result.endedBy().isEmpty()
+        ? ENDED
+        : result.explanation();
   }
 
   static Report of(ExecResult result) {
@@ -58,11 +126,7 @@ final class Report {
         .printed(result.stdout(), result.stderr())
         .cut(result.truncated())
         .denials(result.denials())
-        .add(
-            "[status] ",
-            result.ending() == ExecResult.Ending.SESSION_ENDED && result.endedBy().isEmpty()
-                ? ENDED
-                : result.explanation());
+        .add("[status] ", status(result));
   }
 
   static Report of(CodeResult result) {
@@ -86,7 +150,7 @@ final class Report {
                         : error.traceback()));
     report
         .cut(result.truncated())
-        .add("[files written]\n", listing(result.files(), FileInfo::path))
+        .made(result.files(), Integer.MAX_VALUE)
         .denials(result.denials());
     if (!result.succeeded() || result.stateLost() || !result.explanation().equals("Completed.")) {
       report.add(
@@ -99,9 +163,12 @@ final class Report {
   }
 
   private String show(CodeOutput output) {
-    Optional<byte[]> png = output.bytes("image/png").filter(Report::isPng);
-    if (png.isPresent()) {
-      images.add(png.get());
+    Optional<ToolImage> image =
+        Stream.of("image/png", "image/jpeg", "image/gif", "image/webp")
+            .flatMap(type -> output.bytes(type).flatMap(ToolImage::recognise).stream())
+            .findFirst();
+    if (image.isPresent()) {
+      images.add(image.get());
       return "(image " + images.size() + " was captured)";
     }
     return output.text("text/llm+plain").orElseGet(() -> describe(output));
@@ -141,10 +208,6 @@ final class Report {
     add("[printed in the background, since the last call]\n", Terminal.show(printed));
   }
 
-  static boolean isPng(byte[] content) {
-    return content.length > PNG.length && Arrays.equals(content, 0, PNG.length, PNG, 0, PNG.length);
-  }
-
   static String listing(List<FileInfo> files, Function<FileInfo, String> name) {
     return files.stream()
         .map(
@@ -164,7 +227,7 @@ final class Report {
         "[denied]\n", denials.stream().map(Denial::message).collect(Collectors.joining("\n")));
   }
 
-  private Report add(String heading, String text) {
+  Report add(String heading, String text) {
     // Databases that keep chat histories refuse NUL, and colours only cost tokens.
     String body = COLOURS.matcher(text).replaceAll("").replace('\0', '\ufffd').stripTrailing();
     if (!body.isEmpty()) {
@@ -190,14 +253,23 @@ final class Report {
   }
 
   String text(int tokens) {
-    return TokenBudget.fit(sections, tokens);
+    return TokenBudget.fit(
+        sections,
+        tokens,
+        code != null || command != null
+            ? "To see what was cut, send the output to a file and use read_file."
+            : "To see what was cut, ask for less at a time.");
   }
 
   boolean isError() {
     return error;
   }
 
-  List<byte[]> images() {
+  List<FileInfo> files() {
+    return files;
+  }
+
+  List<ToolImage> images() {
     return List.copyOf(images);
   }
 

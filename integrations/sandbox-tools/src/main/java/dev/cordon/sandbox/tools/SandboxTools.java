@@ -25,12 +25,14 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>The tools are {@code run_code}, {@code run_command}, {@code read_file}, {@code write_file} and
- * {@code list_files}. None has an argument that picks a policy or a session. Build one instance for
- * the application and share it: it is thread-safe.
+ * {@code list_files}, to which {@link Toolset#CODING} and {@link CustomTool} add more. None has an
+ * argument that picks a policy or a session. Build one instance for the application and share it:
+ * it is thread-safe.
  */
 public final class SandboxTools implements AutoCloseable {
   private static final int MOST_REMEMBERED = 50_000;
 
+  private final Toolbox toolbox;
   private final Sessions sessions;
   private final @Nullable SandboxSpec sharedSpec;
   private final List<BiConsumer<Conversation, ToolResult>> onResult;
@@ -38,6 +40,7 @@ public final class SandboxTools implements AutoCloseable {
   private final boolean savesEachCall;
 
   private SandboxTools(Builder builder) {
+    toolbox = new Toolbox(builder.toolset, builder.own, builder.tokenBudget);
     sessions =
         new Sessions(
             builder.provider,
@@ -78,7 +81,7 @@ public final class SandboxTools implements AutoCloseable {
 
   /** Describes the tools, with what this conversation's sandbox may reach. It opens no session. */
   public List<ToolDefinition> definitions(Conversation conversation) {
-    return Tool.definitions(sessions.summary(conversation));
+    return toolbox.definitions(sessions.summary(conversation));
   }
 
   /**
@@ -86,7 +89,7 @@ public final class SandboxTools implements AutoCloseable {
    * they cannot name the hosts that are allowed.
    */
   public List<ToolDefinition> definitions() {
-    return Tool.definitions(sharedSpec == null ? null : PolicySummary.of(sharedSpec));
+    return toolbox.definitions(sharedSpec == null ? null : PolicySummary.of(sharedSpec));
   }
 
   /**
@@ -105,8 +108,7 @@ public final class SandboxTools implements AutoCloseable {
   private Report perform(Conversation conversation, String name, Map<String, ?> given) {
     Function<SandboxSession, Report> action;
     try {
-      Tool tool = Tool.named(name);
-      action = Actions.prepare(tool, new Arguments(tool, given));
+      action = toolbox.prepare(conversation, name, given);
     } catch (SandboxException e) {
       return Report.refusal(e.getMessage());
     }
@@ -140,7 +142,10 @@ public final class SandboxTools implements AutoCloseable {
         Keeping.save(session, report);
       }
     }
-    sessions.takeNotice(conversation, session).ifPresent(report::notice);
+    sessions
+        .takeNotice(conversation, session)
+        .map(toolbox::afterReopening)
+        .ifPresent(report::notice);
     return report;
   }
 
@@ -174,6 +179,8 @@ public final class SandboxTools implements AutoCloseable {
     private boolean workspaceEach;
     private boolean savesEachCall = true;
     private int tokenBudget = 4000;
+    private Toolset toolset = Toolset.BASIC;
+    private final List<CustomTool> own = new ArrayList<>();
 
     private Builder(
         SandboxProvider provider,
@@ -190,6 +197,18 @@ public final class SandboxTools implements AutoCloseable {
      */
     public Builder onOpen(BiConsumer<Conversation, SandboxSession> hook) {
       onOpen.add(Require.given(hook, "A hook"));
+      return this;
+    }
+
+    /** Chooses which of Cordon's tools are offered. The default is {@link Toolset#BASIC}. */
+    public Builder toolset(Toolset toolset) {
+      this.toolset = Require.given(toolset, "A toolset");
+      return this;
+    }
+
+    /** Adds a tool of the application's own. No other tool may have its name. */
+    public Builder tool(CustomTool tool) {
+      own.add(Require.given(tool, "A tool"));
       return this;
     }
 

@@ -27,8 +27,9 @@ public final class ToolDefinition extends ValueObject {
 
   /**
    * Returns the JSON Schema of its arguments, as maps, lists and strings. It is an object with
-   * {@code properties} and {@code required}. Each property has a {@code type} of {@code string} or
-   * {@code integer}, a {@code description}, and perhaps an {@code enum}.
+   * {@code properties} and {@code required}. In Cordon's own tools, each property has a {@code
+   * type} of {@code string}, {@code integer} or {@code boolean}, a {@code description}, and perhaps
+   * an {@code enum}.
    */
   public Map<String, Object> inputSchema() {
     return inputSchema;

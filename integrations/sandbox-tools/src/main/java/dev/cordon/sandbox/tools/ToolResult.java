@@ -2,6 +2,7 @@ package dev.cordon.sandbox.tools;
 
 import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.ValueObject;
 import java.util.List;
@@ -16,7 +17,8 @@ public final class ToolResult extends ValueObject {
   private final @Nullable CodeResult code;
   private final @Nullable ExecResult command;
   private final String fullText;
-  private final List<byte[]> images;
+  private final List<ToolImage> images;
+  private final List<FileInfo> files;
 
   ToolResult(String tool, Report report, int tokenBudget) {
     this.tool = tool;
@@ -26,6 +28,7 @@ public final class ToolResult extends ValueObject {
     code = report.code();
     command = report.command();
     images = report.images();
+    files = List.copyOf(report.files());
   }
 
   /** Returns the name of the tool that was called. */
@@ -48,9 +51,25 @@ public final class ToolResult extends ValueObject {
     return error;
   }
 
-  /** Returns each chart or picture that the code displayed, or that was read, as PNG. */
+  /** Returns those of {@link #pictures} that are PNG, as every chart is. */
   public List<byte[]> images() {
-    return images.stream().map(byte[]::clone).toList();
+    return images.stream()
+        .filter(image -> image.mimeType().equals("image/png"))
+        .map(ToolImage::bytes)
+        .toList();
+  }
+
+  /** Returns each chart or picture that the code displayed, or that was read. */
+  public List<ToolImage> pictures() {
+    return images;
+  }
+
+  /**
+   * Returns the files that the call created or changed. Of code and commands, these are the ones
+   * that {@link CodeResult#files()} would list.
+   */
+  public List<FileInfo> files() {
+    return files;
   }
 
   /** Returns the session's own result, if code was run. */

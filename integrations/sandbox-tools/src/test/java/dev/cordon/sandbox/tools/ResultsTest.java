@@ -3,9 +3,11 @@ package dev.cordon.sandbox.tools;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.SandboxFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -187,6 +189,44 @@ class ResultsTest extends Fixture {
     assertThat(call("read_file", "path", "chart").images()).containsExactly(png);
     assertThat(call("read_file", "path", "binary").text()).contains("not text");
     assertThat(call("read_file", "path", "huge").text()).contains("over 16 MiB");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "jpeg, ffd8ffe000104a46494600",
+    "gif, 4749463839610100010080",
+    "webp, 524946461a00000057454250"
+  })
+  void otherPicturesAreReadToo(String format, String start) {
+    byte[] file = HexFormat.of().parseHex(start);
+    tools.session(CHAT).files().write("picture", file);
+    ToolResult result = call("read_file", "path", "picture");
+    assertThat(result.pictures()).map(ToolImage::mimeType).containsExactly("image/" + format);
+    assertThat(result.pictures().get(0).bytes()).isEqualTo(file);
+    assertThat(result.images()).isEmpty();
+  }
+
+  @Test
+  void aLongFileIsCutAfterAWholeLineWithWhereToResume() {
+    String line = "x".repeat(99) + "\n";
+    call("write_file", "path", "long", "content", line.repeat(1800));
+    ToolResult result = call("read_file", "path", "long", "start_line", 11);
+    assertThat(result.text())
+        .isEqualTo(
+            line.repeat(118)
+                + "[notice] These are lines 11 to 128 of 1800. Go on with start_line=129.");
+    assertThat(result.fullText()).isEqualTo(line.repeat(1790));
+  }
+
+  @Test
+  void aCommandAndAWriteListTheFilesThatTheyMade() {
+    sandboxes.onCommand("make").writeFile("book.xlsx", "ab");
+    assertThat(call("write_file", "path", "a.csv", "content", "1").files())
+        .map(FileInfo::path)
+        .containsExactly("/workspace/a.csv");
+    assertThat(call("run_command", "command", "make").text())
+        .isEqualTo("[files written]\n/workspace/book.xlsx (2 bytes)\n[status] Exited with code 0.");
+    assertThat(call("list_files").files()).isEmpty();
   }
 
   @Test

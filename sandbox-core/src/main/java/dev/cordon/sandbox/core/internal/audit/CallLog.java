@@ -76,11 +76,16 @@ public final class CallLog {
   /** Records a call of this method of {@link SandboxFiles}. Content is never recorded. */
   public void fileCall(Method method, Object[] arguments) {
     int path = List.of(method.getParameterTypes()).indexOf(String.class);
+    if (path < 0) {
+      // Asking what a call has changed is a part of that call.
+      return;
+    }
     String operation =
         switch (method.getName()) {
-          case "openRead", "readString" -> "read";
-          case "openWrite", "writeFrom" -> "write";
-          case "exists" -> "stat";
+          case "openRead", "readString", "readEach", "search" -> "read";
+          case "openWrite", "writeFrom", "setMode" -> "write";
+          case "exists", "readLink", "realPath" -> "stat";
+          case "listEach" -> "list";
           case "downloadWithoutReplacing" -> "download";
           default -> method.getName();
         };

@@ -9,6 +9,7 @@ import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.BulkInput;
 import dev.cordon.sandbox.core.internal.BulkOutput;
 import dev.cordon.sandbox.core.internal.audit.CallLog;
+import dev.cordon.sandbox.internal.FileTree;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -69,7 +70,7 @@ final class SessionHandle {
   private Object wrap(Class<?> type, Object target) {
     return Proxy.newProxyInstance(
         type.getClassLoader(),
-        new Class<?>[] {type},
+        new Class<?>[] {target instanceof FileTree ? FileTree.class : type},
         (self, method, arguments) -> {
           Class<?> returned = method.getReturnType();
           if (method.getName().equals("equals")) {
@@ -79,7 +80,7 @@ final class SessionHandle {
             // On the proxy, so that the thread that does the work holds it.
             return InvocationHandler.invokeDefault(self, method, arguments);
           }
-          if (method.getDeclaringClass() == SandboxFiles.class) {
+          if (SandboxFiles.class.isAssignableFrom(method.getDeclaringClass())) {
             log.fileCall(method, arguments);
           }
           boolean counts = isWork(method);

@@ -73,8 +73,12 @@ public final class FileWorker implements AutoCloseable {
 
   /** Sends a call and returns its first reply. */
   Message call(Message call) throws IOException {
-    out.write(call.encodeSized());
+    send(call.encodeSized());
     return reply();
+  }
+
+  void send(byte[] calls) throws IOException {
+    out.write(calls);
   }
 
   public Message reply() throws IOException {

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.guest;
 import static dev.cordon.sandbox.internal.GuestPath.absolute;
 
 import dev.cordon.sandbox.FileInfo;
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.core.internal.BulkOutput;
 import dev.cordon.sandbox.core.internal.HeapBudget;
@@ -10,19 +11,22 @@ import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
-import dev.cordon.sandbox.core.internal.time.Alarm;
 import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
-import java.util.stream.Stream;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A sandbox's files. Each call borrows a worker, so that calls run side by side. */
 public final class GuestFiles extends WorkloadFiles {
@@ -32,27 +36,33 @@ public final class GuestFiles extends WorkloadFiles {
   private static final int LARGEST_IN_MEMORY = 64 << 20;
   // Whatever others have taken of the heap budget, small files and folders can be read.
   private static final int FREE = 256 << 10;
-  private static final int MOST_CHANGES = 1000;
-  private static final Duration TIME_TO_LOOK = Duration.ofSeconds(15);
 
   private final Supervisor supervisor;
   private final Commands.Surroundings session;
   private final BlockingQueue<FileWorker> idle = new ArrayBlockingQueue<>(2);
+  private final ChangedFiles changed;
+  private volatile boolean isCurrent;
 
   public GuestFiles(Supervisor supervisor, Commands.Surroundings session) {
     super(session::limits, session::heap);
     this.supervisor = supervisor;
     this.session = session;
+    changed = new ChangedFiles(supervisor, this::keep);
   }
 
-  private static Message request(Kind kind, String path) {
+  static Message request(Kind kind, String path) {
     return Message.of(kind).with("path", Utf8.nameBytes(absolute(path)));
   }
 
   private FileCall begin(String verb, String path) {
+    return begin(verb, path, null, this::keep);
+  }
+
+  private FileCall begin(
+      String verb, String path, @Nullable FileWorker preferred, Consumer<FileWorker> giveBack) {
     String subject = verb + " " + Text.quote(absolute(path));
     supervisor.lifecycle().useAwake();
-    FileWorker worker = idle.poll();
+    FileWorker worker = preferred != null ? preferred : idle.poll();
     if (worker == null || !worker.isAlive()) {
       try {
         worker = new FileWorker(supervisor.channel().openForFiles());
@@ -60,11 +70,11 @@ public final class GuestFiles extends WorkloadFiles {
         throw Threads.interrupted("trying to " + subject);
       }
     }
-    return new FileCall(supervisor, worker, this::keep, subject, session);
+    return new FileCall(supervisor, worker, giveBack, subject, session);
   }
 
   private void keep(FileWorker worker) {
-    if (!idle.offer(worker)) {
+    if (!worker.isAlive() || !idle.offer(worker)) {
       worker.close();
     }
   }
@@ -178,42 +188,87 @@ public final class GuestFiles extends WorkloadFiles {
         });
   }
 
-  /** Lists the workspace's files that have changed since a time by the guest's clock. */
-  public List<FileInfo> changedSince(long nanos) {
-    Alarm deadline = new Alarm(supervisor.lifecycle().scheduler());
-    try {
-      return begin("look through", ".")
-          .complete(
-              worker -> {
-                deadline.set(TIME_TO_LOOK, worker::close);
-                return changes(worker, nanos);
-              });
-    } finally {
-      deadline.stop();
-    }
+  @Override
+  public long now() {
+    // Only gVisor has snapshots, and its clock is this machine's.
+    return clock().orElseGet(() -> ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()));
   }
 
-  private static List<FileInfo> changes(FileWorker worker, long nanos) throws IOException {
-    List<FileInfo> changed = new ArrayList<>();
-    Message entry =
-        worker.call(request(Kind.CHANGES, ".").with("since", nanos).with("most", MOST_CHANGES));
-    for (; entry.is(Kind.ENTRY); entry = worker.reply()) {
-      String path = Utf8.name(entry.bytes("name"));
-      if (changed.size() == MOST_CHANGES) {
-        throw new ProtocolViolation("more changed files than were asked for");
-      }
-      Stream.of(path.split("/", -1)).forEach(GuestFiles::plainName);
-      changed.add(FileWorker.describe(absolute(path), entry));
+  /** Is empty in a snapshot of an older release, whose workers lack some calls. */
+  private OptionalLong clock() {
+    return begin("look at", "/")
+        .complete(
+            worker -> {
+              Message reply = worker.call(request(Kind.STAT, "/").with("clock", 1));
+              isCurrent = reply.has("time");
+              return isCurrent ? OptionalLong.of(reply.count("time")) : OptionalLong.empty();
+            });
+  }
+
+  private FileCall beginRecent(String verb, String path) {
+    if (!isCurrent && clock().isEmpty()) {
+      throw new SandboxException(
+          Code.UNSUPPORTED,
+          "Cannot %s %s: the sandbox comes from an older release's snapshot. Use a command."
+              .formatted(verb, Text.quote(absolute(path))));
     }
-    changed.sort(Comparator.comparing(FileInfo::path));
-    return changed;
+    return begin(verb, path);
+  }
+
+  @Override
+  public List<FileInfo> changedSince(long nanos) {
+    return changed.since(nanos, worker -> begin("look through", ".", worker, changed::keep));
+  }
+
+  @Override
+  public void listEach(
+      String top,
+      List<String> folders,
+      Consumer<FileInfo> entries,
+      BiConsumer<String, SandboxException> refused) {
+    begin("list", top).complete(worker -> new Batch(worker, refused).list(folders, entries));
+  }
+
+  @Override
+  public void readEach(
+      String top, List<String> paths, Reader reader, BiConsumer<String, SandboxException> refused) {
+    begin("read", top).complete(worker -> new Batch(worker, refused).read(paths, reader));
+  }
+
+  @Override
+  public Found search(String top, List<String> paths, Query query) {
+    return beginRecent("search", top).complete(worker -> Search.run(worker, paths, query));
+  }
+
+  @Override
+  public String readLink(String path) {
+    return target(Kind.READLINK, path);
+  }
+
+  @Override
+  public String realPath(String path) {
+    return target(Kind.RESOLVE, path);
+  }
+
+  private String target(Kind kind, String path) {
+    return beginRecent("follow", path)
+        .complete(worker -> Utf8.name(worker.call(request(kind, path)).bytes("to")));
+  }
+
+  @Override
+  public void setMode(String path, int mode, @Nullable String ownedLike) {
+    Message request = request(Kind.CHMOD, path).with("mode", mode);
+    if (ownedLike != null) {
+      request.with("owner", Utf8.nameBytes(absolute(ownedLike)));
+    }
+    beginRecent("change the mode of", path).complete(worker -> worker.call(request));
   }
 
   static long weight(FileInfo entry) {
     return 128 + 2L * entry.path().length();
   }
 
-  private static String plainName(String name) {
+  static String plainName(String name) {
     if (name.length() > 255 || name.matches("(?s)\\.{0,2}|.*[/\\x00].*")) {
       throw new ProtocolViolation("a folder entry named " + Text.quote(name));
     }

@@ -1,17 +1,10 @@
 package dev.cordon.sandbox.core.internal.guest;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Text;
-import java.io.ByteArrayOutputStream;
-import java.nio.ByteBuffer;
-import java.nio.CharBuffer;
-import java.nio.charset.CharsetDecoder;
 
 /** Turns a guest's bytes, which need not be UTF-8, into text. */
 final class Utf8 {
-  private static final int ESCAPE = 0xdc00;
-
   private Utf8() {}
 
   /** Returns the length without a last character that is still missing bytes. */
@@ -30,30 +23,14 @@ final class Utf8 {
    * Decodes a file name so that {@link #nameBytes} restores it: a stray byte is a lone surrogate.
    */
   static String name(byte[] bytes) {
-    CharsetDecoder decoder = UTF_8.newDecoder();
-    ByteBuffer in = ByteBuffer.wrap(bytes);
-    CharBuffer out = CharBuffer.allocate(bytes.length);
-    while (decoder.decode(in, out, true).isError()) {
-      out.put((char) (ESCAPE | (in.get() & 0xff)));
-    }
-    return out.flip().toString();
+    return RawText.decode(bytes);
   }
 
   static boolean isStrayByte(int codePoint) {
-    return codePoint >= ESCAPE + 0x80 && codePoint <= ESCAPE + 0xff;
+    return RawText.isStrayByte(codePoint);
   }
 
   static byte[] nameBytes(String name) {
-    ByteArrayOutputStream out = new ByteArrayOutputStream();
-    name.codePoints()
-        .forEach(
-            point -> {
-              if (isStrayByte(point)) {
-                out.write(point - ESCAPE);
-              } else {
-                out.writeBytes(Character.toString(point).getBytes(UTF_8));
-              }
-            });
-    return out.toByteArray();
+    return RawText.encode(name);
   }
 }

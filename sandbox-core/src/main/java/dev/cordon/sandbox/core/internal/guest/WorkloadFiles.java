@@ -4,8 +4,8 @@ import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.core.internal.HeapBudget;
+import dev.cordon.sandbox.internal.FileTree;
 import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.function.Supplier;
 
 /** The calls on a sandbox's files that are made of simpler ones, whatever holds the files. */
-public abstract class WorkloadFiles implements SandboxFiles {
+public abstract class WorkloadFiles implements FileTree {
   private final Supplier<Limits> limits;
   private final Supplier<HeapBudget> budget;
 
@@ -30,11 +30,6 @@ public abstract class WorkloadFiles implements SandboxFiles {
   public abstract void write(String path, Content content, boolean executable) throws IOException;
 
   public abstract void createLink(String path, String target);
-
-  /** Is needed only where a writable mount is synced by walking these files. */
-  public String readLink(String path) {
-    throw new UnsupportedOperationException();
-  }
 
   protected abstract void deleteTree(String path);
 

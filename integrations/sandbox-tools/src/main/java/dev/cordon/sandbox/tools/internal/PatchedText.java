@@ -1,0 +1,160 @@
+package dev.cordon.sandbox.tools.internal;
+
+import dev.cordon.sandbox.internal.Require;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Applies hunks to a text, one after another. A hunk is found by its lines. Its numbers only choose
+ * among places that match, since models miscount.
+ */
+final class PatchedText {
+  private static final long MOST_COMPARISONS = 200_000_000;
+
+  private final List<String> lines;
+  // For each line, a number for its view without the white space at its end.
+  private final List<Integer> keys;
+  private final Map<String, Integer> ids = new HashMap<>();
+  private boolean hasBom;
+  private boolean lacksNewline;
+  private int shift;
+  private int cursor;
+  private long comparisons;
+
+  PatchedText(TextFile file) {
+    hasBom = file.hasBom();
+    lines = TextFile.lines(file.raw());
+    lacksNewline = Hunk.lacksNewline(lines);
+    if (lacksNewline) {
+      lines.set(lines.size() - 1, lines.get(lines.size() - 1) + endingBefore(lines.size() - 1));
+    }
+    keys = keys(lines);
+  }
+
+  TextFile file() {
+    String text = String.join("", lines);
+    int cut = lacksNewline ? TextFile.ending(text).length() : 0;
+    return new TextFile(hasBom, text.substring(0, text.length() - cut));
+  }
+
+  /** Returns the line at which it applied. */
+  int apply(Hunk hunk) {
+    List<String> before = Hunk.views(hunk.before());
+    List<String> after = Hunk.views(hunk.after());
+    int at = locate(hunk, before);
+    int end = at + before.size();
+    boolean endsFile = end == lines.size();
+    List<String> old = lines.subList(at, end);
+    String usual = endingBefore(at);
+    // A hunk that has the very bytes of CRLF lines, or changes nothing else, means its endings.
+    List<String> given = terminated(hunk.before(), usual);
+    List<String> wanted = terminated(hunk.after(), usual);
+    boolean exact =
+        lines.isEmpty()
+            || (given.equals(old)
+                && Stream.concat(hunk.before().stream(), hunk.after().stream())
+                    .anyMatch(line -> line.endsWith("\r\n")));
+    List<String> replacement = exact ? wanted : TextFile.rewrite(old, before, after, usual);
+    if (at == 0 && startsWithBom(hunk.before()) != startsWithBom(hunk.after())) {
+      hasBom = startsWithBom(hunk.after());
+    }
+    old.clear();
+    old.addAll(replacement);
+    keys.subList(at, end).clear();
+    keys.addAll(at, keys(replacement));
+    if (endsFile && (Hunk.lacksNewline(hunk.before()) || Hunk.lacksNewline(hunk.after()))) {
+      lacksNewline = Hunk.lacksNewline(hunk.after());
+    }
+    cursor = at + replacement.size();
+    shift = hunk.place() < 0 ? shift : cursor - hunk.place() - before.size();
+    return at + 1;
+  }
+
+  private static boolean startsWithBom(List<String> lines) {
+    return !lines.isEmpty() && lines.get(0).startsWith("\ufeff");
+  }
+
+  private static List<String> terminated(List<String> lines, String ending) {
+    return lines.stream()
+        .map(line -> TextFile.withoutBom(line.endsWith("\n") ? line : line + ending))
+        .toList();
+  }
+
+  private String endingBefore(int at) {
+    boolean isCrlf = !lines.isEmpty() && lines.get(Math.max(0, at - 1)).endsWith("\r\n");
+    return isCrlf ? "\r\n" : "\n";
+  }
+
+  private List<Integer> keys(List<String> some) {
+    return LineDiff.ids(Hunk.views(some).stream().map(String::stripTrailing).toList(), ids);
+  }
+
+  private int locate(Hunk hunk, List<String> before) {
+    comparisons += (long) lines.size() * (1 + 10L * hunk.anchors().size());
+    Require.that(
+        comparisons < MOST_COMPARISONS, "The file has too many hunks. Send fewer at once.");
+    int anchor = anchor(hunk);
+    int expected = hunk.place() + shift;
+    if (before.isEmpty()) {
+      int unnumbered = anchor < 0 ? lines.size() : anchor + 1;
+      return hunk.place() < 0 ? unnumbered : Math.max(0, Math.min(expected, lines.size()));
+    }
+    int[] starts = find(before);
+    if (starts.length == 0) {
+      boolean isThere = hunk.after().size() > 1 && find(hunk.after()).length > 0;
+      throw Require.invalid(
+          "Its lines are not in the file. "
+              + (isThere ? "The new lines are, so it may have been applied already. " : "")
+              + NearMiss.describe(Hunk.views(lines), before));
+    }
+    int last = starts[starts.length - 1];
+    boolean meansEnd = hunk.atEnd() || Hunk.lacksNewline(hunk.before());
+    if (starts.length == 1 || (meansEnd && last + before.size() == lines.size())) {
+      return last;
+    }
+    if (hunk.place() >= 0) {
+      List<Integer> nearest =
+          IntStream.of(starts)
+              .boxed()
+              .sorted(Comparator.comparingInt(start -> Math.abs(start - expected)))
+              .limit(2)
+              .toList();
+      comparisons += 20L * starts.length;
+      if (2L * Math.abs(nearest.get(0) - expected) < Math.abs(nearest.get(1) - expected)) {
+        return nearest.get(0);
+      }
+    } else {
+      int[] later =
+          IntStream.of(starts).filter(at -> at >= (anchor < 0 ? cursor : anchor)).toArray();
+      if (later.length == 1 || (later.length > 1 && anchor >= 0)) {
+        return later[0];
+      }
+    }
+    throw Require.invalid(
+        "Its lines match %d times, at lines %s. Add more context, or give the right line number."
+            .formatted(
+                starts.length, IntStream.of(starts).limit(10).map(at -> at + 1).boxed().toList()));
+  }
+
+  private int[] find(List<String> part) {
+    int[] wanted = keys(part).stream().mapToInt(id -> id).toArray();
+    return Occurrences.of(wanted, keys::get, keys.size(), Integer.MAX_VALUE);
+  }
+
+  /** Returns the line of the last anchor that is found, or -1. */
+  private int anchor(Hunk hunk) {
+    int found = -1;
+    for (String anchor : hunk.anchors()) {
+      found =
+          IntStream.range(found < 0 ? cursor : found + 1, lines.size())
+              .filter(at -> lines.get(at).stripLeading().startsWith(anchor))
+              .findFirst()
+              .orElse(found);
+    }
+    return found;
+  }
+}
