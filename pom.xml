@@ -46,6 +46,7 @@
     <module>sandbox-aws</module>
     <module>sandbox-store</module>
     <module>sandbox-testkit</module>
+    <module>integrations/sandbox-micrometer</module>
     <module>integrations/sandbox-langchain4j</module>
     <module>integrations/sandbox-spring-ai</module>
     <module>integrations/sandbox-spring-boot-starter</module>
@@ -178,6 +179,11 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-mcp</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-micrometer</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -70,6 +70,9 @@ class Budget(Tree):
             "throttled": self._throttled_periods() * PERIOD_MICROS // 1000,
         }
 
+    def measure(self) -> dict[str, int]:
+        return {"cpu": self.usage()["cpu"], "memory": max(0, self._held())}
+
     def _cpu_millis(self) -> int:
         return int(read(self._own["cpuacct"] + WORK + "/cpuacct.usage")) // 1_000_000
 

@@ -47,6 +47,10 @@ class Tree:
         """Returns the totals that nothing outside the machine can tell the JVM."""
         return {}
 
+    def measure(self) -> dict[str, int]:
+        """Returns the present figures of that kind."""
+        return {}
+
 
 class Group:
     def __init__(self, tree: Tree, number: int) -> None:

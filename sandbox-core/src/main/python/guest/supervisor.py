@@ -52,7 +52,7 @@ class Supervisor:
             while self._quiescing:
                 # The machine may now be stopped or copied, and its clock run on meanwhile.
                 self._quiescing = False
-                self._channel.quiesce(encode(kinds.QUIESCED))
+                self._channel.quiesce(encode(kinds.QUIESCED, **self._tasks.measure()))
             self._channel.flush()
 
     def _on_open(self, stream: Stream, request: Message, raw: bytes) -> None:
@@ -105,6 +105,8 @@ class Supervisor:
         if request.kind == kinds.STATUS and request.has("unheard"):
             printed, cut = unheard.take(unheard.PIECE)
             return encode(kinds.OK, printed=printed, cut=cut)
+        if request.kind == kinds.STATUS and request.has("usage"):
+            return encode(kinds.OK, **self._tasks.measure())
         if request.kind == kinds.HALT:
             self._halted = True
             self._set_lifetime(request)

@@ -59,6 +59,11 @@ def disk_room() -> int:
     return disk.f_bavail * disk.f_frsize
 
 
+def disk_used() -> int:
+    disk = os.statvfs(DISK)
+    return (disk.f_blocks - disk.f_bfree) * disk.f_frsize
+
+
 def has_disk() -> bool:
     disk = os.statvfs(DISK)
     # ext4 refuses a write while it still shows a few blocks, and gVisor counts no inodes.

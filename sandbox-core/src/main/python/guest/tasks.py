@@ -16,7 +16,7 @@ from groups import Group, Tree
 from lean import Callable, signal
 from messages import Message, encode
 from spawning import Requests
-from task import Task, has_disk
+from task import Task, disk_used, has_disk
 
 F_SETPIPE_SZ = 1031
 SAMPLE_SECONDS = 0.1
@@ -266,6 +266,11 @@ class Tasks:
             self._doom(task)
         if task.id in self._tasks:
             self._settle(task)
+
+    def measure(self) -> dict[str, int]:
+        """Returns what the workload is using now."""
+        processes = sum(task.group.size() for task in self._tasks.values() if task.group)
+        return {"disk": disk_used(), "processes": processes, **self._tree.measure()}
 
     def tell_usage(self) -> None:
         usage = self._tree.usage()

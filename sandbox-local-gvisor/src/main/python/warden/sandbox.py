@@ -193,6 +193,15 @@ class Sandbox:
     def extend(self, message: Message) -> None:
         self._deadline = time.monotonic() + message.number("lifetime") / 1000
 
+    def measure(self) -> None:
+        """Tells the present figures, or none of a sandbox that is on its way out."""
+        figures = {}
+        with suppress(OSError, ValueError):
+            if self._meter and not self._cause:
+                cpu = (self._cgroup or self._meter).cpu_seconds()
+                figures = {"cpu": int(cpu * 1000), "memory": self._meter.memory()[0]}
+        self._tell(encode("measured", id=self._id, **figures))
+
     def _soon(self, seconds: float, look: Callable[[], None]) -> None:
         watch = self._watch
         self._loop.later(seconds, lambda: look() if watch == self._watch else None)

@@ -99,6 +99,8 @@ class Warden:
                 sandbox.arm()
             elif message.kind == "extend":
                 sandbox.extend(message)
+            elif message.kind == "measure":
+                sandbox.measure()
             elif message.kind == "destroy":
                 sandbox.destroy("asked")
             else:

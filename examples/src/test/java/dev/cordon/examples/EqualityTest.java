@@ -54,6 +54,7 @@ class EqualityTest {
           + "|SiemSink|Proof|SandboxTools|SandboxCodeExecutor|SandboxCodeEngine|SandboxToolProvider"
           + "|McpApprover|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
           + "|AdkFunctions|LangChain4jFunctions|SpringAiFunctions"
+          + "|MicrometerTelemetry|Telemetry"
           + "|FakeSession|ManualClock|SandboxExtension|Script|WorkspaceMark";
 
   static List<Class<?>> values() throws IOException, ClassNotFoundException {

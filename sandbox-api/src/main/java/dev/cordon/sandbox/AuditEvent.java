@@ -7,6 +7,7 @@ import java.time.Instant;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -163,6 +164,11 @@ public final class AuditEvent extends ValueObject {
   /** Returns the particulars. Their values may hold text that the workload chose. */
   public Map<String, String> details() {
     return details;
+  }
+
+  /** Returns the id of the trace that caused it, if the provider has telemetry and can tell. */
+  public Optional<String> traceId() {
+    return Optional.ofNullable(details.get(OcsfLine.TRACE_ID));
   }
 
   /**

@@ -75,6 +75,16 @@ public interface SandboxProvider extends AutoCloseable {
     throw unsupported("drain");
   }
 
+  /** Says whether a session could be opened now, and if not, why. It does not throw. */
+  default ProviderHealth health() {
+    try {
+      capabilities();
+      return ProviderHealth.of(ProviderHealth.Status.UP, List.of());
+    } catch (SandboxException e) {
+      return ProviderHealth.of(ProviderHealth.Status.DOWN, List.of(String.valueOf(e.getMessage())));
+    }
+  }
+
   private SandboxException unsupported(String method) {
     return new SandboxException(
         SandboxException.Code.UNSUPPORTED,

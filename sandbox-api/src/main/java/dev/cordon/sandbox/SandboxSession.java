@@ -1,5 +1,6 @@
 package dev.cordon.sandbox;
 
+import dev.cordon.sandbox.internal.Interruptible;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -48,6 +49,15 @@ public interface SandboxSession extends AutoCloseable {
 
   /** Describes the backend that this session runs on, which may be a fallback. */
   Capabilities capabilities();
+
+  /**
+   * Returns what the sandbox is using now. Asking is not activity, and wakes no sandbox that is
+   * idle or paused. Once the session has ended, this gives its totals of CPU time and bytes.
+   */
+  default SessionUsage usage() {
+    throw new SandboxException(
+        SandboxException.Code.UNSUPPORTED, getClass().getName() + " does not implement usage.");
+  }
 
   /** Returns when the lifetime runs out. */
   Instant expiresAt();

@@ -86,4 +86,14 @@ class AuditEventTest {
         .matches("[ -~]+")
         .contains("\\n\\u001b\\u007f\\u2028\\\"\\ud83d\\ude00\\ufffdd800\\ufffdfffd\"");
   }
+
+  @Test
+  void aRequestsTraceIsInOcsfsOwnFieldAndNoTraceLeavesNoMark() {
+    String id = "5a".repeat(16);
+
+    assertThat(SampleEvents.event("REQUEST|traceId=" + id).toJson())
+        .contains("\"trace\":{\"uid\":\"" + id + "\"}", "\"security_control\",\"trace\"]");
+    assertThat(SampleEvents.event("FILE_CALL|traceId=" + id).traceId()).contains(id);
+    assertThat(SampleEvents.event("REQUEST|method=GET").toJson()).doesNotContain("trace");
+  }
 }

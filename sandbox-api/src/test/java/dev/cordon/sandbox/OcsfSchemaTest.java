@@ -71,6 +71,9 @@ class OcsfSchemaTest {
     for (String method : "CONNECT DELETE HEAD OPTIONS POST PUT TRACE PATCH get".split(" ")) {
       events.add(SampleEvents.event("REQUEST|method=" + method));
     }
+    for (Type type : Type.values()) {
+      events.add(SampleEvents.event(type + "|traceId=" + "5a".repeat(16)));
+    }
     assertThat(validate(events.stream().map(AuditEvent::toJson).toList()))
         .isEqualTo(new Verdict(0, events.size() + " events, 0 invalid\n"));
   }

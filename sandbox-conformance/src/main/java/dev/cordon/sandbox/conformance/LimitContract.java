@@ -11,6 +11,7 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.conformance.internal.Probes;
 import java.io.IOException;
@@ -29,6 +30,27 @@ abstract class LimitContract extends ContractPart {
         () ->
             events(AuditEvent.Type.LIMIT_HIT).stream()
                 .anyMatch(event -> limit.name().equals(event.details().get("limit"))));
+  }
+
+  @Test
+  void usageFollowsWhatTheWorkloadHolds() {
+    SandboxSession session = open();
+    SessionUsage before = session.usage();
+    start(session, Command.argv("sleep", "300"));
+    session.runCode("held = b'x' * (64 << 20); open('file', 'wb').write(held[: 8 << 20])");
+    long empty = before.disk().orElseThrow();
+    await(() -> session.usage().disk().orElseThrow() >= empty + 8 * MIB);
+    await(() -> session.usage().memory().orElseThrow() >= 48 * MIB);
+
+    SessionUsage after = session.usage();
+    assertThat(before.processes()).hasValue(0);
+    assertThat(after.processes().orElseThrow()).isBetween(2, 8);
+    assertThat(after.memory().orElseThrow()).isLessThan(256 * MIB);
+    assertThat(after.disk().orElseThrow()).isLessThan(empty + 32 * MIB);
+    assertThat(after.cpuTime().orElseThrow()).isGreaterThan(before.cpuTime().orElseThrow());
+    session.close();
+    assertThat(session.usage().cpuTime()).contains(session.teardown().orElseThrow().cpuTime());
+    assertThat(session.usage().memory()).isEmpty();
   }
 
   @Test

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.ProviderHealth;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.SandboxSession;
@@ -21,6 +22,8 @@ import dev.cordon.sandbox.core.internal.engine.Platform;
 import dev.cordon.sandbox.core.internal.engine.Settings;
 import dev.cordon.sandbox.core.internal.machine.MachineLauncher;
 import dev.cordon.sandbox.core.internal.machine.PoolPlan;
+import dev.cordon.sandbox.core.internal.observe.Observations;
+import dev.cordon.sandbox.core.internal.observe.ObservedStore;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
@@ -93,6 +96,12 @@ public final class Sandboxes implements SandboxProvider {
     return engine.pooled();
   }
 
+  /** Checks the backends and the store, within 5 seconds. It starts no sandbox. */
+  @Override
+  public ProviderHealth health() {
+    return engine.health();
+  }
+
   /** Describes the first backend that is set up and has not just failed. */
   @Override
   public Capabilities capabilities() {
@@ -126,6 +135,7 @@ public final class Sandboxes implements SandboxProvider {
     private @Nullable PrivateKey signingKey;
     private @Nullable Store store;
     private boolean shutdownHook = true;
+    private @Nullable Telemetry telemetry;
     private Duration syncTimeout = Duration.ofSeconds(15);
     private Platform platform = Platform.SYSTEM;
     private HeapPlan heap = HeapPlan.byDefault();
@@ -168,6 +178,12 @@ public final class Sandboxes implements SandboxProvider {
     /** Adds a sink for audit events. It is closed with the provider. */
     public Builder audit(AuditSink sink) {
       sinks.add(Require.given(sink, "An audit sink"));
+      return this;
+    }
+
+    /** Reports metrics and traces there, and puts the caller's trace id in audit events. */
+    public Builder telemetry(Telemetry telemetry) {
+      this.telemetry = Require.given(telemetry, "The telemetry");
       return this;
     }
 
@@ -259,16 +275,21 @@ public final class Sandboxes implements SandboxProvider {
               + " file.");
 
       List<AuditSink> all = Stream.concat(platform.ownSinks().stream(), sinks.stream()).toList();
+      Observations observations =
+          telemetry == null ? Observations.NONE : new Observations(telemetry.observer);
       Settings settings =
           new Settings(
               platform,
               new Admission(ceiling),
-              new AuditTrail.Options(all, hashesOnly, signingKey),
+              new AuditTrail.Options(all, hashesOnly, signingKey, observations),
               quotas.stream().map(Quota::limit).toList(),
               proxy == null ? null : proxy.route(),
               syncTimeout,
               heap,
-              store == null ? null : new Replica(store.settings(), platform.scheduler()),
+              store == null
+                  ? null
+                  : new Replica(
+                      ObservedStore.of(store.settings(), observations), platform.scheduler()),
               shutdownHook);
       List<Launcher> launchers = new ArrayList<>();
       for (Backend backend : backends) {

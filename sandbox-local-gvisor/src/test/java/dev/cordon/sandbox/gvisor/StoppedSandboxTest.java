@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.core.Pool;
 import dev.cordon.sandbox.core.Sandboxes;
@@ -79,16 +80,39 @@ class StoppedSandboxTest {
             () ->
                 find(Part.LAUNCHER, id)
                     .descendants()
-                    .allMatch(
-                        each ->
-                            Site.read("/proc/" + each.pid() + "/stat")
-                                .matches("(?s).*\\) [TtZ] .*")));
+                    .allMatch(each -> isStopped("/proc/" + each.pid() + "/stat")));
   }
 
   private static CompletableFuture<TeardownReport> endOf(SandboxSession session) {
     CompletableFuture<TeardownReport> end = new CompletableFuture<>();
     session.onEnd(end::complete);
     return end;
+  }
+
+  @Test
+  void askingForUsageNeitherKeepsASandboxAwakeNorWakesIt() {
+    try (Sandboxes sandboxes = site.sandboxes().build();
+        SandboxSession session = sandboxes.open(Site.SPEC)) {
+      session.runCode("open('file', 'wb').write(bytes(4 << 20))");
+      String kernel = "/proc/" + find(Part.KERNEL, session.id()).pid() + "/stat";
+      await()
+          .atMost(PATIENCE)
+          .until(() -> session.usage().processes().isPresent() && isStopped(kernel));
+
+      SessionUsage frozen = session.usage();
+
+      assertThat(isStopped(kernel)).isTrue();
+      assertThat(frozen.processes()).hasValue(1);
+      assertThat(frozen.disk().orElseThrow()).isGreaterThanOrEqualTo(4 << 20);
+      assertThat(frozen.memory().orElseThrow()).isPositive();
+      session.exec("rm file");
+      session.pause();
+      assertThat(session.usage().disk().orElseThrow()).isLessThan(4 << 20);
+    }
+  }
+
+  private static boolean isStopped(String stat) {
+    return Site.read(stat).matches("(?s).*\\) [TtZ] .*");
   }
 
   private static void killEachPart(Sandboxes sandboxes, boolean paused) {

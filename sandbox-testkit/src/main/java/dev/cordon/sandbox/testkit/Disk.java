@@ -405,4 +405,8 @@ final class Disk {
   private static Fault notAFolder() {
     return new Fault(Code.NOT_FOUND, "Not a directory");
   }
+
+  long used() {
+    return used;
+  }
 }

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.ProviderHealth;
 import dev.cordon.sandbox.Restored;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
@@ -18,6 +19,7 @@ import dev.cordon.sandbox.Workspaces;
 import dev.cordon.sandbox.core.Quota;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.Store;
+import dev.cordon.sandbox.core.Telemetry;
 import dev.cordon.sandbox.core.internal.engine.Launcher;
 import dev.cordon.sandbox.core.internal.engine.Workload;
 import dev.cordon.sandbox.core.internal.store.MemoryStore;
@@ -64,7 +66,8 @@ import org.jspecify.annotations.Nullable;
  *   <li>servers, TLS, headers, DNS answers and open connections: an allowed name counts as public
  *       and reachable
  *   <li>the limits on memory, CPU, processes, bandwidth, connections, DNS questions and the number
- *       of files, and the usage in a teardown report
+ *       of files
+ *   <li>the use of CPU and memory, which is what {@link FakeSession#setUsage} says
  *   <li>specs that one backend or another cannot enforce
  *   <li>a snapshot's file and memory: the sandbox's files are kept in this JVM, by its path
  *   <li>a pause of commands and code that are already running
@@ -102,6 +105,7 @@ public final class FakeSandboxes implements SandboxProvider {
     store = builder.peer != null ? builder.peer.store : new MemoryStore(setting.time).asStore();
     Sandboxes.Builder real = Sandboxes.builder(backend).platform(setting).store(store);
     Optional.ofNullable(builder.ceiling).ifPresent(real::ceiling);
+    Optional.ofNullable(builder.telemetry).ifPresent(real::telemetry);
     builder.sinks.forEach(real::audit);
     builder.quotas.forEach(real::quota);
     engine = real.build();
@@ -259,6 +263,11 @@ public final class FakeSandboxes implements SandboxProvider {
   }
 
   @Override
+  public ProviderHealth health() {
+    return engine.health();
+  }
+
+  @Override
   public Capabilities capabilities() {
     return engine.capabilities();
   }
@@ -295,6 +304,7 @@ public final class FakeSandboxes implements SandboxProvider {
     private @Nullable Ceiling ceiling;
     private @Nullable Instant start;
     private @Nullable FakeSandboxes peer;
+    private @Nullable Telemetry telemetry;
     private boolean realMounts;
     private boolean ownCapabilities;
     private Capabilities capabilities =
@@ -335,6 +345,12 @@ public final class FakeSandboxes implements SandboxProvider {
      */
     public Builder sharingWorkspacesWith(FakeSandboxes other) {
       peer = Require.given(other, "The other provider");
+      return this;
+    }
+
+    /** Reports metrics and traces there, as a real provider does. */
+    public Builder telemetry(Telemetry telemetry) {
+      this.telemetry = Require.given(telemetry, "The telemetry");
       return this;
     }
 

@@ -15,17 +15,20 @@ import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.core.internal.engine.EndCause;
+import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -91,6 +94,12 @@ public final class FakeSession implements SandboxSession {
     }
   }
 
+  /** Sets the CPU time and the bytes of memory that {@link #usage} and the teardown report give. */
+  public void setUsage(Duration cpuTime, long memory) {
+    sandbox.cpuTime = Require.given(cpuTime, "A CPU time");
+    sandbox.memory = memory;
+  }
+
   /** Makes the sandbox die now, under whatever is running. */
   public void crash() {
     sandbox.lifecycle.end(EndCause.of(TeardownReport.Reason.SANDBOX_FAILED, "The sandbox died."));
@@ -122,6 +131,11 @@ public final class FakeSession implements SandboxSession {
   }
 
   @Override
+  public SessionUsage usage() {
+    return real.usage();
+  }
+
+  @Override
   public Instant expiresAt() {
     return real.expiresAt();
   }
@@ -134,6 +148,16 @@ public final class FakeSession implements SandboxSession {
   @Override
   public ExecResult exec(Command command) {
     return real.exec(command);
+  }
+
+  @Override
+  public CompletableFuture<ExecResult> execAsync(Command command) {
+    return real.execAsync(command);
+  }
+
+  @Override
+  public CompletableFuture<CodeResult> runCodeAsync(Snippet snippet) {
+    return real.runCodeAsync(snippet);
   }
 
   @Override

@@ -11,6 +11,7 @@ import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.TeardownReport.Check;
@@ -60,6 +61,8 @@ final class ScriptedWorkload implements Workload {
   final CompletableFuture<FakeSession> opened = new CompletableFuture<>();
   final StringBuilder background = new StringBuilder();
   Instant lastBusy;
+  volatile Duration cpuTime = Duration.ZERO;
+  volatile long memory;
   private final Contexts contexts = new Contexts(this);
   private final MemoryFiles files;
   private @Nullable Context session;
@@ -200,6 +203,13 @@ final class ScriptedWorkload implements Workload {
   }
 
   @Override
+  public void measure(SessionUsage.Builder usage) {
+    synchronized (lock()) {
+      usage.cpuTime(cpuTime).memory(memory).disk(disk.used()).processes(runs.size());
+    }
+  }
+
+  @Override
   public void save(OutputStream out) throws IOException {
     synchronized (lock()) {
       DataOutputStream data = new DataOutputStream(out);
@@ -246,6 +256,7 @@ final class ScriptedWorkload implements Workload {
     if (workspace != null && workspace.isLive() && cause.isOrderly()) {
       workspace.saveAtTheEnd();
     }
-    return Remains.of(unsynced.map(why -> Map.of(Check.MOUNTS_SYNCED, why)).orElse(Map.of()));
+    return Remains.of(unsynced.map(why -> Map.of(Check.MOUNTS_SYNCED, why)).orElse(Map.of()))
+        .withUsage(cpuTime, memory);
   }
 }

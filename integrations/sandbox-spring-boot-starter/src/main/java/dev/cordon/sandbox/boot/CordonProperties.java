@@ -40,6 +40,9 @@ final class CordonProperties {
   private final Optional<Duration> syncTimeout;
   private final Optional<DataSize> heap;
   private final Optional<DataSize> heapPerSession;
+  private final StoreProperties store;
+  private final WorkspaceProperties workspace;
+  private final Duration drainTimeout;
   private final SandboxSpec spec;
 
   CordonProperties(Environment environment) {
@@ -54,10 +57,16 @@ final class CordonProperties {
     Require.that(
         heap.isPresent() == heapPerSession.isPresent(),
         "Set cordon.heap-budget.total and cordon.heap-budget.per-session together.");
+    store = new StoreProperties(keys);
+    drainTimeout = keys.get("drain-timeout", Duration.class).orElse(Duration.ofSeconds(30));
+    Require.that(!drainTimeout.isNegative(), "cordon.drain-timeout cannot be negative.");
     idle = keys.get("idle", Duration.class);
     tokenBudget = keys.get("token-budget", Integer.class);
     toolset = keys.get("tools", Toolset.class);
-    spec = readSpec(keys, environment.getProperty("spring.application.name", "application"));
+    workspace = new WorkspaceProperties(keys);
+    spec =
+        workspace.addTo(
+            readSpec(keys, environment.getProperty("spring.application.name", "application")));
     keys.refuseUnknown();
   }
 
@@ -67,6 +76,14 @@ final class CordonProperties {
 
   Optional<Ceiling> ceiling() {
     return ceiling;
+  }
+
+  StoreProperties store() {
+    return store;
+  }
+
+  Duration drainTimeout() {
+    return drainTimeout;
   }
 
   SandboxSpec spec() {
@@ -88,6 +105,7 @@ final class CordonProperties {
   void configure(SandboxTools.Builder tools) {
     idle.ifPresent(tools::idle);
     toolset.ifPresent(tools::toolset);
+    workspace.configure(tools);
     tokenBudget.ifPresent(tokens -> Keys.blame("token-budget", () -> tools.tokenBudget(tokens)));
   }
 
@@ -105,7 +123,9 @@ final class CordonProperties {
   void refusePolicy() {
     refuse(
         SandboxTools.class,
-        key -> !key.matches("backend|ceiling|sync-timeout|(gvisor|audit|heap-budget)\\..*"));
+        key ->
+            !key.matches(
+                "backend|ceiling|(sync|drain)-timeout|(gvisor|audit|heap-budget|store)\\..*"));
   }
 
   private void refuse(Class<?> bean, Predicate<String> ignored) {
@@ -198,7 +218,7 @@ final class CordonProperties {
   }
 
   // Not Boot's conversion to a Path, which prefers a classpath entry of the same name.
-  private static Optional<Path> file(Keys keys, String key) {
+  static Optional<Path> file(Keys keys, String key) {
     Optional<String> path = keys.get(key, String.class);
     Require.that(
         !path.orElse("").matches("(classpath|file):.*"),

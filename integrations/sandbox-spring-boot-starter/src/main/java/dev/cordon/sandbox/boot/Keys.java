@@ -100,7 +100,7 @@ final class Keys {
     return labels.stream().map(label -> key + "." + label).toList();
   }
 
-  private String[] list(String key) {
+  String[] list(String key) {
     known.add(ROOT.append(key));
     lists.add(ROOT.append(key));
     String[] items = binder.bind(name(key), String[].class).orElseGet(() -> new String[0]);

@@ -17,7 +17,10 @@ public record OcsfLine(String json, String previousHash, String hash) {
   /** What the first event of a chain names as its predecessor. */
   public static final String NO_HASH = "0".repeat(64);
 
+  public static final String TRACE_ID = "traceId";
+
   private static final List<String> PROFILES = List.of("host", "security_control");
+  private static final List<String> WITH_TRACE = List.of("host", "security_control", "trace");
   private static final int VIRTUAL_DEVICE = 6;
 
   /** The hash covers the signature, so a reader that knows nothing of those still verifies it. */
@@ -65,6 +68,8 @@ public record OcsfLine(String json, String previousHash, String hash) {
     Activity activity = Activity.of(event.type(), details);
     Outcome outcome = Outcome.of(event.type(), details);
     Subjects subjects = new Subjects(event, details, uid);
+    // Of Cordon's classes, OCSF gives the trace profile to this one alone.
+    String trace = kind == OcsfClass.HTTP ? details.text(TRACE_ID) : null;
     return subjects
         .of(kind, activity)
         .put("category_uid", kind.uid / 1000)
@@ -91,7 +96,10 @@ public record OcsfLine(String json, String previousHash, String hash) {
         .put("actor", actor(event).put("process", subjects.actingProcess()))
         .put(
             "device", new Attributes().put("type_id", VIRTUAL_DEVICE).put("uid", event.sessionId()))
-        .put("metadata", metadata(event).put("uid", uid));
+        .put("trace", new Attributes().put("uid", trace))
+        .put(
+            "metadata",
+            metadata(event).put("uid", uid).put("profiles", trace == null ? PROFILES : WITH_TRACE));
   }
 
   private static @Nullable String statusCode(AuditEvent.Type type, Details details) {
@@ -117,7 +125,6 @@ public record OcsfLine(String json, String previousHash, String hash) {
         .put("version", "1.8.0")
         .put("log_version", FORMAT_VERSION)
         .put("product", new Attributes().put("name", "Cordon").put("vendor_name", "Cordon"))
-        .put("profiles", PROFILES)
         .put("event_code", event.type().name())
         .put("correlation_uid", event.sessionId())
         .put("sequence", event.sequence())

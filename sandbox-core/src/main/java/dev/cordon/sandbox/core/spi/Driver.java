@@ -12,6 +12,11 @@ public interface Driver extends AutoCloseable {
   /** Claims no more than is true, or throws {@code BACKEND_UNAVAILABLE} with the cure. */
   Capabilities capabilities();
 
+  /** Throws, with the cause, if no machine could be started now. Health checks call it often. */
+  default void check() {
+    capabilities();
+  }
+
   /**
    * Starts {@code python3} with {@link Boot#pythonArguments()}, as root, in a fresh Linux machine.
    * It returns within a bounded time, and need not wait for Python. If it throws, nothing is left.

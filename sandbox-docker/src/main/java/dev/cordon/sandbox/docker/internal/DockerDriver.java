@@ -143,6 +143,11 @@ public final class DockerDriver implements Driver, Downloading {
   }
 
   @Override
+  public void check() {
+    connect().engine.info();
+  }
+
+  @Override
   public Machine boot(Boot boot) {
     Connected in = connect();
     Images.Image image = in.images.find(boot.image().orElse(options.image()), boot::isAbandoned);

@@ -68,6 +68,19 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
   }
 
   @Override
+  public void check() {
+    Path runsc = installation().runsc.program();
+    if (!Files.isExecutable(runsc)) {
+      throw Prerequisites.unavailable(
+          "runsc, gVisor's runtime, is no longer at " + runsc + ". " + Prerequisites.INSTALL_RUNSC);
+    }
+    if (roomOnHost() == 0) {
+      throw Prerequisites.unavailable(
+          "The disk of " + Prerequisites.stateFolder(options) + " is full. Free some room there.");
+    }
+  }
+
+  @Override
   public Confined boot(Boot boot, List<Mount> mounts, Monitor events) {
     Root root = root(boot);
     try {

@@ -2,9 +2,11 @@ package dev.cordon.sandbox.gvisor.internal;
 
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Checkpointable;
 import dev.cordon.sandbox.core.internal.backend.ConfiningDriver;
+import dev.cordon.sandbox.core.internal.backend.Metered;
 import dev.cordon.sandbox.core.internal.backend.Traced;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.spi.Boot;
@@ -21,16 +23,19 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 
 /** One gVisor sandbox, which the warden runs and this JVM talks to directly. */
-final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpointable {
+final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpointable, Metered {
   // The JVM keeps the real deadline. The warden's is for a JVM that cannot.
   private static final Duration LIFETIME_GRACE = Duration.ofSeconds(1);
   private static final Duration FOR_STARTING = Duration.ofSeconds(60);
   private static final Duration FOR_SAVING = Duration.ofMinutes(10);
   private static final Duration FOR_DESTROYING = Duration.ofSeconds(15);
+  private static final Duration FOR_MEASURING = Duration.ofSeconds(10);
   private static final String CROWDED =
       "The host, or the application's own cgroup, ran out of memory. Give it more, or run fewer"
           + " sandboxes at once.";
@@ -47,6 +52,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   private final CompletableFuture<Message> armed = new CompletableFuture<>();
   private final CompletableFuture<Message> gone = new CompletableFuture<>();
   private volatile CompletableFuture<Message> done = new CompletableFuture<>();
+  private final Queue<CompletableFuture<Message>> measurements = new ConcurrentLinkedQueue<>();
   private volatile boolean frozen;
   private final CheckpointFolder checkpoint;
   private InputStream output = InputStream.nullInputStream();
@@ -147,12 +153,14 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
         armed.complete(message);
       }
       case "done" -> done.complete(message);
+      case "measured" -> measurements.remove().complete(message);
       case "pressure" -> events.memoryPressure();
       case "throttled" -> boot.throttled(Duration.ofMillis(message.count("millis")));
       default -> {
         // Before anyone hears that it is gone, and so may expect to prune its image.
         root.release().run();
         gone.complete(message);
+        measurements.forEach(waiting -> waiting.complete(message));
         // One that is awake may have last words in its stream, whose end then tells of its death.
         if (frozen) {
           boot.lost("The sandbox died.");
@@ -206,6 +214,20 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   @Override
   public void extend(Duration remaining) {
     warden.send(order("extend").with("lifetime", remaining.plus(LIFETIME_GRACE).toMillis()));
+  }
+
+  @Override
+  public void measure(SessionUsage.Builder usage) {
+    CompletableFuture<Message> answer = new CompletableFuture<>();
+    measurements.add(answer);
+    if (gone.isDone()) {
+      return;
+    }
+    warden.send(order("measure"));
+    if (Threads.settle(answer, FOR_MEASURING) && answer.join().has("memory")) {
+      usage.cpuTime(Duration.ofMillis(answer.join().count("cpu")));
+      usage.memory(answer.join().count("memory"));
+    }
   }
 
   @Override

@@ -9,6 +9,8 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.engine.EndCause;
 import dev.cordon.sandbox.core.internal.engine.Lifecycle;
+import dev.cordon.sandbox.core.internal.observe.Observations;
+import dev.cordon.sandbox.core.internal.observe.SessionObserver;
 import java.security.PrivateKey;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -23,7 +25,14 @@ import org.slf4j.LoggerFactory;
 public final class AuditTrail implements Recorder {
   /** Where a provider's events go, and in which form. */
   public record Options(
-      List<AuditSink> sinks, boolean hashesOnly, @Nullable PrivateKey signingKey) {}
+      List<AuditSink> sinks,
+      boolean hashesOnly,
+      @Nullable PrivateKey signingKey,
+      Observations observations) {
+    public Options(List<AuditSink> sinks, boolean hashesOnly, @Nullable PrivateKey signingKey) {
+      this(sinks, hashesOnly, signingKey, Observations.NONE);
+    }
+  }
 
   private static final Logger LOG = LoggerFactory.getLogger(AuditTrail.class);
 
@@ -32,6 +41,7 @@ public final class AuditTrail implements Recorder {
   private final Lifecycle lifecycle;
   private final Limits limits;
   private final Redactor redactor;
+  private final SessionObserver observer;
   private final AtomicLong written = new AtomicLong();
   private volatile boolean sealed;
   private volatile boolean hasFailed;
@@ -43,12 +53,15 @@ public final class AuditTrail implements Recorder {
     redactor = new Redactor(options.hashesOnly);
     redactor.hideForGood(spec.env());
     chain = new AuditChain(lifecycle.id(), spec.identity(), options.signingKey);
+    observer =
+        new SessionObserver(
+            options.observations, lifecycle.id(), spec.identity(), lifecycle.scheduler());
   }
 
   /** If the event cannot be recorded, the session has been cut off by the time this returns. */
   @Override
   public void record(AuditEvent.Type type, Details details) {
-    if (!append(type, details)) {
+    if (sealed || !append(type, observer.heard(type, details))) {
       return;
     }
     if (hasFailed) {
@@ -100,5 +113,9 @@ public final class AuditTrail implements Recorder {
 
   public Redactor redactor() {
     return redactor;
+  }
+
+  public SessionObserver observer() {
+    return observer;
   }
 }

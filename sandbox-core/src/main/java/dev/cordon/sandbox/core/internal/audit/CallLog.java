@@ -7,6 +7,7 @@ import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.Snippet;
+import dev.cordon.sandbox.core.internal.observe.SessionObserver;
 import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.Text;
 import java.lang.reflect.Method;
@@ -42,13 +43,16 @@ public final class CallLog {
                 command.shellLine().orElseGet(() -> Text.commandLine(command.arguments())))
             .with(Keys.CWD, GuestPath.absolute(command.cwd().orElse(".")))
             .with(Keys.TERMINAL, command.terminal().orElse(null)));
-    return result -> {
-      if (result.ending() != ExecResult.Ending.SESSION_ENDED) {
-        Details ending =
-            call.with(Keys.ENDING, result.ending()).with(Keys.EXIT_CODE, result.exitCode());
-        ended(AuditEvent.Type.COMMAND_ENDED, ending, result.limitsHit(), result.duration());
-      }
-    };
+    return trail
+        .observer()
+        .untilResult(
+            result -> {
+              if (result.ending() != ExecResult.Ending.SESSION_ENDED) {
+                Details ending =
+                    call.with(Keys.ENDING, result.ending()).with(Keys.EXIT_CODE, result.exitCode());
+                ended(AuditEvent.Type.COMMAND_ENDED, ending, result.limitsHit(), result.duration());
+              }
+            });
   }
 
   /** Records the start of some code, and returns what records its end. */
@@ -59,13 +63,17 @@ public final class CallLog {
         call.with(Keys.LANGUAGE, snippet.language())
             .with(Keys.CONTEXT, snippet.context())
             .with(Keys.CODE, snippet.code()));
-    return result -> {
-      if (result.ending() != CodeResult.Ending.SESSION_ENDED) {
-        Details ending =
-            call.with(Keys.ENDING, result.ending()).with(Keys.STATE_LOST, result.stateLost());
-        ended(AuditEvent.Type.CODE_ENDED, ending, result.limitsHit(), result.duration());
-      }
-    };
+    return trail
+        .observer()
+        .untilResult(
+            result -> {
+              if (result.ending() != CodeResult.Ending.SESSION_ENDED) {
+                Details ending =
+                    call.with(Keys.ENDING, result.ending())
+                        .with(Keys.STATE_LOST, result.stateLost());
+                ended(AuditEvent.Type.CODE_ENDED, ending, result.limitsHit(), result.duration());
+              }
+            });
   }
 
   private void ended(AuditEvent.Type type, Details ending, Set<Limit> hit, Duration duration) {
@@ -95,5 +103,9 @@ public final class CallLog {
         Details.of(Keys.OPERATION, operation)
             .with(Keys.PATH, GuestPath.absolute((String) arguments[path]))
             .with(Keys.TO, to));
+  }
+
+  public SessionObserver observer() {
+    return trail.observer();
   }
 }

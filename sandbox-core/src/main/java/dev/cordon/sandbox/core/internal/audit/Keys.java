@@ -13,6 +13,7 @@ import dev.cordon.sandbox.TerminalSize;
 import dev.cordon.sandbox.core.internal.audit.Key.Redaction;
 import dev.cordon.sandbox.internal.EgressRequest;
 import dev.cordon.sandbox.internal.Host;
+import dev.cordon.sandbox.internal.ocsf.OcsfLine;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
@@ -20,6 +21,7 @@ import java.util.Map;
 
 /** Every detail that an audit event can have. docs/audit-format.md says which event has which. */
 public interface Keys {
+  Key<String> TRACE_ID = Key.plain(OcsfLine.TRACE_ID);
   Key<Number> CALL = Key.plain("call");
   Key<String> COMMAND = new Key<>("command", Redaction.PROGRAM);
   Key<String> CODE = new Key<>("code", Redaction.PROGRAM);

@@ -3,6 +3,8 @@ package dev.cordon.sandbox.core.internal.engine;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.ProviderHealth;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxProvider;
@@ -22,6 +24,8 @@ import dev.cordon.sandbox.core.internal.fleet.Asker;
 import dev.cordon.sandbox.core.internal.fleet.Fleet;
 import dev.cordon.sandbox.core.internal.fleet.Journal;
 import dev.cordon.sandbox.core.internal.fleet.Listed;
+import dev.cordon.sandbox.core.internal.observe.Observations;
+import dev.cordon.sandbox.core.internal.observe.Operation;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import dev.cordon.sandbox.core.internal.workspace.Hold;
@@ -60,9 +64,11 @@ public final class Engine implements SandboxProvider {
   // With a shared store, this keeps the quotas and the halts in place of the fields here.
   private final @Nullable Fleet fleet;
   private final @Nullable Holds holds;
+  private final HealthCheck health;
   private final Set<Session> sessions = new LinkedHashSet<>();
   private final Set<Selector> halts = new HashSet<>();
   private @Nullable Thread exitHook;
+  private volatile boolean hasPools;
   private boolean draining;
   private boolean closed;
 
@@ -78,6 +84,9 @@ public final class Engine implements SandboxProvider {
             ? new Fleet(replica, settings.quotas(), journal, clock)
             : null;
     quotas = new Quotas(fleet == null ? settings.quotas() : List.of(), clock);
+    health = new HealthCheck(backends, settings);
+    settings.observations().gauge("cordon.sessions", () -> matching(Selector.all()).size());
+    settings.observations().gauge("cordon.pool.ready", this::pooled);
     holds =
         replica == null
             ? null
@@ -85,6 +94,7 @@ public final class Engine implements SandboxProvider {
   }
 
   public void fillPools() {
+    hasPools = true;
     hookExit();
     backends.first().fillPools();
   }
@@ -95,6 +105,12 @@ public final class Engine implements SandboxProvider {
 
   @Override
   public SandboxSession open(SandboxSpec asked) {
+    Identity identity = Require.given(asked, "A spec").identity();
+    Operation open = settings.observations().begin("cordon.open").about(identity);
+    return open.label("backend", "none").label("pool", "none").run(() -> admitAndOpen(asked));
+  }
+
+  private SandboxSession admitAndOpen(SandboxSpec asked) {
     // Not recorded, since the sinks have been closed.
     requireOpen();
     SandboxSpec spec = recordingRefusal(asked, () -> settings.admission().admit(asked));
@@ -116,11 +132,12 @@ public final class Engine implements SandboxProvider {
   private Hold take(SandboxSpec spec, Workspace workspace) {
     // An open that is halted must not make another session let go.
     Optional.ofNullable(fleet).ifPresent(all -> all.requireNoHalt(spec.identity()));
-    return holds()
-        .take(
-            WorkspaceId.of(workspace.name(), spec.identity()),
-            workspace,
-            () -> requireNotHalted(spec));
+    WorkspaceId id = WorkspaceId.of(workspace.name(), spec.identity());
+    return settings
+        .observations()
+        .begin(Observations.WORKSPACE, "take")
+        .about(spec.identity())
+        .run(() -> holds().take(id, workspace, () -> requireNotHalted(spec)));
   }
 
   private Holds holds() {
@@ -145,6 +162,13 @@ public final class Engine implements SandboxProvider {
     Session session =
         recordingRefusal(
             spec, () -> fleet == null ? maker.get() : fleet.admit(spec.identity(), maker));
+    settings
+        .observations()
+        .current()
+        .about(session.id(), spec.identity())
+        // Without the version that follows it.
+        .label("backend", session.capabilities().runtime().split(" ", 2)[0])
+        .label("pool", session.isPooled() ? "hit" : hasPools ? "miss" : "none");
     try {
       return session.open();
     } catch (SandboxException e) {
@@ -293,6 +317,18 @@ public final class Engine implements SandboxProvider {
     return backends.firstThatWorks(Launcher::capabilities);
   }
 
+  @Override
+  public ProviderHealth health() {
+    return outOfService().orElseGet(health::run);
+  }
+
+  private synchronized Optional<ProviderHealth> outOfService() {
+    String why = closed ? "The provider is closed." : "The provider is draining.";
+    return closed || draining
+        ? Optional.of(ProviderHealth.of(ProviderHealth.Status.OUT_OF_SERVICE, List.of(why)))
+        : Optional.empty();
+  }
+
   private synchronized void hookExit() {
     if (exitHook == null
         && settings.shutdownHook()
@@ -361,6 +397,7 @@ public final class Engine implements SandboxProvider {
     Threads.settle(emptied, Teardown.LONGEST.minus(clock.since(start)));
     backends.close();
     Optional.ofNullable(fleet).ifPresent(Fleet::close);
+    settings.observations().removeGauges();
     Optional.ofNullable(settings.replica()).ifPresent(Replica::leave);
     if (first) {
       settings.audit().sinks().forEach(Engine::close);

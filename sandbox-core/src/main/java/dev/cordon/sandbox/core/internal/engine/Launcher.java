@@ -23,6 +23,11 @@ public interface Launcher {
 
   Capabilities capabilities();
 
+  /** Throws with the cause if the backend is not fit to start anything now. */
+  default void check() {
+    capabilities();
+  }
+
   /**
    * Does whatever may block before a workload is chosen. The result is called under the engine's
    * lock, once the session has been let in, so that a refused caller cannot empty a pool.

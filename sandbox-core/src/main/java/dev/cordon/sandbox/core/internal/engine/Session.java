@@ -19,6 +19,7 @@ import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.SessionInfo;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.SyncReport;
@@ -104,7 +105,8 @@ final class Session implements SandboxSession, Member {
     workspace =
         hold == null
             ? null
-            : new LastingWorkspace(hold, mayUseMemory, spec, backend, lifecycle, trail, heap);
+            : new LastingWorkspace(
+                hold, mayUseMemory, spec, backend, lifecycle, trail, trail.observer(), heap);
     retirement = new Retirement(lifecycle, calls, workspace, workload::save);
     forwarding = new Forwarding(workload, trail);
     Workload.Context context =
@@ -506,6 +508,16 @@ final class Session implements SandboxSession, Member {
   @Override
   public Capabilities capabilities() {
     return backend;
+  }
+
+  @Override
+  public SessionUsage usage() {
+    SessionUsage.Builder usage = SessionUsage.builder();
+    teardown().ifPresentOrElse(end -> usage.cpuTime(end.cpuTime()), () -> workload.measure(usage));
+    return usage
+        .bytesSent(egress.traffic().sent())
+        .bytesReceived(egress.traffic().received())
+        .build();
   }
 
   @Override

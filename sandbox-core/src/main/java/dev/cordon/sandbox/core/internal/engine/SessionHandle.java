@@ -9,7 +9,10 @@ import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.BulkInput;
 import dev.cordon.sandbox.core.internal.BulkOutput;
 import dev.cordon.sandbox.core.internal.audit.CallLog;
+import dev.cordon.sandbox.core.internal.observe.Operation;
+import dev.cordon.sandbox.core.internal.observe.SessionObserver;
 import dev.cordon.sandbox.internal.FileTree;
+import dev.cordon.sandbox.internal.Interruptible;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -19,6 +22,9 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.lang.reflect.UndeclaredThrowableException;
+import java.util.Locale;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -29,7 +35,8 @@ import org.slf4j.LoggerFactory;
  * Stands between the application and a session, and is reachable for exactly as long as the
  * application can still use that: through the session itself, its files, a process, a forwarded
  * port, a stream or a call under way. Cordon holds it only weakly, so once the collector finds it,
- * the session has been dropped and is torn down. It also records the calls on the files.
+ * the session has been dropped and is torn down. It also records the calls on the files, and times
+ * all calls.
  */
 final class SessionHandle {
   private static final Logger LOG = LoggerFactory.getLogger(SessionHandle.class);
@@ -37,6 +44,8 @@ final class SessionHandle {
       Set.of(SandboxFiles.class, SandboxProcess.class, ForwardedPort.class);
   private static final Set<String> WORK_WITHOUT_ARGUMENTS =
       Set.of("waitFor", "takeBackgroundOutput", "syncMounts", "saveWorkspace", "pause", "resume");
+  private static final Set<String> UNOBSERVED =
+      Set.of("asOneCall", "onEnd", "takeBackgroundOutput");
 
   /** Starts its thread only when first used. */
   private static final class Collector {
@@ -50,10 +59,12 @@ final class SessionHandle {
   final SandboxSession proxy;
   private final CallLog log;
   private final Calls calls;
+  private final SessionObserver observer;
 
   SessionHandle(Session session, CallLog log, Calls calls, boolean endsWhenDropped) {
     this.log = log;
     this.calls = calls;
+    observer = log.observer();
     proxy = (SandboxSession) wrap(SandboxSession.class, session);
     if (endsWhenDropped) {
       Collector.CLEANER.register(this, () -> dropped(session));
@@ -72,35 +83,73 @@ final class SessionHandle {
         type.getClassLoader(),
         new Class<?>[] {target instanceof FileTree ? FileTree.class : type},
         (self, method, arguments) -> {
-          Class<?> returned = method.getReturnType();
           if (method.getName().equals("equals")) {
             return self == arguments[0];
           }
-          if (returned == CompletableFuture.class) {
+          if (method.getReturnType() != CompletableFuture.class) {
+            return isObserved(type, method)
+                ? observer.run(
+                    begin(type, method.getName()), () -> invoke(target, method, arguments))
+                : invoke(target, method, arguments);
+          }
+          if (!observer.isOn() || method.getParameterTypes()[0] == String.class) {
             // On the proxy, so that the thread that does the work holds it.
             return InvocationHandler.invokeDefault(self, method, arguments);
           }
-          if (SandboxFiles.class.isAssignableFrom(method.getDeclaringClass())) {
-            log.fileCall(method, arguments);
-          }
-          boolean counts = isWork(method);
-          if (counts) {
-            calls.enter();
-          }
-          try {
-            Object value = method.invoke(target, arguments);
-            return WRAPPED.contains(returned)
-                ? wrap(returned, value)
-                : returned == Object.class ? value : wrapStream(value);
-          } catch (InvocationTargetException e) {
-            throw e.getCause();
-          } finally {
-            if (counts) {
-              calls.leave();
-            }
-            Reference.reachabilityFence(this);
-          }
+          Method blocking =
+              type.getMethod(method.getName().replace("Async", ""), method.getParameterTypes());
+          // Begun here, since only this thread knows the caller's span.
+          Operation call = begin(type, blocking.getName());
+          return Interruptible.call(
+              () -> observer.run(call, () -> invokeUnchecked(target, blocking, arguments)));
         });
+  }
+
+  private @Nullable Object invoke(Object target, Method method, Object[] arguments)
+      throws Throwable {
+    if (SandboxFiles.class.isAssignableFrom(method.getDeclaringClass())) {
+      log.fileCall(method, arguments);
+    }
+    boolean counts = isWork(method);
+    if (counts) {
+      calls.enter();
+    }
+    try {
+      Class<?> returned = method.getReturnType();
+      Object value = method.invoke(target, arguments);
+      return WRAPPED.contains(returned)
+          ? wrap(returned, value)
+          : returned == Object.class ? value : wrapStream(value);
+    } catch (InvocationTargetException e) {
+      throw e.getCause();
+    } finally {
+      if (counts) {
+        calls.leave();
+      }
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  private Object invokeUnchecked(Object target, Method method, Object[] arguments) {
+    try {
+      return Objects.requireNonNull(invoke(target, method, arguments));
+    } catch (RuntimeException | Error e) {
+      throw e;
+    } catch (Throwable e) {
+      throw new UndeclaredThrowableException(e);
+    }
+  }
+
+  private boolean isObserved(Class<?> type, Method method) {
+    return observer.isOn()
+        && (type == SandboxSession.class || type == SandboxFiles.class)
+        && (isWork(method) || method.getName().equals("lockDown"))
+        && !UNOBSERVED.contains(method.getName());
+  }
+
+  private Operation begin(Class<?> type, String method) {
+    String name = method.replaceAll("(?=[A-Z])", "_").toLowerCase(Locale.ROOT);
+    return observer.begin(type == SandboxFiles.class ? "files." + name : name);
   }
 
   /** What only asks, such as {@code state()}, must not keep a session from being drained. */

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.engine;
 
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import dev.cordon.sandbox.core.internal.observe.Observations;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import java.time.Duration;
 import java.util.List;
@@ -17,4 +18,8 @@ public record Settings(
     Duration syncTimeout,
     HeapPlan heap,
     @Nullable Replica replica,
-    boolean shutdownHook) {}
+    boolean shutdownHook) {
+  public Observations observations() {
+    return audit.observations();
+  }
+}

@@ -10,6 +10,7 @@ import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.egress.Traffic;
+import dev.cordon.sandbox.core.internal.observe.Operation;
 import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import dev.cordon.sandbox.core.spi.Remains;
 import dev.cordon.sandbox.internal.Text;
@@ -72,21 +73,13 @@ final class Teardown implements Lifecycle.Owner {
       List<String> revoked = session.egress().broker().close();
       session.lease().stop();
       cutter = null;
-      lifecycle.scheduler().execute(() -> run(cause, revoked));
+      Operation teardown = session.trail().observer().beginTeardown();
+      lifecycle.scheduler().execute(() -> run(cause, revoked, teardown));
     }
   }
 
-  private void run(EndCause suspected, List<String> revoked) {
-    Remains remains = destroy(suspected);
-    EndCause cause = diagnose(suspected, remains);
-    lifecycle.finalCause().complete(cause);
-    TeardownReport.Builder checked = check(cause, remains);
-    session.heap().retire();
-    onGone.run();
-    Optional.ofNullable(session.workspace())
-        .flatMap(LastingWorkspace::release)
-        .ifPresent(unsaved -> checked.failure(Check.WORKSPACE_SAVED, unsaved));
-
+  private void run(EndCause suspected, List<String> revoked, Operation teardown) {
+    TeardownReport.Builder checked = teardown.run(() -> destroyAndCheck(suspected, teardown));
     List<Consumer<TeardownReport>> waiting;
     synchronized (this) {
       findings = checked;
@@ -96,7 +89,7 @@ final class Teardown implements Lifecycle.Owner {
       listeners.clear();
     }
     gone.complete(true);
-    lifecycle.scheduler().execute(() -> record(revoked));
+    lifecycle.scheduler().execute(() -> teardown.perform(() -> record(revoked)));
     Threads.settle(recorded, FOR_SINKS);
     report()
         .filter(found -> !found.isClean())
@@ -104,6 +97,21 @@ final class Teardown implements Lifecycle.Owner {
     announced.complete(true);
     // Each by itself, so that a slow listener delays neither close() nor another listener.
     waiting.forEach(listener -> lifecycle.scheduler().execute(() -> tell(listener)));
+  }
+
+  private TeardownReport.Builder destroyAndCheck(EndCause suspected, Operation teardown) {
+    Remains remains = destroy(suspected);
+    EndCause cause = diagnose(suspected, remains);
+    teardown.label("reason", cause.reason());
+    lifecycle.finalCause().complete(cause);
+    TeardownReport.Builder checked = check(cause, remains);
+    session.heap().retire();
+    onGone.run();
+    Optional.ofNullable(session.workspace())
+        .flatMap(LastingWorkspace::release)
+        .ifPresent(unsaved -> checked.failure(Check.WORKSPACE_SAVED, unsaved));
+    teardown.label("outcome", checked.build().isClean() ? "ok" : "unclean");
+    return checked;
   }
 
   private Remains destroy(EndCause cause) {

@@ -8,6 +8,7 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.TeardownReport.Check;
@@ -99,6 +100,9 @@ public interface Workload extends Egress.Listener {
 
   /** Returns for how long nothing has been running. It is not asked while paused. */
   Duration quietFor();
+
+  /** Fills in what it can tell without waking the sandbox. */
+  default void measure(SessionUsage.Builder usage) {}
 
   /** Moves the deadlines that hold while the JVM cannot act, or throws. */
   default void extend(Duration remaining) {}

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -90,6 +91,27 @@ final class Freezer {
             settle(after);
           }
         });
+  }
+
+  /** Puts a request to the supervisor, unless that would wake it or have to wait for a resume. */
+  Optional<Message> askIfAwake(Message request) {
+    // Whoever has the turn for long has left this state.
+    while (state() == Hold.NONE) {
+      if (turn.tryLock()) {
+        try {
+          // Once it is sent, it is answered before any request to quiesce.
+          return state() == Hold.NONE
+              ? Optional.of(supervisor.call(request, turn::unlock))
+              : Optional.empty();
+        } finally {
+          if (turn.isHeldByCurrentThread()) {
+            turn.unlock();
+          }
+        }
+      }
+      LockSupport.parkNanos(1_000_000);
+    }
+    return Optional.empty();
   }
 
   private <T> T inTurn(Supplier<T> change) {

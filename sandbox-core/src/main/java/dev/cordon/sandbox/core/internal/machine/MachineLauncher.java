@@ -34,6 +34,11 @@ public final class MachineLauncher implements Launcher {
   }
 
   @Override
+  public void check() {
+    driver.check();
+  }
+
+  @Override
   public Supplier<Workload> prepare(SandboxSpec spec, boolean mayUsePool) {
     List<WarmPool> fitting = pools.stream().filter(pool -> mayUsePool && pool.fits(spec)).toList();
     // Asked now, since it may wait on a secret source.

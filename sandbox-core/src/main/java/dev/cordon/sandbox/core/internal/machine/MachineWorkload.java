@@ -12,6 +12,7 @@ import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.TeardownReport.Check;
@@ -313,6 +314,11 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   @Override
   public Duration quietFor() {
     return supervisor.quietFor();
+  }
+
+  @Override
+  public void measure(SessionUsage.Builder usage) {
+    machine.measure(usage);
   }
 
   @Override

@@ -5,11 +5,13 @@ import dev.cordon.sandbox.Capabilities.Feature;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.SessionUsage;
 import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Checkpointable;
 import dev.cordon.sandbox.core.internal.backend.ConfiningDriver;
 import dev.cordon.sandbox.core.internal.backend.Freezable;
+import dev.cordon.sandbox.core.internal.backend.Metered;
 import dev.cordon.sandbox.core.internal.backend.Traced;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
@@ -182,6 +184,23 @@ final class SupervisedMachine implements Channel.Listener {
     return machine.join().filter(type::isInstance).map(type::cast);
   }
 
+  /** A frozen guest is not asked. What it said as it quiesced still holds. */
+  void measure(SessionUsage.Builder figures) {
+    try {
+      if (lifecycle.cause().isEmpty()) {
+        freezer.askIfAwake(Message.of(Kind.STATUS).with("usage", 1)).ifPresent(usage::hearPresent);
+      }
+    } catch (ProtocolViolation e) {
+      channel.fail(e);
+    } catch (SandboxException e) {
+      if (lifecycle.cause().isEmpty()) {
+        throw e;
+      }
+    }
+    usage.describe(figures);
+    as(Metered.class).ifPresent(metered -> metered.measure(figures));
+  }
+
   long roomOnHost() {
     return driver instanceof ConfiningDriver local ? local.roomOnHost() : Long.MAX_VALUE;
   }
@@ -196,7 +215,10 @@ final class SupervisedMachine implements Channel.Listener {
           Threads.POOL.execute(() -> freezeIfUnusedSince(asked.getAsLong()));
         }
       }
-      case QUIESCED -> supervisor.heardQuiesced(note);
+      case QUIESCED -> {
+        usage.hearPresent(note);
+        supervisor.heardQuiesced(note);
+      }
       case USAGE -> listener.throttled(usage.hear(note));
       default -> listener.note(note);
     }

@@ -19,6 +19,7 @@ import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.engine.EndCause;
 import dev.cordon.sandbox.core.internal.engine.Lifecycle;
 import dev.cordon.sandbox.core.internal.machine.BootConfig;
+import dev.cordon.sandbox.core.internal.observe.SessionObserver;
 import dev.cordon.sandbox.core.internal.vault.Compaction;
 import dev.cordon.sandbox.core.internal.vault.Draft;
 import dev.cordon.sandbox.core.internal.vault.Index;
@@ -52,6 +53,7 @@ public final class LastingWorkspace {
   private final SandboxSpec spec;
   private final Lifecycle lifecycle;
   private final Recorder trail;
+  private final SessionObserver observer;
   private final HeapBudget heap;
   private final String fit;
   private final boolean keepsVariables;
@@ -71,11 +73,13 @@ public final class LastingWorkspace {
       Capabilities backend,
       Lifecycle lifecycle,
       Recorder trail,
+      SessionObserver observer,
       HeapBudget heap) {
     this.hold = hold;
     this.spec = spec;
     this.lifecycle = lifecycle;
     this.trail = trail;
+    this.observer = observer;
     this.heap = heap;
     fit = fit(spec, backend);
     keepsVariables = keepsVariables(hold, spec, backend);
@@ -134,7 +138,12 @@ public final class LastingWorkspace {
     lifecycle.beginCall();
     try {
       if (restored().kept() == Restored.Kept.FILES) {
-        into.restore(new Index(hold.packs, hold.manifest()));
+        observer.workspace(
+            "restore",
+            () -> {
+              into.restore(new Index(hold.packs, hold.manifest()));
+              return true;
+            });
       } else {
         into.start();
       }
@@ -188,7 +197,7 @@ public final class LastingWorkspace {
     SandboxTree source = Objects.requireNonNull(tree);
     boolean saved = false;
     try {
-      SyncReport report = store(source, kept);
+      SyncReport report = observer.workspace("save", () -> store(source, kept));
       saved = true;
       return report;
     } catch (IOException e) {
@@ -279,7 +288,7 @@ public final class LastingWorkspace {
     try (PackWriter packs = new PackWriter(hold.packs, heap)) {
       try {
         long room = hold.settings.maxSize() - hold.manifest().size();
-        memory = Memory.store(fit, snapshot, packs, room);
+        memory = observer.workspace("save_memory", () -> Memory.store(fit, snapshot, packs, room));
       } catch (IOException | SandboxException e) {
         LOG.warn("Only the files of {} are kept. {}", Heads.subject(hold.id), e.getMessage());
       }

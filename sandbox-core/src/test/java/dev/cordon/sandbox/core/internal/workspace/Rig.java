@@ -14,6 +14,8 @@ import dev.cordon.sandbox.core.internal.HeapBudget;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.engine.Lifecycle;
 import dev.cordon.sandbox.core.internal.engine.Platform;
+import dev.cordon.sandbox.core.internal.observe.Observations;
+import dev.cordon.sandbox.core.internal.observe.SessionObserver;
 import dev.cordon.sandbox.core.internal.store.MemoryStore;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.core.internal.time.ManualScheduler;
@@ -131,6 +133,11 @@ abstract class Rig {
                   .build(),
               new Lifecycle(Platform.SYSTEM),
               (type, details) -> {},
+              new SessionObserver(
+                  Observations.NONE,
+                  "test",
+                  SandboxSpec.builder().agent("test").build().identity(),
+                  Platform.SYSTEM.scheduler()),
               new HeapBudget(64 << 20));
       try {
         workspace.restore(tree);

@@ -8,12 +8,14 @@ import dev.cordon.sandbox.siem.internal.spool.Entry;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 
 /** OpenTelemetry logs over HTTP, in the JSON encoding. A record's body is the event's line. */
 public final class Otlp extends Protocol {
   private static final int INFO = 9;
   private static final int WARN = 13;
   private static final int ERROR = 17;
+  private static final Pattern TRACE_ID = Pattern.compile("([0-9a-f]{16}){1,2}");
 
   @Override
   String defaultPath() {
@@ -40,6 +42,11 @@ public final class Otlp extends Protocol {
         .put("severityNumber", severity >= 4 ? ERROR : severity == 3 ? WARN : INFO)
         .put("severityText", entry.event().path("severity").asText())
         .put("eventName", "cordon." + entry.metadata("event_code").toLowerCase(Locale.ROOT));
+    String trace = entry.event().at("/unmapped/details/traceId").asText();
+    // A collector refuses the whole batch over an id that is not 16 bytes. Zipkin's may be 8.
+    if (TRACE_ID.matcher(trace).matches()) {
+      log.put("traceId", "0".repeat(32 - trace.length()) + trace);
+    }
     log.putObject("body").put("stringValue", entry.line());
     attribute(log.putArray("attributes"), "cordon.session.id", entry.sessionId());
   }

@@ -3,7 +3,9 @@ package dev.cordon.sandbox.siem.internal.delivery;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.cordon.sandbox.siem.internal.spool.Entry;
 import java.io.IOException;
+import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -53,5 +55,21 @@ class ProtocolTest {
   void otlpsAnswerIsReadByItsStatusAndPartialSuccess(int status, String body, Reply.Kind kind)
       throws IOException {
     assertThat(new Otlp().judge(status, JSON.readTree(body)).kind()).isEqualTo(kind);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "4bf92f3577b34da6a3ce929d0e0e4736, 4bf92f3577b34da6a3ce929d0e0e4736",
+    "a3ce929d0e0e4736, 0000000000000000a3ce929d0e0e4736",
+    "not an id, ''"
+  })
+  void anOtlpRecordHasTheEventsTraceId(String given, String sent) throws IOException {
+    String line = "{\"unmapped\":{\"details\":{\"traceId\":\"" + given + "\"}}}";
+
+    String request = new Otlp().encode(List.of(new Entry(line, JSON.readTree(line), 0)));
+
+    assertThat(
+            JSON.readTree(request).at("/resourceLogs/0/scopeLogs/0/logRecords/0/traceId").asText())
+        .isEqualTo(sent);
   }
 }

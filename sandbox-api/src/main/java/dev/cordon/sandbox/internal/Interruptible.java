@@ -1,15 +1,15 @@
-package dev.cordon.sandbox;
+package dev.cordon.sandbox.internal;
 
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
 /** Makes a future of a blocking call that an interrupt stops. */
-final class Interruptible {
+public final class Interruptible {
   private Interruptible() {}
 
   @SuppressWarnings("FutureReturnValueIgnored")
-  static <T> CompletableFuture<T> call(Supplier<T> call) {
+  public static <T> CompletableFuture<T> call(Supplier<T> call) {
     CompletableFuture<T> result = new CompletableFuture<>();
     AtomicBoolean returned = new AtomicBoolean();
     Thread thread =
