@@ -42,6 +42,7 @@ class FleetTest {
 
   private final class Shared extends MemoryStore {
     volatile boolean down;
+    volatile boolean full;
     volatile Runnable beforeClaim = () -> {};
 
     Shared() {
@@ -74,6 +75,9 @@ class FleetTest {
     @Override
     public boolean write(String key, String revision, byte[] value) throws IOException {
       requireUp();
+      if (full) {
+        throw new IOException("No space left on device");
+      }
       if (key.equals("claims")) {
         Runnable once = beforeClaim;
         beforeClaim = () -> {};
@@ -97,6 +101,7 @@ class FleetTest {
   @AfterEach
   void close() {
     store.down = false;
+    store.full = false;
     providers.forEach(Sandboxes::close);
   }
 
@@ -257,6 +262,59 @@ class FleetTest {
     backend.advance(ofSeconds(31));
     assertThat(session.teardown().map(TeardownReport::reason)).contains(Reason.STORE_LOST);
     assertThat(backend.boots).hasValue(1);
+  }
+
+  @Test
+  void aStoreThatTakesNoWritesIsDownOnceTheLeaseHasLapsed() {
+    Sandboxes sandboxes = provider();
+    SandboxSession session = sandboxes.open(SPEC);
+    store.full = true;
+    assertThatThrownBy(() -> sandboxes.open(SPEC)).hasMessageContaining("No space left");
+    backend.advance(ofSeconds(35));
+    assertThat(session.teardown()).isEmpty();
+    backend.advance(ofSeconds(6));
+    assertThat(session.teardown().map(TeardownReport::reason)).contains(Reason.STORE_LOST);
+  }
+
+  @Test
+  void aReleaseThatCannotBeRecordedLiftsNothing() {
+    provider().halt(ACME);
+    store.full = true;
+    try (Sandboxes unaudited =
+        Sandboxes.builder(() -> backend).store(Store.of(store, store, List.of())).build()) {
+      assertThatThrownBy(() -> unaudited.release(ACME)).hasMessageContaining("record who asked");
+    }
+    assertThat(provider().release(ACME)).isTrue();
+    assertThat(backend.events(Type.HALT_RELEASED)).hasSize(1);
+  }
+
+  @Test
+  void aMachineWhoseClockIsADayAheadCountsAndIsCounted() {
+    ClockedBackend ahead = new ClockedBackend();
+    ahead.clock.advance(Duration.ofDays(1));
+    Quota[] quotas = {
+      Quota.concurrentSessions(ACME, 2), Quota.sandboxTime(ACME, ofSeconds(100), ofMinutes(10))
+    };
+    List<Sandboxes> both = List.of(provider(quotas), provider(ahead, quotas));
+    both.forEach(each -> each.open(SPEC));
+    for (int second = 1; second <= 55; second++) {
+      backend.advance(ofSeconds(1));
+      ahead.advance(ofSeconds(1));
+      if (second == 45) {
+        assertThat(both).allSatisfy(each -> assertThat(each.list(ACME)).hasSize(2));
+        both.forEach(each -> assertRefused(Code.QUOTA_EXCEEDED, () -> each.open(SPEC)));
+      }
+    }
+    assertThat(List.of(backend, ahead))
+        .map(each -> each.events(Type.SESSION_ENDED).get(0).details().get("reason"))
+        .containsOnly("QUOTA");
+  }
+
+  @Test
+  void aHaltedOpenLeavesItsWorkspaceAlone() throws IOException {
+    provider().halt(ACME);
+    assertRefused(Code.HALTED, () -> provider().open(SPEC.toBuilder().workspace("chat").build()));
+    assertThat(store.list("workspaces")).isEmpty();
   }
 
   @Test

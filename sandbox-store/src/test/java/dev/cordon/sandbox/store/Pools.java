@@ -27,14 +27,17 @@ public final class Pools {
   }
 
   public static S3Client s3(URI endpoint) {
+    return s3(endpoint, S3Server.KEY);
+  }
+
+  static S3Client s3(URI endpoint, String key) {
     return S3Client.builder()
         .endpointOverride(endpoint)
         .forcePathStyle(true)
         .region(Region.US_EAST_1)
         .defaultsMode(DefaultsMode.STANDARD)
         .credentialsProvider(
-            StaticCredentialsProvider.create(
-                AwsBasicCredentials.create(S3Server.KEY_ID, S3Server.KEY)))
+            StaticCredentialsProvider.create(AwsBasicCredentials.create(S3Server.KEY_ID, key)))
         .build();
   }
 }

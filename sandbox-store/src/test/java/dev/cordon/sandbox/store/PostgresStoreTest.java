@@ -92,6 +92,22 @@ class PostgresStoreTest extends StoreContract {
   }
 
   @Test
+  void aRefusedWriteIsNamedAndChangesNothing() throws IOException {
+    records.put("a", bytes("kept"));
+    String readOnly = postgres.url() + "&options=-c%20default_transaction_read_only=on";
+    try (HikariDataSource standby = Pools.database(readOnly);
+        S3Client stranger = Pools.s3(weed.endpoint(), "wrong")) {
+      StoreSettings refusing = Stores.postgres(standby, stranger, "work", prefix, KEY).settings();
+      assertThatThrownBy(() -> refusing.records().put("a", bytes("lost")))
+          .hasMessageContaining("read-only transaction");
+      assertThatThrownBy(() -> refusing.blobs().put("f", "n", bytes("x"), 1))
+          .hasMessageContainingAll("S3 failed", "403");
+    }
+    assertThat(records.read("a").map(StoreContract::text)).contains("kept");
+    assertThat(blobs.names("f")).isEmpty();
+  }
+
+  @Test
   void aMissingBucketIsNotAMissingBlob() {
     Blobs lost = Stores.postgres(pool, s3, "absent", "lost", KEY).settings().blobs();
     assertThatThrownBy(() -> lost.read("f", "n", 0, 1))
