@@ -14,7 +14,7 @@ public final class Approving {
 
   /** Puts a request that no rule allows to an approver, which refuses it. */
   public static void main(String[] args) {
-    Approver approver = request -> Approval.deny("Ask Ada about " + request.host() + ".");
+    Approver approver = request -> Approval.deny("Use the mirror, not " + request.host() + ".");
     SandboxSpec spec = SandboxSpec.builder().agent("analyst").approver(approver).build();
     try (Sandboxes sandboxes = Sandboxes.builder(Backend.local()).build();
         SandboxSession session = sandboxes.open(spec)) {

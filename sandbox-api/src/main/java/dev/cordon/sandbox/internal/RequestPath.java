@@ -69,7 +69,9 @@ public final class RequestPath {
 
   /** Returns the segments under which a rule could name this path. */
   public static Optional<List<String>> nameable(String path) {
-    return segmentsOfScopedPackage(path).or(() -> segments(path));
+    return segmentsOfScopedPackage(path)
+        .or(() -> segments(path))
+        .or(() -> segmentsBeforeADot(path));
   }
 
   /** Returns the decoded segments of a path without its query, unless it is ambiguous. */

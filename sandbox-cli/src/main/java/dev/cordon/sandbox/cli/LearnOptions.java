@@ -45,11 +45,7 @@ final class LearnOptions {
         options.ceiling().map(Ceiling::allowlist).map(EgressRule::parseAll);
     String[] opened = opened(ceiling, given.approver().isPresent());
     LearnedFile file = new LearnedFile(target, options.policyFile(), options.otherFiles());
-    Stream<String> scopes = given.credentials().stream().flatMap(each -> each.scope().stream());
-    LearnedRules learned =
-        new LearnedRules(
-            EgressRule.parseAll(Stream.concat(given.allowlist().stream(), scopes).toList()),
-            rule -> ceiling.map(most -> rule.isWithin(most, given)).orElse(true));
+    LearnedRules learned = new LearnedRules(given, ceiling.orElse(List.of()));
     options.observe(learned);
     List<String> fromOptions = new ArrayList<>(given.allowlist());
     Optional.ofNullable(options.policyFile())
@@ -112,13 +108,21 @@ final class LearnOptions {
   private static void write(
       LearnedFile file, LearnedRules learned, List<String> fromOptions, String clues) {
     List<String> rules = Stream.concat(fromOptions.stream(), learned.rules().stream()).toList();
-    List<String> comments =
-        MissingRule.correct(learned.denials(), clues).stream().map(LearnOptions::comment).toList();
+    List<EgressRule> parsed = EgressRule.parseAll(rules);
+    List<Denial> denials = MissingRule.correct(learned.denials(), clues);
+    List<String> comments = denials.stream().map(denial -> comment(denial, parsed)).toList();
     rules.forEach(rule -> Cordon.say("learned: " + rule));
     file.write(rules, comments);
     Cordon.say(
         "wrote %s with %s. Read it before you use it."
             .formatted(file, Text.count(rules.size(), "new rule")));
+    for (Denial denial : denials) {
+      if (denial.reason() == Denial.Reason.REFUSED && isAllowedBy(parsed, denial)) {
+        Cordon.say(
+            "you refused %s, but a learned rule allows it, since a rule covers all below its path"
+                .formatted(EgressRule.parse(denial.rule().orElseThrow()).shown()));
+      }
+    }
     if (!comments.isEmpty() && !file.takesComments()) {
       Cordon.say("JSON has no comments, so the file says nothing of what was denied");
     }
@@ -127,7 +131,15 @@ final class LearnOptions {
     }
   }
 
-  private static String comment(Denial denial) {
-    return "Denied (%s): %s".formatted(denial.reason(), denial.rule().orElseGet(denial::message));
+  private static boolean isAllowedBy(List<EgressRule> rules, Denial denial) {
+    return denial.rule().flatMap(EgressRule::tryParse).filter(r -> r.isWithin(rules)).isPresent();
+  }
+
+  private static String comment(Denial denial, List<EgressRule> rules) {
+    return "Denied (%s)%s: %s"
+        .formatted(
+            denial.reason(),
+            isAllowedBy(rules, denial) ? ", but allowed by a learned rule" : "",
+            denial.rule().orElseGet(denial::message));
   }
 }

@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.cli;
 
 import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.internal.egress.Observer;
 import dev.cordon.sandbox.internal.EgressRequest;
 import dev.cordon.sandbox.internal.EgressRule;
@@ -18,6 +19,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Watches a run, and makes the narrowest rules under which its like would pass. */
 final class LearnedRules implements Observer {
@@ -33,15 +35,21 @@ final class LearnedRules implements Observer {
           "[0-9]{6,}|(sha\\d+:)?(?=.*[0-9])[0-9a-fA-F-]{16,}|(?=.*[0-9].*[0-9])[0-9A-Za-z]{20,}");
 
   private final List<EgressRule> given;
+  private final List<EgressRule> ceiling;
   private final Predicate<EgressRule> withinCeiling;
-  private final Set<EgressRule> needed = new HashSet<>();
+  // Each request's own rule, and one for its like. A later refusal can still rule the second out.
+  private final Map<EgressRule, EgressRule> generalByExact = new HashMap<>();
+  private final Set<EgressRule> generals = new HashSet<>();
   private final Set<Denial> denials = new LinkedHashSet<>();
   private final List<EgressRule> refused = new ArrayList<>();
   private boolean incomplete;
 
-  LearnedRules(List<EgressRule> given, Predicate<EgressRule> withinCeiling) {
-    this.given = given;
-    this.withinCeiling = withinCeiling;
+  /** Takes the spec as it was given, and the rules of its ceiling, which are none without one. */
+  LearnedRules(SandboxSpec spec, List<EgressRule> ceiling) {
+    Stream<String> scopes = spec.credentials().stream().flatMap(each -> each.scope().stream());
+    given = EgressRule.parseAll(Stream.concat(spec.allowlist().stream(), scopes).toList());
+    this.ceiling = ceiling;
+    withinCeiling = rule -> ceiling.isEmpty() || rule.isWithin(ceiling, spec);
   }
 
   @Override
@@ -50,7 +58,7 @@ final class LearnedRules implements Observer {
       return;
     }
     EgressRule origin = EgressRule.origin(request.scheme(), request.host(), request.port());
-    EgressRule exact = disguised ? origin : EgressRule.tryParse(request.rule()).orElse(origin);
+    EgressRule exact = disguised ? origin : narrowest(request, origin);
     EgressRule general =
         exact.with(
             exact.methods(),
@@ -58,13 +66,24 @@ final class LearnedRules implements Observer {
                 .limit(DEEPEST)
                 .map(segment -> CHANGING.matcher(segment).matches() ? "*" : segment)
                 .toList());
-    add(general.allows(request) && mayWidenTo(general) ? general : exact);
+    add(exact, general.allows(request) && mayWidenTo(general) ? general : exact);
+  }
+
+  /** A request's own rule stops short of a {@code *}, where the ceiling's path may go on. */
+  private EgressRule narrowest(EgressRequest request, EgressRule origin) {
+    EgressRule own = EgressRule.tryParse(request.rule()).orElse(origin);
+    return ceiling.stream()
+        .filter(most -> most.allows(request) && !withinCeiling.test(own))
+        .map(most -> own.with(own.methods(), most.path()))
+        .findFirst()
+        .orElse(own);
   }
 
   @Override
   public synchronized void connectedRaw(Host host, int port) {
     if (given.stream().noneMatch(rule -> rule.reaches(Scheme.TCP, host, port))) {
-      add(EgressRule.origin(Scheme.TCP, host, port));
+      EgressRule rule = EgressRule.origin(Scheme.TCP, host, port);
+      add(rule, rule);
     }
   }
 
@@ -78,11 +97,12 @@ final class LearnedRules implements Observer {
     }
   }
 
-  private void add(EgressRule rule) {
-    if (needed.size() < MOST_REQUESTS) {
-      needed.add(rule);
+  private void add(EgressRule exact, EgressRule general) {
+    if (generalByExact.size() < MOST_REQUESTS) {
+      generalByExact.put(exact, general);
+      generals.add(general);
     }
-    incomplete |= !needed.contains(rule);
+    incomplete |= !generals.contains(general);
   }
 
   private boolean mayWidenTo(EgressRule wider) {
@@ -101,7 +121,10 @@ final class LearnedRules implements Observer {
   }
 
   synchronized List<String> rules() {
-    Set<EgressRule> rules = new HashSet<>(needed);
+    Set<EgressRule> rules = new HashSet<>();
+    generalByExact.forEach(
+        (exact, general) ->
+            rules.add(general.equals(exact) || mayWidenTo(general) ? general : exact));
     for (int depth = DEEPEST - 1; depth >= 0; depth--) {
       gatherNeighbours(rules, depth);
     }

@@ -29,9 +29,8 @@ import org.jspecify.annotations.Nullable;
 final class TerminalApprover implements Approver {
   private static final File TERMINAL = new File("/dev/tty");
   // Output that is piped on may reach the terminal unfiltered. This ends an open control string,
-  // and
-  // the VT52, printing and synchronized modes. It then restores the margins, the character set, the
-  // style, line wrapping and the palette, and clears all below a new line.
+  // and the VT52, printing and synchronized modes. It then restores the margins, the character set,
+  // the style, line wrapping and the palette, and clears all below a new line.
   private static final String RESET =
       "\030\033\\\033<\033[4i\033[?2026l\033[!p\033(B\017\033[0m\033[?7h\033[?25h"
           + "\033]104\033\\\033]110\033\\\033]111\033\\\r\n\033[J";

@@ -85,9 +85,8 @@ class AskTest {
   void theUserDecidesAndTheWorkloadGetsTheRestOfWhatIsTyped() throws Exception {
     start(
         "printf '\\033[8m\\302\\2338m'; for p in a a b c; do curl -s %s/$p; done;".formatted(url)
-            + " curl -s -d x "
-            + url
-            + "/d; echo ready; read line; echo \"got $line.\"",
+            + " curl -s -d x %1$s/d; curl -s -d x %1$s/d/e".formatted(url)
+            + "; echo ready; read line; echo \"got $line.\"",
         "",
         "--learn=learned.yaml");
     type("o" + await(PROMPT).group(1) + "\n");
@@ -100,20 +99,24 @@ class AskTest {
     type("s" + await(PROMPT).group(1) + "\n");
     await(PROMPT);
     type("n\n");
+    type("o" + await(PROMPT).group(1) + "\n");
     await(PROMPT);
     type("n\n");
     await("ready");
     type("mine\n");
     await("got mine\\.");
-    await("Read it before you use it");
+    await("you refused POST " + url + "/d/e, but a learned rule allows it");
     assertThat(everything)
         .contains("^[[8m", "the approver refused it")
         .doesNotContain("\033[8m", "\u009b");
     assertThat(process.waitFor()).isZero();
-    assertThat(web.requests()).map(WebCanary.Request::target).containsExactly("/a", "/a", "/b");
+    assertThat(web.requests())
+        .map(WebCanary.Request::target)
+        .containsExactly("/a", "/a", "/b", "/d");
     assertThat(folder.resolve("learned.yaml"))
         .content()
-        .contains("\"GET " + url + "/a\"", "# Denied (REFUSED): POST " + url + "/d\n");
+        .contains("\"GET " + url + "/a\"", "# Denied (REFUSED): GET " + url + "/c\n")
+        .contains("# Denied (REFUSED), but allowed by a learned rule: POST " + url + "/d/e\n");
   }
 
   @Test

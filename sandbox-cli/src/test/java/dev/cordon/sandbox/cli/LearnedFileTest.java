@@ -34,6 +34,7 @@ class LearnedFileTest {
         "allow: [a.test, ] # kept\n",
         "allow: GET,HEAD a.test # kept\n",
         "allow:\n  - >\n    a.test\nroot: true\n",
+        "allow: |\n  a.test\nroot: true\n",
         "---\n  root: true\n...\n",
         "env:\n  A: |\n    text\n",
         "\ufeffroot: true # kept\r\nallow:\r\n  - a.test\r\n",

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.Denial;
+import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.internal.EgressRequest;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.EgressRule.Scheme;
@@ -15,10 +16,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 class LearnedRulesTest {
   private static final Host HOST = Host.parse("a.test");
 
-  private final LearnedRules learned =
-      new LearnedRules(
-          List.of(EgressRule.parse("GET a.test/given")),
-          rule -> !rule.path().equals(List.of("capped")));
+  private LearnedRules learned = under();
+
+  private static LearnedRules under(String... ceiling) {
+    return new LearnedRules(
+        SandboxSpec.builder().agent("a").allow("GET a.test/given").build(),
+        EgressRule.parseAll(List.of(ceiling)));
+  }
 
   /** Sends each request, with each number from 1 to 9 in the place of a {@code #}. */
   private List<String> learn(String requests) {
@@ -47,6 +51,7 @@ class LearnedRulesTest {
           GET /AbstractSingletonProxyFactory          | GET a.test/AbstractSingletonProxyFactory
           PUT /up/f#                                  | PUT a.test/up
           GET /@scope%2fname                          | GET a.test/@scope/name
+          GET /debian/./Packages                      | GET a.test/debian
           GET /a/../b                                 | GET a.test
           POST /a disguised & GET /b                  | a.test
           """)
@@ -56,9 +61,23 @@ class LearnedRulesTest {
 
   @Test
   void noFolderStandsForWritesBelowItOrExceedsTheCeilingOrCoversARefusal() {
+    learned = under("a.test/org", "a.test/docs", "a.test/capped/*");
     learned.denied(Denial.of(Denial.Reason.REFUSED, "a.test", "No.", "GET a.test/docs/private"));
     assertThat(learn("POST /org/r#.git/git-upload-pack & GET /capped/f# & GET /docs/f#"))
         .hasSize(27);
+  }
+
+  @Test
+  void aLaterRefusalTakesAWildcardBack() {
+    assertThat(learn("GET /jobs/1700000001")).containsExactly("GET a.test/jobs/*");
+    learned.denied(Denial.of(Denial.Reason.REFUSED, "a.test", "No.", "GET a.test/jobs/1700000002"));
+    assertThat(learned.rules()).containsExactly("GET a.test/jobs/1700000001");
+  }
+
+  @Test
+  void aStarInARequestDoesNotTakeItsRulePastTheCeiling() {
+    learned = under("a.test/v1/*/reports");
+    assertThat(learn("POST /v1/*/reports")).containsExactly("POST a.test/v1/*/reports");
   }
 
   @Test

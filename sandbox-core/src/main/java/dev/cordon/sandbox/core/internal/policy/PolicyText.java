@@ -227,6 +227,8 @@ public final class PolicyText {
   }
 
   private Edit replace(Node node, String with) {
-    return new Edit(at(node.getStartMark()), at(node.getEndMark()), with);
+    // A block scalar's end is past its line's.
+    int end = text.substring(0, at(node.getEndMark())).stripTrailing().length();
+    return new Edit(at(node.getStartMark()), end, with);
   }
 }

@@ -105,7 +105,7 @@ public final class SpecFormat {
   }
 
   private void askAbout(Value list) {
-    List<Value> rules = SharedKeys.rules(list);
+    List<Value> rules = list.node() instanceof Node.Missing ? List.of() : SharedKeys.rules(list);
     list.place()
         .require(!rules.isEmpty(), "askAbout is empty. Name a rule, or remove it for any host.");
     rules.forEach(rule -> rule.into(spec::askAbout));
