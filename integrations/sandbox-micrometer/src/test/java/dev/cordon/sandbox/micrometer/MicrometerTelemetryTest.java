@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditEvent.Type;
 import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.HostFunction;
+import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
@@ -191,6 +193,21 @@ class MicrometerTelemetryTest {
     assertThat(rig.childrenOf(rig.named("cordon.call exec").get(0))).hasSize(100);
     assertThat(rig.count("cordon.denial")).isEqualTo(100);
     assertThat(rig.count("cordon.denial.untraced", "reason", "not_allowed")).isEqualTo(50);
+  }
+
+  @Test
+  void soIsAFloodOfCallsToAHostFunction() {
+    Script script = sandboxes.onCommand("loop");
+    for (int i = 0; i < 110; i++) {
+      script.callFunction("ping", "{}");
+    }
+    HostFunction ping = HostFunction.of("ping", "Answers", "{\"type\": \"object\"}", call -> "1");
+    Limits fast = Limits.builder().functionRate(1000).build();
+
+    sandboxes.open(SPEC.toBuilder().function(ping).limits(fast).build()).exec("loop");
+
+    assertThat(rig.count("cordon.function", "outcome", "ok")).isEqualTo(100);
+    assertThat(rig.count("cordon.function.untraced", "outcome", "ok")).isEqualTo(10);
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditEvent.Type;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
@@ -14,6 +15,7 @@ import dev.cordon.sandbox.core.Pool;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.store.MemoryStore;
 import dev.cordon.sandbox.gvisor.Gvisor;
+import io.micrometer.observation.Observation;
 import io.opentelemetry.sdk.trace.data.SpanData;
 import java.time.Duration;
 import java.time.InstantSource;
@@ -28,6 +30,10 @@ class OnGvisorTest {
 
   private final Rig rig = new Rig();
   private final List<AuditEvent> events = new CopyOnWriteArrayList<>();
+
+  private String query() {
+    return Observation.createNotStarted("query", rig.observations).observe(() -> "\"found\"");
+  }
 
   @Test
   void thePoolIsMeasuredAndWhatACommandDoesCarriesItsTrace() throws Exception {
@@ -47,6 +53,8 @@ class OnGvisorTest {
               .host("api.example.com", "127.0.0.1")
               .allow(url)
               .workspace("chat")
+              .function(
+                  HostFunction.of("look_up", "Looks up", "{\"type\": \"object\"}", call -> query()))
               .build();
       await().atMost(PATIENCE).until(() -> rig.gauge("cordon.pool.ready") == 1);
       SandboxSession session = sandboxes.open(spec);
@@ -77,7 +85,21 @@ class OnGvisorTest {
       assertThat(rig.count("cordon.open", "pool", "miss")).isOne();
       assertThat(session.usage().bytesSent()).isPositive();
 
-      session.files().write("unsaved", "text");
+      events.clear();
+      SpanData cell =
+          rig.request(
+              () ->
+                  session.runCode(
+                      "from cordon import look_up; open('unsaved', 'w').write(look_up())"));
+
+      assertThat(events)
+          .filteredOn(event -> event.traceId().orElse("").equals(cell.getTraceId()))
+          .extracting(AuditEvent::type)
+          .contains(Type.CODE_STARTED, Type.FUNCTION_CALL, Type.CODE_ENDED);
+      assertThat(rig.childrenOf(rig.named("cordon.call run_code").get(0)))
+          .contains("cordon.function");
+      assertThat(rig.childrenOf(rig.named("cordon.function").get(0))).containsExactly("query");
+
       SpanData closing = rig.request(session::close);
 
       assertThat(events)

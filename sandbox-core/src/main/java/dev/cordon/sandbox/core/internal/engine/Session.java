@@ -37,6 +37,7 @@ import dev.cordon.sandbox.core.internal.credentials.Grant;
 import dev.cordon.sandbox.core.internal.egress.Egress;
 import dev.cordon.sandbox.core.internal.fleet.Member;
 import dev.cordon.sandbox.core.internal.function.Functions;
+import dev.cordon.sandbox.core.internal.observe.Operation;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotTenancy;
 import dev.cordon.sandbox.core.internal.workspace.Hold;
@@ -216,9 +217,10 @@ final class Session implements SandboxSession, Member {
     Duration timeout = timeout(snippet.timeout());
     lifecycle.useAwake();
     egress.expect(spec.env(), snippet.code());
-    return functions
-        .reentry()
-        .run(snippet, () -> workload.runCode(snippet, timeout, () -> log.started(snippet)));
+    // A cell starts on another thread, when its interpreter is free.
+    Operation call = settings.observations().current();
+    Supplier<Consumer<CodeResult>> onStart = () -> call.within(() -> log.started(snippet));
+    return functions.reentry().run(snippet, () -> workload.runCode(snippet, timeout, onStart));
   }
 
   private Duration timeout(Optional<Duration> asked) {

@@ -161,7 +161,12 @@ public final class Invocation implements AutoCloseable {
     try {
       return interruptibly(
           () -> {
-            String json = function.handler().handle(new CheckedCall(name, checked, functions));
+            CheckedCall call = new CheckedCall(name, checked, functions);
+            String json =
+                functions
+                    .trail
+                    .observer()
+                    .function(function.name(), () -> function.handler().handle(call));
             return json == null ? "null" : json;
           });
     } finally {

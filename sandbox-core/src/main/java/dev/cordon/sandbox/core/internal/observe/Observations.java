@@ -1,6 +1,8 @@
 package dev.cordon.sandbox.core.internal.observe;
 
+import dev.cordon.sandbox.SandboxException;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -70,6 +72,26 @@ public final class Observations {
     if (observer != null) {
       guard(() -> observer.untraced(name, labels, took));
     }
+  }
+
+  /** Times work that gets no span, with the labels that its span would have had. */
+  <T extends @Nullable Object, E extends Throwable> T untraced(
+      String name, Map<String, String> labels, Operation.Work<T, E> work) throws E {
+    Map<String, String> all = new HashMap<>(labels);
+    all.put("outcome", "ok");
+    long start = System.nanoTime();
+    try {
+      return work.run();
+    } catch (Throwable e) {
+      all.put("outcome", outcome(e));
+      throw e;
+    } finally {
+      untraced(name, all, Duration.ofNanos(System.nanoTime() - start));
+    }
+  }
+
+  static String outcome(Throwable failure) {
+    return failure instanceof SandboxException known ? word(known.code()) : "error";
   }
 
   public void gauge(String name, IntSupplier value) {

@@ -8,7 +8,6 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -61,18 +60,8 @@ public final class ObservedStore implements InvocationHandler {
           .begin(NAME, operation, parent)
           .run(() -> parent.within(() -> call(method, arguments)));
     }
-    long start = System.nanoTime();
-    String outcome = "error";
-    try {
-      Object result = call(method, arguments);
-      outcome = "ok";
-      return result;
-    } finally {
-      observations.untraced(
-          NAME,
-          Map.of("operation", operation, "outcome", outcome),
-          Duration.ofNanos(System.nanoTime() - start));
-    }
+    return observations.untraced(
+        NAME, Map.of("operation", operation), () -> call(method, arguments));
   }
 
   private @Nullable Object call(Method method, Object[] arguments) throws Throwable {

@@ -71,7 +71,7 @@ public final class Operation {
     try {
       return within(() -> inScope(work));
     } catch (Throwable e) {
-      label("outcome", e instanceof SandboxException known ? known.code() : "error");
+      label("outcome", Observations.outcome(e));
       error = withoutText(e);
       throw e;
     } finally {

@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
  * every command and cell that is running does.
  */
 public final class SessionObserver {
+  private static final String FUNCTION = "cordon.function";
   private static final int SPANS_AT_ONCE = 100;
   private static final int SPANS_A_SECOND = 10;
   private static final Set<Type> NOT_THE_WORKLOADS =
@@ -74,6 +75,19 @@ public final class SessionObserver {
         .begin(Observations.WORKSPACE, operation, parent)
         .about(id, identity)
         .run(work);
+  }
+
+  /** Times a host function's handler, whose own spans then belong to the trace of its caller. */
+  public <T extends @Nullable Object, E extends Throwable> T function(
+      String name, Operation.Work<T, E> handler) throws E {
+    if (!isOn() || !spans.tryTake()) {
+      return observations.untraced(FUNCTION, Map.of(), handler);
+    }
+    return observations
+        .begin(FUNCTION, FUNCTION, Map.of(), causeOf(Type.FUNCTION_CALL))
+        .about(id, identity)
+        .attribute("cordon.function", name)
+        .run(handler);
   }
 
   /** Makes the call, and labels it with how it ended. */
