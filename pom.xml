@@ -60,6 +60,7 @@
     <module>examples/scripted-model</module>
     <module>examples/langchain4j</module>
     <module>examples/spring-ai</module>
+    <module>examples/replicas</module>
     <module>examples/adk</module>
     <module>examples/testkit</module>
     <module>examples/agents</module>
