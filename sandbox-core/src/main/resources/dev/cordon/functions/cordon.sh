@@ -2,7 +2,7 @@
 # Calls one of the application's functions. It needs nothing but the shell.
 folder=/run/cordon/functions
 
-case ${1:---help} in
+case ${2:-${1:---help}} in
   -h | --help | --list)
     echo "Usage: cordon FUNCTION ['{\"name\": value}' | -]    With -, the JSON is read from the input."
     while IFS= read -r line; do printf '%s\n' "$line"; done <$folder/catalog.txt

@@ -196,7 +196,9 @@ class HostFunctionsTest {
         .isEqualTo("123456");
     assertThat(output(session, "printf '{\\r\\n\"id\": 7}' | cordon find_order -"))
         .isEqualTo("{\"id\":7}\n");
-    assertThat(output(session, "cordon --help")).contains("find_order(id: int, note: str = ...)");
+    assertThat(output(session, "cordon --help"))
+        .contains("find_order(id: int, note: str = ...)")
+        .isEqualTo(output(session, "cordon find_order --help"));
     ExecResult refused = session.exec("cordon find_order");
     assertThat(refused.exitCode()).isEqualTo(1);
     assertThat(refused.stderr()).startsWith("find_order: The arguments do not fit").contains("id");

@@ -129,10 +129,13 @@ public final class CordonAutoConfiguration {
       CordonProperties properties,
       SandboxProvider provider,
       ObjectProvider<SandboxSpecResolver> resolvers,
-      List<HostFunction> functions,
+      ObjectProvider<HostFunction> functions,
+      ObjectProvider<List<HostFunction>> listsOfFunctions,
       ObjectProvider<Approver> approver,
       List<SandboxToolsCustomizer> customizers) {
-    SandboxSpec.Builder asked = properties.spec().toBuilder().functions(functions);
+    SandboxSpec.Builder asked = properties.spec().toBuilder();
+    functions.orderedStream().forEach(asked::function);
+    listsOfFunctions.orderedStream().forEach(asked::functions);
     approver.ifAvailable(asked::approver);
     SandboxSpec spec = asked.build();
     SandboxSpecResolver resolver = resolvers.getIfAvailable();

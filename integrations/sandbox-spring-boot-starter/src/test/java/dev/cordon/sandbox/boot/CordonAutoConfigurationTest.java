@@ -45,6 +45,7 @@ import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
 import org.springframework.boot.SpringBootVersion;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.context.annotation.Bean;
 
 class CordonAutoConfigurationTest {
   private static final Conversation CHAT = Conversation.of("chat-1");
@@ -89,16 +90,33 @@ class CordonAutoConfigurationTest {
                 .doesNotHaveBean(List.class));
   }
 
+  static class Functions {
+    @Bean
+    HostFunction findOrder() {
+      return HostFunction.of("find_order", "Looks an order up", "{}", call -> "7");
+    }
+
+    @Bean
+    List<HostFunction> adapted() {
+      return List.of(HostFunction.of("refund", "Pays an order back", "{}", call -> "true"));
+    }
+
+    @Bean
+    List<String> unrelated() {
+      return List.of("text");
+    }
+  }
+
   @Test
-  void aFunctionBeanJoinsTheSpec() {
-    HostFunction find = HostFunction.of("find_order", "Looks an order up", "{}", call -> "7");
+  void functionBeansAndListsOfThemJoinTheSpec() {
     runner
         .withBean(SandboxProvider.class, () -> own)
-        .withBean(HostFunction.class, () -> find)
+        .withUserConfiguration(Functions.class)
         .run(
             context ->
                 assertThat(context.getBean(SandboxTools.class).session(CHAT).functions())
-                    .containsExactly(find));
+                    .extracting(HostFunction::name)
+                    .containsExactly("find_order", "refund"));
   }
 
   @Test

@@ -86,7 +86,7 @@ public final class SandboxTools implements AutoCloseable {
 
   /**
    * Describes the tools to a framework that asks before there is a conversation. With a resolver,
-   * they cannot name the hosts that are allowed.
+   * they cannot name the hosts that are allowed, or the host functions.
    */
   public List<ToolDefinition> definitions() {
     return toolbox.definitions(sharedSpec == null ? null : PolicySummary.of(sharedSpec));
