@@ -39,6 +39,7 @@ public final class Bench {
       bench.run(() -> Calls.function(bench), "function");
       bench.run(starts::opens, "cold", "pooled");
       bench.run(starts::snapshot, "snapshot");
+      bench.run(new Saves(bench)::edits, "save");
       bench.run(flows::bytes, "files", "egress");
       bench.run(flows::work, "work");
       bench.run(crowds::idle, "idle", "idleCpu");

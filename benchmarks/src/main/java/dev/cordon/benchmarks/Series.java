@@ -19,6 +19,12 @@ final class Series {
 
   private final List<Double> samples = new ArrayList<>();
 
+  static Series of(double sample) {
+    Series series = new Series();
+    series.add(sample);
+    return series;
+  }
+
   static double millis(Work work) throws Exception {
     long began = System.nanoTime();
     work.run();

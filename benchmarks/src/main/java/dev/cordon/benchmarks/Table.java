@@ -29,6 +29,10 @@ final class Table {
     print(row, "ms", ours, other, "");
   }
 
+  void beside(String row, String unit, Series ours, Series other) {
+    print(row, unit, ours, other, "");
+  }
+
   void alone(String row, Series ours) {
     System.out.printf("%-18s %-7s %s%n", row, "ms", ours);
   }

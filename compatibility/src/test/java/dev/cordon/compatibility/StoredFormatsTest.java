@@ -19,12 +19,14 @@ import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.audit.AuditVerifier;
+import dev.cordon.sandbox.core.internal.store.MemoryStore;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.gvisor.PullProgress;
 import java.io.IOException;
 import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -194,6 +196,16 @@ class StoredFormatsTest {
       assertThatThrownBy(() -> sandboxes.open(Stored.SPEC.toBuilder().from(bound).build()))
           .isInstanceOf(SandboxException.class)
           .hasMessageContaining("tenant");
+    }
+    SandboxSpec lasting =
+        Stored.SPEC.toBuilder().from(stored.snapshot("plain")).workspace("chat").build();
+    try (Sandboxes sandboxes =
+        Sandboxes.builder(stored.backend())
+            .store(new MemoryStore(Clock.systemUTC()).asStore())
+            .build()) {
+      assertThatThrownBy(() -> sandboxes.open(lasting))
+          .isInstanceOf(SandboxException.class)
+          .hasMessageContaining("had no lasting workspaces");
     }
   }
 
