@@ -19,6 +19,7 @@ import picocli.CommandLine.ScopeType;
       SessionsCommand.class,
       HaltCommand.class,
       ReleaseCommand.class,
+      WorkspacesCommand.class,
       DoctorCommand.class,
       AuditCommand.class,
       ImagesCommand.class,

@@ -115,6 +115,34 @@ class FleetCommandsTest {
   }
 
   @Test
+  void aWorkspaceIsKeptListedExportedMovedToANewKeyAndDeleted() throws Exception {
+    String old = "A".repeat(43) + "=";
+    String chat = "--store s --tenant acme";
+    env.put("CORDON_STORE_KEY", old);
+    succeed("run " + chat + " --workspace chat ln -s /etc/passwd link");
+    succeed("run " + chat + " --workspace chat mkdir made");
+    assertThat(succeed("workspaces --store s")).containsPattern("chat +acme +- ");
+
+    env.put("CORDON_STORE_KEY", "B".repeat(42) + "A=");
+    assertThat(cordon("workspaces export chat copy " + chat).said).contains("another key");
+    env.put("CORDON_STORE_EARLIER_KEYS", old);
+    assertThat(succeed("workspaces rotate --store s")).contains("Moved 1 workspace");
+    env.remove("CORDON_STORE_EARLIER_KEYS");
+    assertThat(cordon("workspaces export chat copy " + chat))
+        .satisfies(run -> assertThat(run.said).contains("Left out \"/workspace/link\""))
+        .returns(1, Run::code);
+    assertThat(folder.resolve("copy/workspace").toFile().list()).containsExactly("made");
+
+    env.remove("CORDON_STORE_KEY");
+    assertThat(cordon("workspaces delete chat --store s").said).contains("no workspace");
+    succeed("workspaces delete chat --reason asked-17 " + chat);
+    assertThat(folder.resolve("s/blobs")).isEmptyDirectory();
+    assertThat(succeed("audit export --store s"))
+        .containsSubsequence("rotateKey", "export", "asked-17")
+        .contains(System.getProperty("user.name") + "@");
+  }
+
+  @Test
   void aSlipHaltsNothingAndMakesNoStore() throws Exception {
     assertThat(cordon("halt --store typo --all").said).contains("There is no store");
     assertThat(cordon("halt --store typo").said).contains("Say which sessions");
