@@ -24,7 +24,6 @@
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-tools</artifactId>
-      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>

@@ -60,6 +60,13 @@
         <directory>src/main/resources</directory>
       </resource>
       <resource>
+        <directory>src/main/python</directory>
+        <targetPath>dev/cordon/python</targetPath>
+        <includes>
+          <include>**/*.py</include>
+        </includes>
+      </resource>
+      <resource>
         <directory>../src/main/resources</directory>
         <includes>
           <include>dev/cordon/sales.csv</include>

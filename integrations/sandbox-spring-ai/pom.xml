@@ -28,6 +28,13 @@
       <artifactId>spring-ai-model</artifactId>
       <version>2.0.2</version>
     </dependency>
+    <!-- For SandboxImages, whose users have a chat client already. -->
+    <dependency>
+      <groupId>org.springframework.ai</groupId>
+      <artifactId>spring-ai-client-chat</artifactId>
+      <version>2.0.2</version>
+      <optional>true</optional>
+    </dependency>
     <!-- Spring AI 1 has Jackson 2 and Spring AI 2 has Jackson 3. Every backend brings this one. -->
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>

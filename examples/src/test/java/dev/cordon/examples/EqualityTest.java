@@ -53,9 +53,9 @@ class EqualityTest {
       "AwsKeys|AuditSinks|OAuth|PolicyFile|Sandboxes|Slf4jAuditSink|Boot|Docker|Gvisor|Images|E2b|Kubernetes"
           + "|SiemSink|Proof|SandboxTools|SandboxCodeExecutor|SandboxCodeEngine|SandboxToolProvider"
           + "|McpApprover|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
-          + "|AdkFunctions|LangChain4jFunctions|SpringAiFunctions"
-          + "|MicrometerTelemetry|Telemetry"
-          + "|FakeSession|ManualClock|SandboxExtension|Script|Store|Stores|WorkspaceMark";
+          + "|AdkFunctions|LangChain4jFunctions|SpringAiFunctions|MicrometerTelemetry|Telemetry"
+          + "|FakeSession|ManualClock|SandboxExtension|Script|Store|Stores|WorkspaceMark"
+          + "|SandboxImages|SandboxToolset";
 
   static List<Class<?>> values() throws IOException, ClassNotFoundException {
     List<Class<?>> values = new ArrayList<>();

@@ -95,6 +95,42 @@ class McpCommandTest {
   }
 
   @Test
+  void theCodingToolsEditAndSearch() throws Exception {
+    start(Map.of(), "--tools", "coding");
+    server.getOutputStream().write(REQUESTS.getBytes(UTF_8));
+    server.getOutputStream().flush();
+    BufferedReader replies = server.inputReader(UTF_8);
+    assertThat(replies.readLine() + replies.readLine() + replies.readLine())
+        .contains("apply_patch", "start_process");
+
+    call(replies, "write_file", Map.of("path", "a.py", "content", "x = 1\r\n"));
+    call(replies, "edit_file", Map.of("path", "a.py", "old_text", "1\n", "new_text", "2\ny\n"));
+    assertThat(call(replies, "search_files", Map.of("pattern", "= 2"))).isEqualTo("a.py:1:x = 2");
+    assertThat(call(replies, "find_files", Map.of("glob", "*.py"))).isEqualTo("a.py");
+    assertThat(call(replies, "list_files", Map.of())).isEqualTo("a.py (10 bytes)");
+    server.getOutputStream().close();
+    assertThat(server.waitFor()).isZero();
+  }
+
+  private String call(BufferedReader replies, String tool, Map<String, ?> arguments)
+      throws Exception {
+    ObjectMapper json = new ObjectMapper();
+    Map<String, ?> request =
+        Map.of(
+            "jsonrpc",
+            "2.0",
+            "id",
+            tool,
+            "method",
+            "tools/call",
+            "params",
+            Map.of("name", tool, "arguments", arguments));
+    server.getOutputStream().write((json.writeValueAsString(request) + "\n").getBytes(UTF_8));
+    server.getOutputStream().flush();
+    return json.readTree(replies.readLine()).at("/result/content/0/text").asText();
+  }
+
+  @Test
   void aBadPolicyFailsBeforeAnyRequest() throws Exception {
     Files.writeString(folder.resolve("bad.yaml"), "version: 1\nalow: example.com\n");
     start(Map.of(), "--policy", "bad.yaml");

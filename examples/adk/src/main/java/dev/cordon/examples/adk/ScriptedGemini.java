@@ -53,7 +53,11 @@ final class ScriptedGemini implements AutoCloseable {
 
   /** Gives this reply whenever the newest message begins with a part that holds the cue. */
   ScriptedGemini on(String cue, String reply) {
-    Content content = Content.builder().role("model").parts(Part.fromText(reply)).build();
+    return on(cue, Part.fromText(reply));
+  }
+
+  ScriptedGemini on(String cue, Part reply) {
+    Content content = Content.builder().role("model").parts(reply).build();
     Candidate candidate = Candidate.builder().content(content).finishReason("STOP").build();
     server.stubFor(
         post(urlPathEqualTo(PATH))

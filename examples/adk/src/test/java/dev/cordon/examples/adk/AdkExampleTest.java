@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.adk.agents.LlmAgent;
 import com.google.adk.models.Gemini;
+import com.google.adk.runner.InMemoryRunner;
 import com.google.adk.runner.Runner;
 import com.google.adk.sessions.Session;
 import com.google.genai.Client;
@@ -13,6 +15,7 @@ import com.google.genai.types.Blob;
 import com.google.genai.types.Part;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.adk.SandboxToolset;
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
@@ -20,6 +23,7 @@ import dev.cordon.sandbox.tools.SandboxTools;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CyclicBarrier;
@@ -72,6 +76,43 @@ class AdkExampleTest {
                   assertThat(request)
                       .contains("There is no network access")
                       .doesNotContain("inlineData", "Optional["));
+    }
+  }
+
+  @Test
+  void geminisClientCarriesTheToolsAndAPicture() throws Exception {
+    String gif = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
+    try (ScriptedGemini server =
+            new ScriptedGemini()
+                .on("Look", Part.fromFunctionCall("read_file", Map.of("path", "dot.gif")))
+                .on("These images", "A dot.");
+        Client client = AdkExample.client(server.url(), "unused");
+        Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).build();
+        SandboxTools tools =
+            SandboxTools.builder(sandboxes, SandboxSpec.builder().agent("coder").build())
+                .onOpen(
+                    (chat, session) ->
+                        session.files().write("dot.gif", Base64.getDecoder().decode(gif)))
+                .build()) {
+      Gemini model = new Gemini("scripted", client);
+      LlmAgent agent =
+          LlmAgent.builder()
+              .name("coder")
+              .model(model)
+              .tools(SandboxToolset.of(tools).withImages())
+              .build();
+      Runner runner = new InMemoryRunner(agent, "app");
+
+      AdkExample.ask(
+          runner,
+          runner.sessionService().createSession("app", "ada").blockingGet(),
+          Part.fromText("Look"));
+
+      assertThat(server.requests())
+          .hasSize(2)
+          .last()
+          .asString()
+          .contains("parametersJsonSchema", "is a GIF image", gif);
     }
   }
 

@@ -29,7 +29,9 @@ import dev.langchain4j.service.tool.ToolProvider;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -190,6 +192,32 @@ class LangChain4jLoopTest {
 
     assertThat(assistant.later("chat-1", "Get").join()).isEqualTo("Got.");
     assertThat(resultsSent()).hasSize(2).endsWith("21");
+  }
+
+  @Test
+  void aChatCompletionsModelSeesAPicture() {
+    String gif = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
+    tools
+        .session(Conversation.of("chat-1"))
+        .files()
+        .write("dot.gif", Base64.getDecoder().decode(gif));
+    model
+        .onSteps(
+            "Look",
+            List.of(new ScriptedModel.Step("read_file", Map.of("path", "dot.gif"), "")),
+            "Blind.")
+        .onImage("A dot.");
+    AiServices<Analyst.Assistant> service =
+        AiServices.builder(Analyst.Assistant.class)
+            .chatModel(Analyst.model(model.url(), "scripted", "unused"))
+            .chatMemoryProvider(id -> MessageWindowChatMemory.withMaxMessages(40));
+
+    service
+        .toolProvider(SandboxToolProvider.byMemoryId(tools).withImages())
+        .chatRequestTransformer(SandboxToolProvider::imagesAsUserMessages);
+
+    assertThat(service.build().chat("chat-1", "Look")).isEqualTo("A dot.");
+    assertThat(model.requests().get(1)).contains("data:image/gif;base64," + gif);
   }
 
   private <T> AiServices<T> service(Class<T> type, ToolProvider provider) {

@@ -1,5 +1,6 @@
 package dev.cordon.examples.scripted;
 
+import static com.github.tomakehurst.wiremock.client.WireMock.containing;
 import static com.github.tomakehurst.wiremock.client.WireMock.equalTo;
 import static com.github.tomakehurst.wiremock.client.WireMock.matchingJsonPath;
 import static com.github.tomakehurst.wiremock.client.WireMock.okForContentType;
@@ -8,7 +9,9 @@ import static com.github.tomakehurst.wiremock.client.WireMock.post;
 import static com.github.tomakehurst.wiremock.core.WireMockConfiguration.options;
 
 import com.github.tomakehurst.wiremock.WireMockServer;
+import com.github.tomakehurst.wiremock.client.MappingBuilder;
 import com.github.tomakehurst.wiremock.common.Json;
+import com.github.tomakehurst.wiremock.matching.StringValuePattern;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,19 +36,47 @@ public final class ScriptedModel implements AutoCloseable {
   }
 
   public ScriptedModel onArguments(String question, String arguments, String answer) {
+    String id = call(List.of(last("content", equalTo(question))), "run_code", arguments);
+    return answer(List.of(last("tool_call_id", equalTo(id))), answer);
+  }
+
+  /** One call of a tool, and text that its result must have for the script to go on. */
+  public record Step(String tool, Map<String, ?> arguments, String expected) {}
+
+  /** Meets the question with each step in turn, and the last result with the answer. */
+  public ScriptedModel onSteps(String question, List<Step> steps, String answer) {
+    List<StringValuePattern> cues = List.of(last("content", equalTo(question)));
+    for (Step step : steps) {
+      String id = call(cues, step.tool(), Json.write(step.arguments()));
+      cues =
+          List.of(last("tool_call_id", equalTo(id)), last("content", containing(step.expected())));
+    }
+    return answer(cues, answer);
+  }
+
+  /** Meets a message that has an image after its text with the answer. */
+  public ScriptedModel onImage(String answer) {
+    return answer(List.of(last("content[1].type", equalTo("image_url"))), answer);
+  }
+
+  private static StringValuePattern last(String field, StringValuePattern value) {
+    return matchingJsonPath("$.messages[-1]." + field, value);
+  }
+
+  private String call(List<StringValuePattern> cues, String tool, String arguments) {
     String id = "call_" + server.getStubMappings().size();
-    Map<String, ?> function = Map.of("name", "run_code", "arguments", arguments);
+    Map<String, ?> function = Map.of("name", tool, "arguments", arguments);
     Map<String, ?> call = Map.of("index", 0, "id", id, "type", "function", "function", function);
-    reply(
-        "content",
-        question,
-        Map.of("role", "assistant", "tool_calls", List.of(call)),
-        "tool_calls");
-    reply("tool_call_id", id, Map.of("role", "assistant", "content", answer), "stop");
+    reply(cues, Map.of("role", "assistant", "tool_calls", List.of(call)), "tool_calls");
+    return id;
+  }
+
+  private ScriptedModel answer(List<StringValuePattern> cues, String answer) {
+    reply(cues, Map.of("role", "assistant", "content", answer), "stop");
     return this;
   }
 
-  private void reply(String field, String value, Map<String, ?> message, String finish) {
+  private void reply(List<StringValuePattern> cues, Map<String, ?> message, String finish) {
     for (boolean stream : List.of(false, true)) {
       Map<String, ?> choice =
           Map.of("index", 0, stream ? "delta" : "message", message, "finish_reason", finish);
@@ -54,9 +85,10 @@ public final class ScriptedModel implements AutoCloseable {
                   Map.of(
                       "id", "reply", "created", 0, "model", "scripted", "choices", List.of(choice)))
               .replaceAll("\\R", "");
+      MappingBuilder request = post("/v1/chat/completions");
+      cues.forEach(request::withRequestBody);
       server.stubFor(
-          post("/v1/chat/completions")
-              .withRequestBody(matchingJsonPath("$.messages[-1]." + field, equalTo(value)))
+          request
               .withRequestBody(
                   stream
                       ? matchingJsonPath("$[?(@.stream == true)]")

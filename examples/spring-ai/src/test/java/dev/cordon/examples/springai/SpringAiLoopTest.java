@@ -10,12 +10,15 @@ import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
+import dev.cordon.sandbox.springai.SandboxImages;
 import dev.cordon.sandbox.springai.SandboxToolCallbacks;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -25,6 +28,8 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.ai.chat.client.ChatClient;
 import org.springframework.context.ConfigurableApplicationContext;
 import tools.jackson.databind.JsonNode;
@@ -160,6 +165,34 @@ class SpringAiLoopTest {
     assertThat(answer).containsExactly("Two.");
     assertThat(resultsSent()).containsExactly("2");
     assertThat(sandboxes.list(Selector.label("conversation", "streamed"))).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void withTheAdvisorsTheModelSeesAPicture(boolean streamed) {
+    String gif = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
+    Conversation conversation = Conversation.of("looking");
+    tools.session(conversation).files().write("dot.gif", Base64.getDecoder().decode(gif));
+    model
+        .onSteps(
+            "Look",
+            List.of(new ScriptedModel.Step("read_file", Map.of("path", "dot.gif"), "")),
+            "Blind.")
+        .onImage("A dot.");
+    ChatClient.Builder builder = application.getBean(ChatClient.Builder.class);
+
+    builder
+        .defaultTools(SandboxToolCallbacks.from(tools))
+        .defaultAdvisors(SandboxImages.advisors());
+
+    ChatClient.ChatClientRequestSpec request =
+        builder.build().prompt("Look").toolContext(SandboxToolCallbacks.context(conversation));
+    assertThat(streamed ? request.stream().content().blockLast() : request.call().content())
+        .isEqualTo("A dot.");
+    JsonNode messages = requests().get(1).get("messages");
+    assertThat(messages.findValuesAsString("role"))
+        .containsExactly("user", "assistant", "tool", "user");
+    assertThat(messages.get(3).toString()).containsOnlyOnce("data:image/gif;base64," + gif);
   }
 
   @Test

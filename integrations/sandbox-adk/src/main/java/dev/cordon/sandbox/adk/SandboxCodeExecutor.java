@@ -16,7 +16,9 @@ import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import dev.cordon.sandbox.tools.ToolDefinition;
+import dev.cordon.sandbox.tools.ToolImage;
 import dev.cordon.sandbox.tools.ToolResult;
+import dev.cordon.sandbox.tools.internal.ForModel;
 import io.reactivex.rxjava3.core.Maybe;
 import java.net.URLEncoder;
 import java.util.ArrayList;
@@ -49,12 +51,14 @@ public final class SandboxCodeExecutor extends BaseCodeExecutor {
   private final SandboxTools tools;
   private final Function<InvocationContext, @Nullable Conversation> conversations;
   private final @Nullable Integer errorRetryAttempts;
+  private final boolean showsImages;
   private final Uploads uploads = new Uploads();
 
   private SandboxCodeExecutor(Builder builder) {
     tools = builder.tools;
     conversations = builder.conversations;
     errorRetryAttempts = builder.errorRetryAttempts;
+    showsImages = builder.showsImages;
   }
 
   /** Starts an executor. The tools stay the application's to close. */
@@ -88,7 +92,7 @@ public final class SandboxCodeExecutor extends BaseCodeExecutor {
             .findFirst()
             .orElseThrow();
     Prompt.prepare(request, description);
-    return Maybe.empty();
+    return showsImages ? Charts.show(context, request, Charts::ofCode).toMaybe() : Maybe.empty();
   }
 
   /**
@@ -104,21 +108,26 @@ public final class SandboxCodeExecutor extends BaseCodeExecutor {
             uploads.deliver(
                 tools.session(conversation), Upload.all(context.session(), input.inputFiles())));
     ToolResult result = tools.call(conversation, RUN_CODE, Map.of("code", input.code()));
-    text.add(result.text());
+    ForModel shown =
+        showsImages ? ForModel.of(result) : new ForModel(result.text(), result.pictures());
+    text.add(shown.text());
+    List<File> charts = shown.images().stream().map(SandboxCodeExecutor::chart).toList();
+    if (showsImages && result.isError() && !charts.isEmpty()) {
+      // ADK names them only after a success.
+      text.add(Charts.SAVED + charts.stream().map(File::name).toList());
+    }
 
-    CodeExecutionResult.Builder reply =
-        CodeExecutionResult.builder()
-            .outputFiles(result.images().stream().map(SandboxCodeExecutor::chart).toList());
+    CodeExecutionResult.Builder reply = CodeExecutionResult.builder().outputFiles(charts);
     // ADK takes any stderr for a failure, and then shows the model nothing else.
     String all = String.join("\n", text);
     return (result.isError() ? reply.stderr(all) : reply.stdout(all)).build();
   }
 
-  private static File chart(byte[] png) {
+  private static File chart(ToolImage image) {
     return File.builder()
-        .name("chart-" + Upload.fingerprint(png) + ".png")
-        .mimeType("image/png")
-        .content(Base64.getEncoder().encodeToString(png))
+        .name(Charts.name(image))
+        .mimeType(image.mimeType())
+        .content(Base64.getEncoder().encodeToString(image.bytes()))
         .build();
   }
 
@@ -149,6 +158,7 @@ public final class SandboxCodeExecutor extends BaseCodeExecutor {
     private Function<InvocationContext, @Nullable Conversation> conversations =
         context -> conversationOf(context.session());
     private @Nullable Integer errorRetryAttempts;
+    private boolean showsImages;
 
     private Builder(SandboxTools tools) {
       this.tools = Objects.requireNonNull(tools, "tools");
@@ -170,6 +180,12 @@ public final class SandboxCodeExecutor extends BaseCodeExecutor {
     public Builder errorRetryAttempts(int attempts) {
       Require.that(attempts >= 1, "errorRetryAttempts must be at least 1, not " + attempts + ".");
       errorRetryAttempts = attempts;
+      return this;
+    }
+
+    /** Has {@link #prepareRequest} show the model its charts. The model must take images. */
+    public Builder withImages() {
+      showsImages = true;
       return this;
     }
 

@@ -28,7 +28,7 @@ public final class SandboxCodeEngine implements CodeExecutionEngine {
   /** Returns the engine of this conversation. It opens no session. */
   public static SandboxCodeEngine of(SandboxTools tools, Conversation conversation) {
     Objects.requireNonNull(conversation, "conversation");
-    return new SandboxCodeEngine(new SandboxExecutor(tools, conversation, "run_code"));
+    return new SandboxCodeEngine(new SandboxExecutor(tools, conversation, "run_code", false));
   }
 
   /**

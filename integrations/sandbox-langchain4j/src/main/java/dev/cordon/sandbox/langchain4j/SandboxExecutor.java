@@ -20,7 +20,8 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one tool in one conversation. */
-record SandboxExecutor(SandboxTools tools, Conversation conversation, String tool)
+record SandboxExecutor(
+    SandboxTools tools, Conversation conversation, String tool, boolean showsImages)
     implements ToolExecutor {
   private static final String FAILED =
       "The sandbox could not complete this call, for a reason that only the application can see.";
@@ -36,13 +37,13 @@ record SandboxExecutor(SandboxTools tools, Conversation conversation, String too
 
   @Override
   public String execute(ToolExecutionRequest request, @Nullable Object memoryId) {
-    return run(request).resultText();
+    return run(request, false).resultText();
   }
 
   @Override
   public ToolExecutionResult executeWithContext(
       ToolExecutionRequest request, @Nullable InvocationContext context) {
-    return run(request);
+    return run(request, showsImages);
   }
 
   @Override
@@ -50,7 +51,7 @@ record SandboxExecutor(SandboxTools tools, Conversation conversation, String too
       ToolExecutionRequest request, @Nullable InvocationContext context) {
     // A call may block for minutes, which neither an event loop nor the common pool can spare.
     return CompletableFuture.supplyAsync(
-        () -> run(request),
+        () -> run(request, showsImages),
         task -> {
           Thread thread = new Thread(task, "cordon-" + tool);
           thread.setDaemon(true);
@@ -58,15 +59,16 @@ record SandboxExecutor(SandboxTools tools, Conversation conversation, String too
         });
   }
 
-  private ToolExecutionResult run(ToolExecutionRequest request) {
+  private ToolExecutionResult run(ToolExecutionRequest request, boolean withImages) {
     Map<String, Object> arguments = parse(request.arguments());
     if (arguments == null) {
       return ToolExecutionResult.builder().isError(true).resultText(MALFORMED).build();
     }
     ToolResult result = call(arguments);
-    return ToolExecutionResult.builder()
-        .isError(result.isError())
-        .resultText(result.text())
+    ToolExecutionResult.Builder reply = ToolExecutionResult.builder().isError(result.isError());
+    return (withImages
+            ? reply.resultContents(Images.contents(result))
+            : reply.resultText(result.text()))
         .build();
   }
 

@@ -7,6 +7,7 @@ import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import dev.cordon.sandbox.tools.ToolDefinition;
 import dev.langchain4j.agent.tool.ToolSpecification;
+import dev.langchain4j.model.chat.request.ChatRequest;
 import dev.langchain4j.service.tool.ToolProvider;
 import dev.langchain4j.service.tool.ToolProviderRequest;
 import dev.langchain4j.service.tool.ToolProviderResult;
@@ -34,9 +35,13 @@ public final class SandboxToolProvider implements ToolProvider {
 
   private final SandboxTools tools;
   private final Function<ToolProviderRequest, @Nullable Conversation> conversations;
+  private final boolean showsImages;
 
   private SandboxToolProvider(
-      SandboxTools tools, Function<ToolProviderRequest, @Nullable Conversation> conversations) {
+      SandboxTools tools,
+      Function<ToolProviderRequest, @Nullable Conversation> conversations,
+      boolean showsImages) {
+    this.showsImages = showsImages;
     this.tools = tools;
     this.conversations = conversations;
   }
@@ -58,7 +63,23 @@ public final class SandboxToolProvider implements ToolProvider {
    */
   public static SandboxToolProvider of(
       SandboxTools tools, Function<ToolProviderRequest, @Nullable Conversation> conversations) {
-    return new SandboxToolProvider(tools, conversations);
+    return new SandboxToolProvider(tools, conversations, false);
+  }
+
+  /**
+   * Returns a provider whose results carry charts and pictures, for a model that takes images. Many
+   * of LangChain4j's clients refuse them in a tool's result: see {@link #imagesAsUserMessages}.
+   */
+  public SandboxToolProvider withImages() {
+    return new SandboxToolProvider(tools, conversations, true);
+  }
+
+  /**
+   * A {@code chatRequestTransformer} that moves images out of tool results, into a user message
+   * after them. The chat memory stays as it is.
+   */
+  public static ChatRequest imagesAsUserMessages(ChatRequest request) {
+    return request.toBuilder().messages(Images.moveToUser(request.messages())).build();
   }
 
   /**
@@ -76,7 +97,8 @@ public final class SandboxToolProvider implements ToolProvider {
     }
     ToolProviderResult.Builder result = ToolProviderResult.builder();
     for (ToolDefinition tool : tools.definitions(conversation)) {
-      result.add(specification(tool), new SandboxExecutor(tools, conversation, tool.name()));
+      result.add(
+          specification(tool), new SandboxExecutor(tools, conversation, tool.name(), showsImages));
     }
     return result.build();
   }

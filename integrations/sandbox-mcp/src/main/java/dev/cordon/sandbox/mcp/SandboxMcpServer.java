@@ -5,6 +5,7 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import dev.cordon.sandbox.tools.ToolDefinition;
+import dev.cordon.sandbox.tools.ToolImage;
 import dev.cordon.sandbox.tools.ToolResult;
 import io.modelcontextprotocol.json.McpJsonMapper;
 import io.modelcontextprotocol.json.jackson2.JacksonMcpJsonMapperSupplier;
@@ -169,9 +170,10 @@ public final class SandboxMcpServer {
       return reply.addTextContent("Error: " + e.getMessage()).isError(true).build();
     }
     reply.addTextContent(result.text()).isError(result.isError());
-    for (byte[] png : result.images()) {
+    for (ToolImage image : result.pictures()) {
       reply.addContent(
-          ImageContent.builder(Base64.getEncoder().encodeToString(png), "image/png").build());
+          ImageContent.builder(Base64.getEncoder().encodeToString(image.bytes()), image.mimeType())
+              .build());
     }
     return reply.build();
   }

@@ -12,6 +12,7 @@ import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
@@ -83,6 +84,16 @@ class SandboxMcpServerTest {
         .containsExactly("code", "language", "timeout_seconds");
     assertThat(listed.at("/1/inputSchema/required")).hasToString("[\"command\"]");
     assertThat(sandboxes.list(Selector.all())).isEmpty();
+  }
+
+  @Test
+  void aPictureComesAfterTheTextWithItsOwnType() throws Exception {
+    String gif = "R0lGODlhAQABAAAAACwAAAAAAQABAAACAkQBADs=";
+    tools.session(CONVERSATION).files().write("dot.gif", Base64.getDecoder().decode(gif));
+    JsonNode image = client.call("read_file", Map.of("path", "dot.gif")).at("/content/1");
+
+    assertThat(image.path("mimeType").asText()).isEqualTo("image/gif");
+    assertThat(image.path("data").asText()).isEqualTo(gif);
   }
 
   @Test

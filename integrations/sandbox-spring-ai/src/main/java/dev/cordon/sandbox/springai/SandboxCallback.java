@@ -8,7 +8,9 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
+import dev.cordon.sandbox.tools.ToolResult;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.ai.chat.model.ToolContext;
 import org.springframework.ai.tool.ToolCallback;
@@ -34,6 +36,7 @@ final class SandboxCallback implements ToolCallback {
   private final SandboxTools tools;
   private final ToolDefinition definition;
   private final @Nullable Conversation describedFor;
+  private final Function<ToolResult, String> toText;
 
   SandboxCallback(
       SandboxTools tools,
@@ -41,12 +44,25 @@ final class SandboxCallback implements ToolCallback {
       @Nullable Conversation describedFor) {
     this.tools = tools;
     this.describedFor = describedFor;
+    toText = ToolResult::text;
     definition =
         ToolDefinition.builder()
             .name(tool.name())
             .description(tool.description())
             .inputSchema(JSON.valueToTree(tool.inputSchema()).toString())
             .build();
+  }
+
+  private SandboxCallback(SandboxCallback other, Album album) {
+    tools = other.tools;
+    definition = other.definition;
+    describedFor = other.describedFor;
+    toText = album::add;
+  }
+
+  /** Returns the same tool for one request, which keeps the images of its results. */
+  SandboxCallback filling(Album album) {
+    return new SandboxCallback(this, album);
   }
 
   @Override
@@ -67,7 +83,7 @@ final class SandboxCallback implements ToolCallback {
     return JSON.valueToTree(
             arguments == null
                 ? MALFORMED
-                : tools.call(conversation, definition.name(), arguments).text())
+                : toText.apply(tools.call(conversation, definition.name(), arguments)))
         .toString();
   }
 

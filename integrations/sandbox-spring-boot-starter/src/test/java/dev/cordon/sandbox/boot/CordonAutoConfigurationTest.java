@@ -73,6 +73,17 @@ class CordonAutoConfigurationTest {
   @TempDir private Path folder;
 
   @Test
+  void aPropertyChoosesTheCodingTools() {
+    runner.run(context -> assertThat(context.getBean(SandboxTools.class).definitions()).hasSize(5));
+    runner
+        .withPropertyValues("cordon.tools=coding")
+        .run(
+            context ->
+                assertThat(context.getBean(SandboxTools.class).definitions())
+                    .anyMatch(tool -> tool.name().equals("edit_file")));
+  }
+
+  @Test
   @EnabledIfSystemProperty(named = "expected.version", matches = ".+")
   void theOldestLineIsOnTheClasspath() {
     assertThat(SpringBootVersion.getVersion()).isEqualTo(System.getProperty("expected.version"));

@@ -40,6 +40,27 @@ class KeepingTest extends Fixture {
     }
   }
 
+  @Test
+  void whatCodingToolsAndTheApplicationsOwnChangeIsSavedToo() {
+    CustomTool stamp =
+        CustomTool.builder("stamp", "Stamps it.")
+            .build(
+                call -> {
+                  call.session()
+                      .files()
+                      .write("note", call.session().files().readString("note") + "!");
+                  return ToolOutput.text("Stamped.");
+                });
+    use(builder().workspacePerConversation().toolset(Toolset.CODING).tool(stamp));
+    write("note", "a");
+    call("edit_file", "path", "note", "old_text", "a", "new_text", "b");
+    sandboxes.sessions().get(0).crash();
+    assertThat(call("stamp").text()).contains(FILES_KEPT, "The working directory is /workspace");
+    sandboxes.sessions().get(1).crash();
+
+    assertThat(tools.session(CHAT).files().readString("note")).isEqualTo("b!");
+  }
+
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
   void aCrashLosesNoCallThatWasSaved(boolean saves) {
