@@ -212,5 +212,16 @@ def publish() -> None:
     sys.modules[__name__] = module
 
 
-os.register_at_fork(after_in_child=forget_lines)
-publish()
+def call_for_a_shell(name: bytes) -> None:
+    status, _, text = exchange(b"%s\0%s\0" % (name, sys.stdin.buffer.read())).partition(b"\n")
+    if status != b"ok":
+        sys.stderr.buffer.write(name + b": " + text)
+        sys.exit(1)
+    sys.stdout.buffer.write(text)
+
+
+if __name__ == "__main__":
+    call_for_a_shell(os.fsencode(sys.argv[1]))
+else:
+    os.register_at_fork(after_in_child=forget_lines)
+    publish()

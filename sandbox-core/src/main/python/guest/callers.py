@@ -116,8 +116,10 @@ class Callers:
 
 
 def _pipe(path: str, access: int, mode: int) -> int:
-    """Others may open it only once this process has."""
-    os.mkfifo(path, 0o600)
-    fd = os.open(path, access | os.O_NONBLOCK)
-    os.chmod(path, mode)
+    """It gets its name only once it is ready for others to open."""
+    draft = FOLDER + "/.pipe"
+    os.mkfifo(draft, 0o600)
+    fd = os.open(draft, access | os.O_NONBLOCK)
+    os.chmod(draft, mode)
+    os.rename(draft, path)
     return fd

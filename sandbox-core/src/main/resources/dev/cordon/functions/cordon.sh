@@ -25,9 +25,17 @@ fi
 
 # callers.py answers the door by making these pipes, the second one last.
 pipes=$folder/shell/$$
-printf '\n%s\n' $$ >$folder/door || exit 1
+if ! printf '\n%s\n' $$ 2>/dev/null >$folder/door; then
+  # An older gVisor opens no pipe on a read-only mount, which is how root sees this folder.
+  if ! command -v python3 >/dev/null; then
+    echo "cordon: Cannot write to $folder/door. With root, this takes a newer runsc or python3." >&2
+    exit 1
+  fi
+  printf '%s' "$arguments" | python3 -IS $folder/cordon.py "$1"
+  exit
+fi
 tries=0
-until [ -p $pipes.out ] && [ -r $pipes.out ]; do
+until [ -p $pipes.out ]; do
   tries=$((tries + 1))
   [ $tries -lt 200 ] || sleep 0.02 2>/dev/null
 done

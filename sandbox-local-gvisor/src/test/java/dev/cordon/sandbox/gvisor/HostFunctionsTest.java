@@ -251,6 +251,9 @@ class HostFunctionsTest {
     try (SandboxSession root = sandboxes.open(SPEC.toBuilder().root().build())) {
       assertThat(output(root, "cordon list; python3 -c 'import cordon; print(cordon.list())'"))
           .isEqualTo("{}\n{}\n");
+      assertThat(output(root, "cordon find_order 2>&1; echo $?"))
+          .startsWith("find_order: The arguments do not fit")
+          .endsWith("\n1\n");
       assertThat(
               root.exec(
                       "cd /run/cordon/functions; ln -s /etc/passwd shell/9.in || chmod 777 shell ||"

@@ -45,7 +45,7 @@ final class Translator {
   private static final int MOST_REMEMBERED = 4096;
   private static final Pattern SUPERVISORS_FILES =
       Pattern.compile(
-          "/dev/(null|ptmx|pts/\\d+)|/run/cordon/(\\.draft|\\.stat|functions/(door|shell/\\d+\\.out))|/sys/fs/cgroup/(pids|memory)/(task-\\d+/)?[a-z._]+");
+          "/dev/(null|ptmx|pts/\\d+)|/run/cordon/(\\.draft|\\.stat|functions/\\.pipe)|/sys/fs/cgroup/(pids|memory)/(task-\\d+/)?[a-z._]+");
   // The supervisor writes this as it boots.
   private static final String FIRST_FILE = "/sys/fs/cgroup/memory/memory.limit_in_bytes";
 
