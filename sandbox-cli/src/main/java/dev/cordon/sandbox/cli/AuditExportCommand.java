@@ -8,7 +8,7 @@ import picocli.CommandLine.Mixin;
 
 @Command(
     name = "export",
-    description = "Prints a store's record of who halted, released or destroyed, as an audit log.")
+    description = "Prints a store's record of what operators asked for, as an audit log.")
 final class AuditExportCommand implements Runnable {
   @Mixin private StoreOption store = new StoreOption();
 

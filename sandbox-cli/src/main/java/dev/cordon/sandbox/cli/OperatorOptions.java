@@ -33,8 +33,7 @@ final class OperatorOptions implements AutoCloseable {
   @Option(
       names = "--audit",
       paramLabel = "FILE",
-      description =
-          "Appends the audit event to a file too. The store keeps each that changes anything.")
+      description = "Appends the audit event to a file, besides keeping it in the store.")
   private @Nullable Path audit;
 
   @Option(
@@ -50,7 +49,7 @@ final class OperatorOptions implements AutoCloseable {
     return Asker.operator(reason);
   }
 
-  Journal journal() {
+  private Journal journal() {
     if (journal == null) {
       PrivateKey key = auditKey == null ? null : SigningKeys.readPrivate(auditKey);
       Optional.ofNullable(audit).map(AuditSinks::jsonLines).ifPresent(sinks::add);

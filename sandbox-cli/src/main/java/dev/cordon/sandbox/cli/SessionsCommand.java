@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.cli;
 
-import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
@@ -45,9 +44,7 @@ final class SessionsCommand implements Callable<Integer> {
         return OperatorOptions.print(operator.control().destroy(doomed, asker));
       }
       Selector shown = selector.selector().orElse(Selector.all());
-      List<Listed> sessions = operator.control().list(shown);
-      operator.journal().record(AuditEvent.Type.SESSIONS_LISTED, asker, shown);
-      print(sessions);
+      print(operator.control().list(shown, asker));
       return 0;
     }
   }

@@ -27,6 +27,11 @@ final class Table {
   }
 
   void print() {
+    lines().forEach(System.out::println);
+  }
+
+  List<String> lines() {
+    List<String> lines = new ArrayList<>();
     int[] widths = new int[rows.get(0).size()];
     for (List<String> row : rows) {
       Arrays.setAll(widths, column -> Math.max(widths[column], row.get(column).length()));
@@ -37,7 +42,8 @@ final class Table {
         line.append(row.get(column))
             .append(" ".repeat(widths[column] + 2 - row.get(column).length()));
       }
-      System.out.println(line.toString().stripTrailing());
+      lines.add(line.toString().stripTrailing());
     }
+    return lines;
   }
 }

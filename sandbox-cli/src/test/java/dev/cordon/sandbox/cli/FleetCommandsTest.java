@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.conformance.internal.PostgresServer;
+import dev.cordon.sandbox.conformance.internal.S3Server;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +21,10 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
+import software.amazon.awssdk.awscore.defaultsmode.DefaultsMode;
+import software.amazon.awssdk.regions.Region;
+import software.amazon.awssdk.services.s3.S3Client;
 
 /** An operator's commands, against sessions in other JVMs. */
 @Tag("gvisor")
@@ -108,8 +114,9 @@ class FleetCommandsTest {
 
     String kept = succeed("audit export --store s");
     assertThat(kept)
-        .startsWith(Files.readString(folder.resolve("own")))
-        .containsSubsequence("HALT_SET", "leak-17", "HALT_RELEASED", "DESTROY_REQUESTED");
+        .contains(Files.readString(folder.resolve("own")))
+        .containsSubsequence(
+            "SESSIONS_LISTED", "HALT_SET", "leak-17", "HALT_RELEASED", "DESTROY_REQUESTED");
     Files.writeString(folder.resolve("kept"), kept);
     succeed("audit verify kept victim");
   }
@@ -151,8 +158,21 @@ class FleetCommandsTest {
 
   @Test
   @Tag("postgres")
-  void theSameWorksThroughPostgres(@TempDir Path data) throws Exception {
-    try (PostgresServer server = new PostgresServer(data)) {
+  @Tag("s3")
+  void theSameWorksThroughPostgresAndS3(@TempDir Path rows, @TempDir Path objects)
+      throws Exception {
+    try (PostgresServer server = new PostgresServer(rows);
+        S3Server weed = new S3Server(objects)) {
+      try (S3Client s3 =
+          S3Client.builder()
+              .endpointOverride(weed.endpoint())
+              .forcePathStyle(true)
+              .region(Region.US_EAST_1)
+              .defaultsMode(DefaultsMode.STANDARD)
+              .credentialsProvider(() -> AwsBasicCredentials.create(S3Server.KEY_ID, S3Server.KEY))
+              .build()) {
+        s3.createBucket(create -> create.bucket("work"));
+      }
       String store = "--store " + server.url();
       env.put("PGPASSWORD", PostgresServer.PASSWORD);
       Process run = running(store + " --store-bucket work");
@@ -160,6 +180,14 @@ class FleetCommandsTest {
       assertThat(succeed("halt --all " + store)).contains("1 session ended.");
       assertThat(run.waitFor()).isEqualTo(Cordon.OWN_FAILURE);
       assertThat(cordon("run " + store + " true").said).contains("The kill switch is on");
+      succeed("release --all " + store);
+
+      env.put("CORDON_STORE_KEY", Base64.getEncoder().encodeToString(new byte[32]));
+      env.put("AWS_ENDPOINT_URL_S3", weed.endpoint().toString());
+      env.put("AWS_ACCESS_KEY_ID", S3Server.KEY_ID);
+      env.put("AWS_SECRET_ACCESS_KEY", S3Server.KEY);
+      succeed("run --workspace chat " + store + " touch kept");
+      assertThat(succeed("run --workspace chat " + store + " ls")).isEqualTo("kept\n");
     }
   }
 }

@@ -58,6 +58,12 @@ public final class Control {
         .toList();
   }
 
+  /** Lists for an operator, once that has been recorded. */
+  public List<Listed> list(Selector selector, Asker asker) {
+    journal.keep(AuditEvent.Type.SESSIONS_LISTED, asker, selector, calls);
+    return list(selector);
+  }
+
   private List<Listed> listOthers() throws IOException {
     Set<String> alive = replica.alive();
     List<Listed> all = new ArrayList<>();

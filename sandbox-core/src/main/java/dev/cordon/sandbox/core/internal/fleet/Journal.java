@@ -18,9 +18,12 @@ import dev.cordon.sandbox.core.internal.store.StoreSettings;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import dev.cordon.sandbox.core.internal.workspace.Catalog;
 import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.internal.ocsf.OcsfLine;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
@@ -37,7 +40,8 @@ import org.slf4j.LoggerFactory;
 public final class Journal {
   private static final Logger LOG = LoggerFactory.getLogger(Journal.class);
   private static final String AGENT = "cordon";
-  private static final String FOLDER = "journal";
+  private static final Comparator<Entry> BY_TIME =
+      Comparator.comparing(entry -> entry.key().substring(entry.key().lastIndexOf('/')));
   private static final int KEPT = 10_000;
   private static final int WRITES_FOR_EACH_PRUNING = 100;
 
@@ -87,7 +91,7 @@ public final class Journal {
   }
 
   /** Records to the sinks alone. */
-  public void record(AuditEvent.Type type, Asker asker, Selector selector) {
+  void record(AuditEvent.Type type, Asker asker, Selector selector) {
     if (!audit.sinks().isEmpty()) {
       record(event(type, asker, selector));
     }
@@ -152,28 +156,32 @@ public final class Journal {
     record(event);
   }
 
+  /** Each type has a folder, so that no number of listings can push a halt out. */
+  private static String folderOf(AuditEvent.Type type) {
+    return "journal/" + type.name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+
   private static void write(Records records, AuditEvent event) throws IOException {
-    String key = FOLDER + "/" + records.now().toEpochMilli() + "-" + event.sessionId();
+    String folder = folderOf(event.type());
+    String key = folder + "/" + records.now().toEpochMilli() + "-" + event.sessionId();
     records.put(key, event.toJson().getBytes(UTF_8));
     // By chance, since most writers are commands that write once.
     if (ThreadLocalRandom.current().nextInt(WRITES_FOR_EACH_PRUNING) == 0) {
-      prune(records);
-    }
-  }
-
-  private static void prune(Records records) throws IOException {
-    List<Entry> all = entries(records);
-    for (Entry old : all.subList(0, Math.max(0, all.size() - KEPT))) {
-      records.delete(old.key(), old.revision());
+      for (Entry old :
+          records.list(folder).stream().sorted(BY_TIME.reversed()).skip(KEPT).toList()) {
+        records.delete(old.key(), old.revision());
+      }
     }
   }
 
   /** Returns the events that the store has, oldest first, as lines of an audit log. */
   public static List<String> lines(Records records) throws IOException {
-    return entries(records).stream().map(entry -> new String(entry.value(), UTF_8)).toList();
-  }
-
-  private static List<Entry> entries(Records records) throws IOException {
-    return records.list(FOLDER).stream().sorted(Comparator.comparing(Entry::key)).toList();
+    List<Entry> all = new ArrayList<>();
+    for (AuditEvent.Type type : AuditEvent.Type.values()) {
+      if (OcsfLine.standsAlone(type)) {
+        records.scan(folderOf(type), all::add);
+      }
+    }
+    return all.stream().sorted(BY_TIME).map(entry -> new String(entry.value(), UTF_8)).toList();
   }
 }
