@@ -13,6 +13,9 @@ import dev.cordon.sandbox.store.internal.PostgresStore;
 import java.io.IOException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.Statement;
 import java.util.List;
 import java.util.UUID;
 import org.junit.jupiter.api.AfterAll;
@@ -105,6 +108,24 @@ class PostgresStoreTest extends StoreContract {
     }
     assertThat(records.read("a").map(StoreContract::text)).contains("kept");
     assertThat(blobs.names("f")).isEmpty();
+  }
+
+  @Test
+  void aRoleThatCannotCreateTablesUsesThoseThatExist() throws Exception {
+    try (Connection admin = DriverManager.getConnection(postgres.url(), null, PostgresServer.PASSWORD);
+        Statement statement = admin.createStatement()) {
+      statement.execute(
+          """
+          create role limited login password '%s';
+          grant select, insert, update, delete on all tables in schema public to limited
+          """
+              .formatted(PostgresServer.PASSWORD));
+    }
+    try (HikariDataSource limited =
+        Pools.database(postgres.url().replace(PostgresServer.USER, "limited"))) {
+      Stores.postgres(limited, s3, "work", prefix, KEY).settings().records().put("a", bytes("x"));
+    }
+    assertThat(records.read("a").map(StoreContract::text)).contains("x");
   }
 
   @Test
