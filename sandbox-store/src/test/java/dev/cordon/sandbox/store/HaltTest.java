@@ -105,6 +105,7 @@ class HaltTest {
         assertThat(here.release(ACME)).isTrue();
       }
       if (TIMED) {
+        System.out.println("Milliseconds from each halt to each cut: " + delays);
         Collections.sort(delays);
         System.out.printf(
             "From a halt to the cut, through %s: median %d ms, longest %d ms, of %d%n",
