@@ -112,7 +112,8 @@ class PostgresStoreTest extends StoreContract {
 
   @Test
   void aRoleThatCannotCreateTablesUsesThoseThatExist() throws Exception {
-    try (Connection admin = DriverManager.getConnection(postgres.url(), null, PostgresServer.PASSWORD);
+    try (Connection admin =
+            DriverManager.getConnection(postgres.url(), null, PostgresServer.PASSWORD);
         Statement statement = admin.createStatement()) {
       statement.execute(
           """
