@@ -19,6 +19,7 @@ record PolicySummary(
     Limits limits,
     boolean asRoot,
     boolean asks,
+    boolean lasts,
     List<HostFunction> functions) {
   static final String UNKNOWN =
       "The network is closed except for an allowlist. A result says what was denied, and trying"
@@ -33,6 +34,7 @@ record PolicySummary(
         spec.limits(),
         spec.runsAsRoot(),
         spec.approver().isPresent(),
+        spec.workspace().isPresent(),
         spec.functions());
   }
 
@@ -66,6 +68,11 @@ record PolicySummary(
       text.add(
           "A request to an unlisted host may be held for approval, so leave time for that and ask"
               + " only for what the task needs. If it is refused, do not try it again.");
+    }
+    if (lasts) {
+      text.add(
+          "Files in /workspace and the home folder are kept if the sandbox is replaced, so put what"
+              + " must last there.");
     }
     if (asRoot) {
       text.add(

@@ -193,6 +193,7 @@ final class Sessions {
             session.limits(),
             slot.asRoot,
             session.asksForApproval(),
+            session.restored().isPresent(),
             session.functions())
         : PolicySummary.of(spec(conversation));
   }
