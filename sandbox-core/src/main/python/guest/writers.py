@@ -53,7 +53,9 @@ class Writers:
         # The kernel shows descriptors only to the same real uid, which can then signal this.
         os.setresuid(workload, -1, -1)
         try:
-            self._add_open(folder)
+            # gVisor gives fd the owner that the process had when it was first looked up, and a
+            # command starts as the spawner's spare child. Its thread's folder is looked up afresh.
+            self._add_open(f"{folder}/task/{folder}")
             self._add_mapped(folder)
         finally:
             os.setresuid(real, -1, -1)

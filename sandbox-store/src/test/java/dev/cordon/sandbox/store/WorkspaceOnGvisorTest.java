@@ -30,6 +30,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Workspaces beside the other things that a spec can ask for. */
 @Tag("gvisor")
@@ -171,6 +173,32 @@ class WorkspaceOnGvisorTest {
     try (SandboxSession again = sandboxes.open(spec().from(snapshot).build())) {
       assertThat(output(again, "ls")).isEqualTo("own\nseed\n");
       assertThat(again.runCode("answer").text()).contains("42");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aSaveBesideAnInterpreterOpensOnlyTheFilesThatHaveChanged(boolean asRoot) {
+    try (SandboxSession session = sandboxes.open((asRoot ? spec().root() : spec()).build())) {
+      output(session, "touch edited untouched; ps aux");
+      session.saveWorkspace();
+      session.runCode(
+          """
+          import ctypes, select
+          open('edited', 'w').close()
+          libc, IN_OPEN = ctypes.CDLL(None), 0x20
+          watches = {libc.inotify_init(): name for name in (b'edited', b'untouched')}
+          for fd, name in watches.items():
+              libc.inotify_add_watch(fd, name, IN_OPEN)
+          """);
+
+      session.saveWorkspace();
+
+      assertThat(
+              session
+                  .runCode("[watches[fd] for fd in select.select(watches, [], [], 0)[0]]")
+                  .text())
+          .contains("[b'edited']");
     }
   }
 

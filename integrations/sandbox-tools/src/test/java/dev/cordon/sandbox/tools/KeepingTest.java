@@ -29,7 +29,8 @@ class KeepingTest extends Fixture {
     try (FakeSandboxes other = FakeSandboxes.builder().sharingWorkspacesWith(sandboxes).build();
         SandboxTools second =
             SandboxTools.builder(other, SPEC).workspacePerConversation().build()) {
-      assertThat(second.definitions(CHAT).get(0).description()).contains("kept if the sandbox is replaced");
+      assertThat(second.definitions(CHAT).get(0).description())
+          .contains("kept if the sandbox is replaced");
       assertThat(write("one", "1").text()).doesNotContain("[notice]");
 
       assertThat(second.call(CHAT, "write_file", Map.of("path", "two", "content", "2")).text())
