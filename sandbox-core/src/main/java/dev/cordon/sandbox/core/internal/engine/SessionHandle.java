@@ -78,6 +78,7 @@ final class SessionHandle {
     }
   }
 
+  @SuppressWarnings("NullAway") // It does not see that the result of the work may be null.
   private Object wrap(Class<?> type, Object target) {
     return Proxy.newProxyInstance(
         type.getClassLoader(),

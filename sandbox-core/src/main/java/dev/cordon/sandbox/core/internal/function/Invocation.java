@@ -15,6 +15,7 @@ import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
@@ -162,12 +163,12 @@ public final class Invocation implements AutoCloseable {
       return interruptibly(
           () -> {
             CheckedCall call = new CheckedCall(name, checked, functions);
-            String json =
-                functions
-                    .trail
-                    .observer()
-                    .function(function.name(), () -> function.handler().handle(call));
-            return json == null ? "null" : json;
+            return functions
+                .trail
+                .observer()
+                .function(
+                    function.name(),
+                    () -> Objects.requireNonNullElse(function.handler().handle(call), "null"));
           });
     } finally {
       if (outermost) {

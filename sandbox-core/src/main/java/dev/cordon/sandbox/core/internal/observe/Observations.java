@@ -21,7 +21,10 @@ public final class Observations {
 
   private static final Logger LOG = LoggerFactory.getLogger(Observations.class);
 
+  // Each provider has its own, and an entry is removed when its work ends.
+  @SuppressWarnings("ThreadLocalUsage")
   final ThreadLocal<@Nullable Operation> current = new ThreadLocal<>();
+
   private final @Nullable Observer observer;
   private final List<Runnable> gauges = new CopyOnWriteArrayList<>();
   private final AtomicBoolean hasFailed = new AtomicBoolean();

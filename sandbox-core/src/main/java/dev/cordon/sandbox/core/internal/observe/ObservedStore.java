@@ -49,6 +49,7 @@ public final class ObservedStore implements InvocationHandler {
   }
 
   @Override
+  @SuppressWarnings("NullAway") // It does not see that the result of the work may be null.
   public @Nullable Object invoke(Object self, Method method, Object[] arguments) throws Throwable {
     if (!List.of(method.getExceptionTypes()).contains(IOException.class)) {
       return method.getName().equals("equals") ? self == arguments[0] : call(method, arguments);

@@ -1,6 +1,6 @@
 package dev.cordon.sandbox.core.internal.observe;
 
-import dev.cordon.sandbox.AuditEvent.Type;
+import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.Identity;
@@ -31,12 +31,12 @@ public final class SessionObserver {
   private static final String FUNCTION = "cordon.function";
   private static final int SPANS_AT_ONCE = 100;
   private static final int SPANS_A_SECOND = 10;
-  private static final Set<Type> NOT_THE_WORKLOADS =
+  private static final Set<AuditEvent.Type> NOT_THE_WORKLOADS =
       EnumSet.of(
-          Type.CREDENTIAL_EXPIRED,
-          Type.QUOTA_WARNING,
-          Type.FORWARDED_CONNECTION,
-          Type.FORWARD_CLOSED);
+          AuditEvent.Type.CREDENTIAL_EXPIRED,
+          AuditEvent.Type.QUOTA_WARNING,
+          AuditEvent.Type.FORWARDED_CONNECTION,
+          AuditEvent.Type.FORWARD_CLOSED);
 
   private final Observations observations;
   private final String id;
@@ -84,7 +84,7 @@ public final class SessionObserver {
       return observations.untraced(FUNCTION, Map.of(), handler);
     }
     return observations
-        .begin(FUNCTION, FUNCTION, Map.of(), causeOf(Type.FUNCTION_CALL))
+        .begin(FUNCTION, FUNCTION, Map.of(), causeOf(AuditEvent.Type.FUNCTION_CALL))
         .about(id, identity)
         .attribute("cordon.function", name)
         .run(handler);
@@ -128,12 +128,12 @@ public final class SessionObserver {
   }
 
   /** Hears an event before it is recorded, and returns its details with the trace id, if any. */
-  public Details heard(Type type, Details details) {
+  public Details heard(AuditEvent.Type type, Details details) {
     if (!isOn()) {
       return details;
     }
     Operation cause = causeOf(type);
-    if (type == Type.LIMIT_HIT) {
+    if (type == AuditEvent.Type.LIMIT_HIT) {
       note("cordon.limit", Map.of("limit", word(details, Keys.LIMIT)), cause);
     } else if (Decision.DENIED.toString().equals(details.texts().get(Keys.DECISION))) {
       note(
@@ -148,7 +148,7 @@ public final class SessionObserver {
     return Observations.word(details.texts().getOrDefault(key, "none"));
   }
 
-  private Operation causeOf(Type type) {
+  private Operation causeOf(AuditEvent.Type type) {
     Operation own = observations.current();
     if (own.span != null || NOT_THE_WORKLOADS.contains(type)) {
       return own;
