@@ -7,10 +7,11 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from analyse import ROOT, check, expect
 from mcp import Client, StdioServerParameters
 from mcp.client import ClientRequestContext
 from mcp.types import ElicitRequestParams, ElicitResult
+
+from analyse import ROOT, check, expect
 
 
 class Hello(BaseHTTPRequestHandler):
