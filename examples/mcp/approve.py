@@ -24,7 +24,7 @@ class Hello(BaseHTTPRequestHandler):
 async def converse(server: StdioServerParameters, mode: str, url: str) -> None:
     answers = ["once", "deny", "session"]
 
-    async def ask(_: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:
+    async def ask(context: ClientRequestContext, params: ElicitRequestParams) -> ElicitResult:
         print(params.message, "\n>", answers[0])
         return ElicitResult(action="accept", content={"answer": answers.pop(0)})
 
