@@ -7,6 +7,7 @@ import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.engine.EndCause;
 import dev.cordon.sandbox.core.internal.engine.QuotaLimit;
 import dev.cordon.sandbox.core.internal.store.Replica;
@@ -71,6 +72,7 @@ public final class Fleet {
     replica.repeat(Replica.POLL, Replica.POLL, this::report);
     replica.repeat(BETWEEN_VERIFYING, BETWEEN_VERIFYING, roster::verify);
     replica.repeat(Replica.POLL, replica.store().lease().multipliedBy(3), this::sweep);
+    Threads.POOL.execute(Halts::warmUp);
   }
 
   public Control control() {

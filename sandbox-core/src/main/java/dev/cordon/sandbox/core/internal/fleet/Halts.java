@@ -5,6 +5,7 @@ import dev.cordon.sandbox.core.internal.store.Records;
 import dev.cordon.sandbox.core.internal.store.Records.Entry;
 import dev.cordon.sandbox.core.internal.store.Turn;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -37,12 +38,31 @@ final class Halts {
       changing.take(
           () -> {
             for (Halt halt : unsent.values()) {
-              Stored stored =
-                  new Stored(halt.selector().terms(), halt.asker(), halt.since().toEpochMilli());
-              records.put(keyOf(halt.selector()), Json.write(stored));
+              records.put(keyOf(halt.selector()), encode(halt));
               unsent.remove(halt.selector(), halt);
             }
           });
+    }
+  }
+
+  private static byte[] encode(Halt halt) throws IOException {
+    return Json.write(
+        new Stored(halt.selector().terms(), halt.asker(), halt.since().toEpochMilli()));
+  }
+
+  private static Halt decode(Entry entry) throws IOException {
+    Stored stored = Json.read(entry, Stored.class);
+    return new Halt(
+        Json.selector(stored.selector()), stored.asker(), Instant.ofEpochMilli(stored.since()));
+  }
+
+  /** Loads the classes that a halt needs, which takes longer than all the rest of it. */
+  static void warmUp() {
+    Halt sample = new Halt(Selector.tenant("sample"), Asker.application(), Instant.EPOCH);
+    try {
+      decode(new Entry(keyOf(sample.selector()), "", encode(sample))).explanation();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 
@@ -65,9 +85,8 @@ final class Halts {
     // These first, since one leaves them only once it is in the store.
     Map<Selector, Halt> all = new HashMap<>(unsent);
     for (Entry entry : records.list(FOLDER)) {
-      Stored stored = Json.read(entry, Stored.class);
-      Selector selector = Json.selector(stored.selector());
-      all.put(selector, new Halt(selector, stored.asker(), Instant.ofEpochMilli(stored.since())));
+      Halt halt = decode(entry);
+      all.put(halt.selector(), halt);
     }
     return all.values().stream().sorted(Comparator.comparing(Halt::since)).toList();
   }
