@@ -68,8 +68,8 @@ class Workspace:
         linked: dict[int, list[bytes]] = {}
         name = b""
         try:
-            for name in folders:
-                self._clear(name)
+            for name in list(folders):
+                self._clear(name, folders)
             for message in messages:
                 name = message.raw("name")
                 if message.kind == kinds.LINK:
@@ -91,6 +91,8 @@ class Workspace:
                     folders[name] = message.number("mode")
             for names in linked.values():
                 self._watch_links(names)
+            # Now, since a folder's mode may hide what is in it.
+            statuses = {name: os.lstat(name) for name in folders}
             for name, mode in reversed(folders.items()):
                 if mode >= 0:
                     os.chmod(name, mode)
@@ -101,8 +103,8 @@ class Workspace:
             for _ in messages:
                 pass
             raise SystemExit from None
-        for name in folders:
-            self._watch_folder(name, os.lstat(name))
+        for name, status in statuses.items():
+            self._watch_folder(name, status)
         self.tracker.filled()
         return OK
 
@@ -115,14 +117,15 @@ class Workspace:
         if name in TOPS:
             self._tops[name] = status.st_ino
 
-    def _clear(self, folder: bytes) -> None:
+    def _clear(self, folder: bytes, left: dict[bytes, int]) -> None:
         """Removes what the image, a pool or a snapshot put there, but not the way to a mount."""
         for child in os.listdir(folder):
             name = folder + b"/" + child
             if self._is_mounted(name):
                 continue
             if any(mount.startswith(name + b"/") for mount in self._mounts):
-                self._clear(name)
+                left[name] = -1
+                self._clear(name, left)
             elif stat.S_ISDIR(os.lstat(name).st_mode):
                 empty(name)
                 os.rmdir(name)
@@ -131,13 +134,20 @@ class Workspace:
 
     def _changes(self) -> Iterator[bytes]:
         tops = [top for top in TOPS if not self._is_mounted(top)]
+        devices = set()
         for top in tops:
-            status = os.lstat(top)
-            # Root can put another folder in its place.
+            # Root can remove it, or put another folder in its place.
+            try:
+                status = os.lstat(top)
+            except OSError:
+                self._tops.pop(top, None)
+                self.tracker.note(top)
+                continue
+            devices.add(status.st_dev)
             if status.st_ino != self._tops.get(top):
                 self.tracker.note(top)
-        if tops:
-            writers = Writers(status.st_dev, [])
+        for device in devices:
+            writers = Writers(device, [])
             self.tracker.note_inodes(writers.writing | writers.mapped)
             if not writers.complete:
                 self.tracker.note(EVERYTHING)
@@ -171,6 +181,8 @@ class Workspace:
             try:
                 if self._mounts and self._is_mounted(name):
                     yield encode(kinds.UNKNOWN, name=name)
+                elif name in TOPS and not stat.S_ISDIR(os.lstat(name).st_mode):
+                    raise OSError(errno.EINVAL, "It is no longer a folder")
                 elif is_file or stat.S_ISREG((status := os.lstat(name)).st_mode):
                     yield encode(kinds.FILE, name=name)
                 elif stat.S_ISDIR(status.st_mode):
@@ -181,8 +193,6 @@ class Workspace:
                         raise OSError(errno.ENAMETOOLONG, "A path in it is too long")
                     waiting += sorted(found, reverse=True)
                     yield encode(kinds.FOLDER, name=name, mode=status.st_mode & 0o777)
-                elif name in TOPS:
-                    raise OSError(errno.EINVAL, "It is no longer a folder")
                 elif stat.S_ISLNK(status.st_mode):
                     yield encode(kinds.LINK, name=name, to=os.readlink(name))
             except (FileNotFoundError, NotADirectoryError):
