@@ -12,6 +12,7 @@ import dev.cordon.sandbox.Restored.Kept;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.Workspace;
@@ -212,6 +213,70 @@ class WorkspaceOnGvisorTest {
       assertThat(session.saveWorkspace().leftOut()).containsOnlyKeys("/workspace/locked");
     }
     assertThat(once(spec(), "cat locked other")).isEqualTo("old\nsaved\n");
+  }
+
+  @Test
+  void aFolderThatCannotBeEnteredDoesNotKeepTheWorkspaceFromOpening() {
+    try (SandboxSession session = sandboxes.open(spec().build())) {
+      output(session, "mkdir -p a/b; echo kept >a/b/c");
+      session.saveWorkspace();
+      output(session, "chmod 644 a");
+    }
+    assertThat(once(spec(), "stat -c %a a; chmod 755 a; cat a/b/c; echo new >a/b/d"))
+        .isEqualTo("644\nkept\n");
+    assertThat(once(spec(), "cat a/b/d")).isEqualTo("new\n");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void aFileBesideANewMountIsSaved(boolean writable) throws IOException {
+    Path data = Files.createDirectory(folder.resolve("data"));
+    once(spec(), "true");
+    String target = "/workspace/in/data";
+    Mount mount = writable ? Mount.writable(data, target) : Mount.readOnly(data, target);
+    once(spec().mount(mount), "echo beside >in/file");
+    assertThat(once(spec().mount(mount), "cat in/file")).isEqualTo("beside\n");
+  }
+
+  @Test
+  void theRestIsSavedAfterRootHasRemovedTheHomeFolder() {
+    once(spec(), "echo old >~/old");
+    once(spec().root(), "echo kept >a; rm -rf ~ || true");
+    assertThat(once(spec(), "cat a; test ! -e ~/old")).isEqualTo("kept\n");
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void anEditThroughAMappingThatStaysOpenIsSavedInBothFolders(boolean asRoot) {
+    try (SandboxSession session = sandboxes.open((asRoot ? spec().root() : spec()).build())) {
+      output(session, "echo old >a; echo old >~/b");
+      session.runCode(
+          """
+          import mmap
+          files = [open(name, 'r+b') for name in ('a', '/home/sandbox/b')]
+          maps = [mmap.mmap(file.fileno(), 0) for file in files]
+          """);
+      session.saveWorkspace();
+      session.runCode("for each in maps: each[:3] = b'new'");
+      session.saveWorkspace();
+      sandboxes.destroy(Selector.all());
+    }
+    assertThat(once(spec(), "cat a ~/b")).isEqualTo("new\nnew\n");
+  }
+
+  @Test
+  void variablesOutlastADrainAndATakeoverThatComeTogether() {
+    SandboxSpec spec = spec().workspace(Workspace.named("chat").keepingVariables()).build();
+    try (Sandboxes old = builder().build();
+        SandboxSession first = old.open(spec)) {
+      first.runCode("x = 42");
+      CompletableFuture<?> drained =
+          CompletableFuture.runAsync(() -> old.drain(Duration.ofMinutes(2)));
+      try (SandboxSession second = sandboxes.open(spec)) {
+        assertThat(second.runCode("x").text()).contains("42");
+      }
+      drained.join();
+    }
   }
 
   @Test

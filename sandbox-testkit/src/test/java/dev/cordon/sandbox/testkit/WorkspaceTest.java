@@ -197,6 +197,15 @@ class WorkspaceTest extends Fixture {
   }
 
   @Test
+  void memoryPassesToNoOtherAgentAndToNoSpecWithOtherVariables() {
+    SandboxSpec.Builder spec = spec().workspace(Workspace.named("chat").keepingVariables());
+    open(spec.env("TOKEN", "first"));
+    assertThat(kept(open(spec))).isEqualTo(Restored.Kept.VARIABLES);
+    assertThat(kept(open(spec.env("TOKEN", "second")))).isEqualTo(Restored.Kept.FILES);
+    assertThat(kept(open(spec.agent("other")))).isEqualTo(Restored.Kept.FILES);
+  }
+
+  @Test
   void aDrainRefusesNewSessionsAndWaitsForCallsAndSaves() throws Exception {
     SandboxSession idle = open();
     SandboxSession busy = open(chat());

@@ -87,7 +87,9 @@ final class Keeping {
         // Only this one is the model's to mend. The others' words are for the operator.
         case LIMIT_EXCEEDED ->
             report.fail("What this call changed is not saved yet. " + e.getMessage());
-        case PAUSED -> {}
+        case PAUSED ->
+            report.fail(
+                "The sandbox is paused, so anything that this call changed is not saved yet.");
         default ->
             report.fail(
                 "What this call changed is in the sandbox, but could not be saved. It is lost if"

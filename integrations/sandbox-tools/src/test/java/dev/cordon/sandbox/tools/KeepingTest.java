@@ -89,6 +89,22 @@ class KeepingTest extends Fixture {
   }
 
   @Test
+  void aCallWhoseSandboxIsPausedBeforeItsSaveSaysSo() {
+    CustomTool hold =
+        CustomTool.builder("hold", "Writes, and holds the sandbox for review.")
+            .build(
+                call -> {
+                  call.session().files().write("note", "text");
+                  call.session().pause();
+                  return ToolOutput.text("Held.");
+                });
+    use(builder().workspacePerConversation().tool(hold));
+    ToolResult result = call("hold");
+    assertThat(result.text()).contains("Held.", "not saved yet");
+    assertThat(result.isError()).isTrue();
+  }
+
+  @Test
   void variablesAndExpiryAreToldAsTheyAre() {
     use(lasting(Workspace.named("any").keepingVariables().expiringAfter(Duration.ofDays(1))));
     write("note", "text");

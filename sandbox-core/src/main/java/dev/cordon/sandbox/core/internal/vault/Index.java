@@ -28,10 +28,14 @@ public final class Index {
     }
   }
 
+  // An honest sandbox names nearly every folder. Those that it only implies count toward no limit.
+  private static final int MOST_IMPLIED = 10_000;
+
   final Manifest manifest;
   private final PackFolder folder;
   private final NavigableMap<String, Page> pages = new TreeMap<>(Item.ORDER);
   private Map<String, Item> lastRead = Map.of();
+  private int implied;
 
   public Index(PackFolder folder, Manifest manifest) {
     this.folder = folder;
@@ -75,6 +79,7 @@ public final class Index {
    */
   public void walk(Visitor visitor) throws IOException {
     Deque<Item> above = new ArrayDeque<>();
+    implied = 0;
     for (Page page : manifest.pages()) {
       Collection<Item> items;
       try {
@@ -97,7 +102,7 @@ public final class Index {
     }
   }
 
-  private static boolean enter(Item item, Deque<Item> above, Visitor visitor) throws IOException {
+  private boolean enter(Item item, Deque<Item> above, Visitor visitor) throws IOException {
     String path = item.path();
     while (!above.isEmpty() && !Item.isWithin(path, above.peek().path())) {
       above.pop();
@@ -108,6 +113,10 @@ public final class Index {
     int known = above.isEmpty() ? 0 : above.peek().path().length() + 1;
     for (int end = path.indexOf('/', known); end >= 0; end = path.indexOf('/', end + 1)) {
       if (Item.isPath(path.substring(0, end))) {
+        if (++implied > MOST_IMPLIED) {
+          throw folder.malformed(
+              "its sandbox named too many files in folders that it did not name");
+        }
         above.push(Item.folder(path.substring(0, end), 0755));
         visitor.visit(above.element(), InputStream.nullInputStream());
       }

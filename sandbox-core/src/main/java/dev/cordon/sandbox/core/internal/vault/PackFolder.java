@@ -69,6 +69,11 @@ public final class PackFolder {
             .formatted(subject, folder, pack, how));
   }
 
+  SandboxException malformed(String why) {
+    return new SandboxException(
+        Code.BAD_WORKSPACE, "Cannot read %s: %s. Delete the workspace.".formatted(subject, why));
+  }
+
   SandboxException tooLarge(String what) {
     return new SandboxException(
         Code.LIMIT_EXCEEDED,

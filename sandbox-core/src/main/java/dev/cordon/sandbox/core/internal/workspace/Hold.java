@@ -126,8 +126,17 @@ public final class Hold {
       adopt(update(head -> {}));
       unsure = false;
       hasLitter = true;
-    } else {
-      requireClaim();
+    } else if (isLongUnmarked()) {
+      markOpened();
+    }
+  }
+
+  /** Or a workspace that is in use and unchanged would expire as soon as its JVM was killed. */
+  private boolean isLongUnmarked() {
+    try {
+      return own().usedAt.plus(settings.ttl().dividedBy(10)).isBefore(heads.now());
+    } catch (IOException e) {
+      throw heads.store.unavailable("save " + Heads.subject(id), e);
     }
   }
 

@@ -35,6 +35,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -62,6 +63,7 @@ public final class LastingWorkspace {
   private volatile @Nullable SandboxTree tree;
   private volatile Optional<String> problem = Optional.of(LOST + ".");
   private @Nullable Memory memory;
+  private boolean atTheEnd;
   private boolean live;
   private boolean ended;
 
@@ -105,6 +107,9 @@ public final class LastingWorkspace {
         String.join(
             "\n",
             backend.runtime(),
+            // Processes and variables that one agent was given must not pass to another.
+            spec.identity().agent(),
+            new TreeMap<>(spec.env()).toString(),
             BootConfig.of(spec).toString(),
             spec.snapshot().map(Snapshot::toString).orElse("")));
   }
@@ -266,6 +271,8 @@ public final class LastingWorkspace {
             : Text.printable(String.valueOf(e.getMessage()));
     return lifecycle
         .cause()
+        // The end is the occasion of the last save, and not why it failed.
+        .filter(cause -> !atTheEnd)
         .map(EndCause::exception)
         .orElseGet(
             () ->
@@ -286,12 +293,18 @@ public final class LastingWorkspace {
     }
     turn.lock();
     try (PackWriter packs = new PackWriter(hold.packs, heap)) {
+      // A drain and a takeover often come together, and the first has stored the memory.
+      if (lifecycle.cause().isPresent()) {
+        return true;
+      }
       try {
         long room = hold.settings.maxSize() - hold.manifest().size();
         memory = observer.workspace("save_memory", () -> Memory.store(fit, snapshot, packs, room));
       } catch (IOException | SandboxException e) {
         LOG.warn("Only the files of {} are kept. {}", Heads.subject(hold.id), e.getMessage());
       }
+      // Any other end stops and kills the workload, perhaps before its memory was read.
+      memory = lifecycle.cause().isEmpty() ? memory : null;
       boolean ends = end.getAsBoolean();
       memory = ends ? memory : null;
       packs.keep(memory != null);
@@ -305,6 +318,7 @@ public final class LastingWorkspace {
   public void saveAtTheEnd() {
     turn.lock();
     try {
+      atTheEnd = true;
       Map<String, String> leftOut = save(memory).leftOut();
       problem =
           leftOut.entrySet().stream()

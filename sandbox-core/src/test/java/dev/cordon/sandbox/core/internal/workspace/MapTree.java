@@ -16,6 +16,7 @@ final class MapTree implements SandboxTree {
 
   final TreeMap<String, byte[]> files = new TreeMap<>(Item.ORDER);
   private final TreeSet<String> changed = new TreeSet<>(Item.ORDER);
+  IOException failure;
 
   MapTree write(String name, byte[] content) {
     files.put("workspace/" + name, content);
@@ -48,6 +49,9 @@ final class MapTree implements SandboxTree {
 
   @Override
   public void describe(Draft draft) throws IOException {
+    if (failure != null) {
+      throw failure;
+    }
     String scope = "none";
     for (String next : changed) {
       if (!Item.isWithin(next, scope)) {

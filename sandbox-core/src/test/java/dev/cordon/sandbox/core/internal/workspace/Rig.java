@@ -114,6 +114,7 @@ abstract class Rig {
 
   final class Session implements Hold.Owner {
     final MapTree tree = new MapTree();
+    final Lifecycle lifecycle = new Lifecycle(Platform.SYSTEM);
     final Replica replica;
     final LastingWorkspace workspace;
     boolean lost;
@@ -131,7 +132,7 @@ abstract class Rig {
                       Capabilities.Isolation.USER_SPACE_KERNEL,
                       Capabilities.Enforcement.WATCHDOG)
                   .build(),
-              new Lifecycle(Platform.SYSTEM),
+              lifecycle,
               (type, details) -> {},
               new SessionObserver(
                   Observations.NONE,

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.cordon.sandbox.Restored;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.TeardownReport.Reason;
 import dev.cordon.sandbox.Workspace;
 import dev.cordon.sandbox.WorkspaceId;
 import dev.cordon.sandbox.WorkspaceInfo;
 import dev.cordon.sandbox.core.Store;
+import dev.cordon.sandbox.core.internal.engine.EndCause;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -224,6 +226,34 @@ class StoreFaultTest extends Rig {
     assertThat(managed).containsExactly("expire");
     clock.advance(Duration.ofDays(31));
     assertThat(store.list(Heads.FOLDER)).isEmpty();
+  }
+
+  @Test
+  void aSaveThatFindsNoChangeCountsAsUseIfItsJvmIsThenKilled() {
+    Session holder = saved("text");
+    clock.advance(Duration.ofDays(31));
+    holder.save();
+    lapse();
+    assertThat(open().tree.read("a")).isEqualTo("text");
+  }
+
+  @Test
+  void foldersThatASandboxOnlyImpliesAreBounded() {
+    Session session = open();
+    for (int file = 0; file < 101; file++) {
+      session.tree.write(file + "/d".repeat(100), "");
+    }
+    session.close();
+    assertThat(refused(Code.BAD_WORKSPACE, this::open)).contains("folders that it did not name");
+  }
+
+  @Test
+  void aLastSaveThatFailsSaysWhy() {
+    Session holder = saved("text");
+    holder.tree.failure = new IOException("Input/output error");
+    holder.lifecycle.end(EndCause.of(Reason.CLOSED, "The application closed it."));
+    holder.workspace.saveAtTheEnd();
+    assertThat(holder.workspace.release()).get().asString().contains("Input/output error");
   }
 
   @Test
