@@ -136,7 +136,7 @@ final class Arguments {
   }
 
   private static boolean isSame(Object choice, Object value) {
-    return choice instanceof Number one && value instanceof Number other
+    return (choice instanceof Number one && value instanceof Number other)
         ? one.doubleValue() == other.doubleValue()
         : choice.equals(value);
   }

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.RandomAccessFile;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.MessageDigest;
@@ -21,11 +20,11 @@ final class Spool implements AutoCloseable {
   /** One file's content. */
   record Blob(Spool spool, long start, long size, String hash) {
     void copyTo(OutputStream out) throws IOException {
-      ByteBuffer buffer = ByteBuffer.allocate((int) Math.min(size, CHUNK));
-      for (long done = 0; done < size; done += buffer.position()) {
-        buffer.clear().limit((int) Math.min(size - done, CHUNK));
-        spool.read(buffer, start + done);
-        out.write(buffer.array(), 0, buffer.position());
+      byte[] buffer = new byte[(int) Math.min(size, CHUNK)];
+      for (long done = 0; done < size; done += CHUNK) {
+        int count = (int) Math.min(size - done, CHUNK);
+        spool.read(buffer, count, start + done);
+        out.write(buffer, 0, count);
       }
     }
   }
@@ -78,10 +77,9 @@ final class Spool implements AutoCloseable {
     return content.readNBytes(buffer, 0, CHUNK);
   }
 
-  private synchronized void read(ByteBuffer into, long at) throws IOException {
+  private synchronized void read(byte[] into, int count, long at) throws IOException {
     file.seek(at);
-    file.readFully(into.array(), 0, into.limit());
-    into.position(into.limit());
+    file.readFully(into, 0, count);
   }
 
   static MessageDigest digest(String algorithm) {
