@@ -28,6 +28,7 @@ public final class PatchFuzzer {
 
   public static List<byte[]> seeds() {
     return Stream.of(
+            "a\r",
             "a\nb\nc\n\f--- a/f\n+++ b/f\n@@ -1,3 +1,3 @@\n a\n-b\n+x\n c\n",
             "\ufeffa\r\nb\f--- f\n+++ f\n@@ -2 +2 @@\n-b\n\\ No newline at end of file\n+x\n",
             "g\n"

@@ -175,6 +175,7 @@ abstract class CodingContract {
           aNbNcN     | @@N-cN+yN@@ ... @@N-aN+xN               | xNbNyN
           aNNcN      | @@ -1,3 +1,3 @@NaNN-cN+xNNThat is all.  | aNNxN
           a  NbN     | @@ -1,2 +1,2 @@N aN-bN+xN               | a  NxN
+          aNbR       | @@ -1 +1 @@N-aN+xN                      | xNbR
           aNbN       | @@ -1,0 +2 @@N+xN                       | aNxNbN
           aNxNaNxN   | @@ -3,2 +3,2 @@N aN-xN+yN               | aNxNaNyN
           fNxNgNxN   | @@ gN-xN+yN                             | fNxNgNyN

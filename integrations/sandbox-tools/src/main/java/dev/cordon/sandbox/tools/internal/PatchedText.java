@@ -30,7 +30,10 @@ final class PatchedText {
     lines = TextFile.lines(file.raw());
     lacksNewline = Hunk.lacksNewline(lines);
     if (lacksNewline) {
-      lines.set(lines.size() - 1, lines.get(lines.size() - 1) + endingBefore(lines.size() - 1));
+      int last = lines.size() - 1;
+      // A return of its own must not be taken for a part of the ending that it is lent.
+      String ending = lines.get(last).endsWith("\r") ? "\r\n" : endingBefore(last);
+      lines.set(last, lines.get(last) + ending);
     }
     keys = keys(lines);
   }
