@@ -37,7 +37,7 @@ final class Halts {
     if (!unsent.isEmpty()) {
       changing.take(
           () -> {
-            for (Halt halt : unsent.values()) {
+            for (Halt halt : List.copyOf(unsent.values())) {
               records.put(keyOf(halt.selector()), encode(halt));
               unsent.remove(halt.selector(), halt);
             }

@@ -195,6 +195,7 @@ final class Orders {
     return reports;
   }
 
+  @SuppressWarnings("CollectionUndefinedEquality") // Futures are compared by identity.
   private void obey(byte[] mail) {
     CompletableFuture<?> answered =
         CompletableFuture.runAsync(

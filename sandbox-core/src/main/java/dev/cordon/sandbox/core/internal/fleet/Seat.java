@@ -75,7 +75,7 @@ final class Seat {
   }
 
   void recordWarnings() {
-    for (Details warning : warnings) {
+    for (Details warning : List.copyOf(warnings)) {
       if (warnings.remove(warning)) {
         member().ifPresent(to -> to.trail().record(AuditEvent.Type.QUOTA_WARNING, warning));
       }
