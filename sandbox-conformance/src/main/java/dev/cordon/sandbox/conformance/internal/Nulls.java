@@ -6,6 +6,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.net.URI;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -58,11 +59,15 @@ public final class Nulls {
   }
 
   private static Object sample(Class<?> type, String text) {
+    if (type == long.class) {
+      return 1L << 30;
+    }
     Secret secret = Secret.of("canary");
     return Stream.<Object>of(
             text,
             new String[] {"example.com"},
             secret,
+            Duration.ofDays(1),
             (Supplier<Secret>) () -> secret,
             URI.create("https://example.com"),
             Capabilities.Isolation.SHARED_KERNEL,
