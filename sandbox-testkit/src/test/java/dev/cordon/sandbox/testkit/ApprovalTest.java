@@ -105,6 +105,34 @@ class ApprovalTest {
     assertThat(asked).isEmpty();
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"POST /*/comments", "POST /a/./comments", "POST /comments/LONG"})
+  void norIsARequestWhoseRuleWouldHaveToBeWiderThanItself(String request) {
+    String url = request.replace(" ", " http://a.test").replace("LONG", "x".repeat(2048));
+    FakeSession session = sandboxes.open(spec.build());
+    assertThat(send(session, url)).extracting(Denial::reason).containsExactly(Reason.NOT_ALLOWED);
+    assertThat(asked).isEmpty();
+    assertThat(send(session, "GET http://a.test/debian/./Packages")).isEmpty();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "forbidWebSockets, 5432, false, false",
+    "forbidWebSockets, 5432, true, true",
+    "inspectAllTls, 443, false, false",
+    "inspectAllTls, 443, true, true",
+    "inspectAllTls, 5432, false, true"
+  })
+  void rawTcpIsNoWayAroundInspectionUnlessThePolicyNamesIt(
+      String setting, int port, boolean named, boolean asks) {
+    String raw = "tcp://a.test:" + port;
+    spec.askAbout(named ? new String[] {raw} : new String[0]);
+    SandboxSpec.Builder strict =
+        setting.equals("inspectAllTls") ? spec.inspectAllTls() : spec.forbidWebSockets();
+    assertThat(send(sandboxes.open(strict.build()), raw)).hasSize(asks ? 0 : 1);
+    assertThat(asked).hasSize(asks ? 1 : 0);
+  }
+
   @Test
   void aCeilingMustNameTheApproverAndWhatItIsAskedAbout() {
     assertThatThrownBy(() -> under(Ceiling.builder().allow("a.test")))
@@ -228,9 +256,9 @@ class ApprovalTest {
   @Test
   void theWorkloadsPathIsShownInertAndShort() {
     approver = request -> Approval.deny();
-    send(sandboxes.open(spec.build()), "http://a.test/(safe)!*'" + "x".repeat(5000));
+    send(sandboxes.open(spec.build()), "http://a.test/(safe)!'" + "x".repeat(2000));
     assertThat(asked.get(0).toString())
-        .startsWith("GET http://a.test:80/%28safe%29%21%2A%27xx")
+        .startsWith("GET http://a.test:80/%28safe%29%21%27xx")
         .endsWith("x (cut short)")
         .hasSizeLessThan(240);
   }

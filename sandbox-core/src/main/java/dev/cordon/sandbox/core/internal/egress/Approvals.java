@@ -160,11 +160,10 @@ final class Approvals {
       one.check.run(null);
       return false;
     } catch (Refusal refusal) {
-      EgressRule rule = one.question.narrowestRule();
-      if (refusal.denial().rule().isEmpty() || !askable.permits(rule)) {
+      if (refusal.denial().rule().isEmpty() || !askable.permits(one.question)) {
         throw refusal;
       }
-      one.check.run(authorizer.permit(rule));
+      one.check.run(authorizer.permit(one.question.narrowestRule()));
       return true;
     }
   }

@@ -60,7 +60,9 @@ final class Askable {
 
   /** Returns whether any request to this origin could be approved. */
   boolean reaches(Scheme scheme, Destination to) {
-    return isOpen() && within(to.host(), bound -> bound.reaches(scheme, to.host(), to.port()));
+    return isOpen()
+        && !evadesInspection(scheme, to.port())
+        && within(to.host(), bound -> bound.reaches(scheme, to.host(), to.port()));
   }
 
   boolean reaches(Destination to) {
@@ -79,9 +81,21 @@ final class Askable {
   /** Returns whether all that a rule for one host allows could be approved. */
   boolean permits(EgressRule rule) {
     return isOpen()
+        && !evadesInspection(rule.scheme(), rule.port())
         && (bounds.isEmpty()
             ? rule.exactHost().filter(this::mayLeadSomewhere).isPresent()
             : rule.isWithin(bounds, spec));
+  }
+
+  boolean permits(Question question) {
+    return isOpen() && question.hasItsOwnRule() && permits(question.narrowestRule());
+  }
+
+  /** The workload's first bytes decide what counts as raw, so only a bound may open it here. */
+  private boolean evadesInspection(Scheme scheme, int port) {
+    return scheme == Scheme.TCP
+        && bounds.isEmpty()
+        && (spec.forbidsWebSockets() || (spec.inspectsAllTls() && MissingRule.isWebPort(port)));
   }
 
   private boolean within(Host host, Predicate<EgressRule> relevant) {

@@ -259,9 +259,7 @@ final class Authorizer {
   }
 
   private Refusal unlisted(EgressRequest request) {
-    boolean mayAsk =
-        askable.isOpen()
-            && EgressRule.tryParse(request.rule()).filter(askable::permits).isPresent();
+    boolean mayAsk = askable.permits(Question.of(request, false));
     return RequestPath.nameable(request.path()).isPresent()
         ? unlisted(MissingRule.forRequest(request), mayAsk, r -> r.allows(request))
         : new Refusal(

@@ -8,6 +8,7 @@ import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.internal.EgressRequest;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.EgressRule.Scheme;
+import dev.cordon.sandbox.internal.RequestPath;
 import dev.cordon.sandbox.internal.Text;
 import java.util.List;
 import java.util.Locale;
@@ -20,14 +21,31 @@ record Question(Scheme scheme, Destination to, @Nullable EgressRequest request, 
   private static final Set<String> READING = Set.of("GET", "HEAD");
 
   static Question of(Exchange exchange) {
-    EgressRequest request = exchange.request();
+    return of(exchange.request(), exchange.webSocket());
+  }
+
+  static Question of(EgressRequest request, boolean webSocket) {
     Destination to = new Destination(request.host(), request.port());
-    return new Question(request.scheme(), to, request, exchange.webSocket());
+    return new Question(request.scheme(), to, request, webSocket);
   }
 
   EgressRule narrowestRule() {
     EgressRule origin = EgressRule.origin(scheme, to.host(), to.port());
     return request == null ? origin : EgressRule.tryParse(request.rule()).orElse(origin);
+  }
+
+  /**
+   * Returns whether a rule can name the method and all of the path. If not, a yes would allow other
+   * methods or paths too. Reading may stop at the {@code /./} that apt sends.
+   */
+  boolean hasItsOwnRule() {
+    if (request == null) {
+      return true;
+    }
+    EgressRule rule = narrowestRule();
+    return !rule.methods().isEmpty()
+        && RequestPath.nameable(request.path()).filter(rule.path()::equals).isPresent()
+        && (READING.contains(request.method()) || !request.path().contains("/./"));
   }
 
   /**

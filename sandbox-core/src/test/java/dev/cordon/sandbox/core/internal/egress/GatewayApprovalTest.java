@@ -168,6 +168,26 @@ class GatewayApprovalTest {
   }
 
   @Test
+  void aBlankLineDoesNotGetAForbiddenWebSocketAskedAboutAsRawTcp() throws Exception {
+    rig = new GatewayRig(spec.forbidWebSockets().approver(request -> Approval.once()));
+    Socket client = rig.connect("api.test", echo.port());
+    String head = "\r\nGET / HTTP/1.1\r\nHost: api.test\r\nUpgrade: websocket\r\n\r\n";
+    client.getOutputStream().write(head.getBytes(US_ASCII));
+    status(client);
+    assertThat(echo.connections).hasValue(0);
+    assertThat(rig.denials.get(0).message()).contains("asks for a WebSocket");
+  }
+
+  @Test
+  void aMethodThatNoRuleCanNameIsNotAskedAbout() throws Exception {
+    rig = new GatewayRig(spec.approver(request -> Approval.once()));
+    String url = " http://api.test:" + echo.port() + "/";
+    assertThat(status(rig.send("PEEK" + url, "X-HTTP-Method-Override: DELETE"))).isEqualTo("403");
+    assertThat(rig.events(Type.APPROVAL)).isEmpty();
+    assertThat(status(rig.send("OPTIONS" + url))).isEqualTo("200");
+  }
+
+  @Test
   void nothingIsLookedUpBeforeAYesAndAYesDoesNotOpenTheGuard() throws Exception {
     rig = new GatewayRig(spec);
     Socket client = plain("unpinned.test", "/");
