@@ -13,6 +13,8 @@ import java.util.concurrent.locks.ReentrantLock;
  */
 final class HeldOutput extends OutputStream {
   private static final int MOST_HELD = 1 << 20;
+  // In UTF-8, the first byte of the controls from U+0080 to U+009F.
+  private static final int LEAD = 0xc2;
 
   private final OutputStream target;
   private final boolean toTerminal;
@@ -84,12 +86,16 @@ final class HeldOutput extends OutputStream {
   }
 
   private void addVisibly(int value) {
+    // It waits for the byte after it, or the other output could supply that one.
+    if (previous == LEAD && value != LEAD) {
+      pending.write(LEAD);
+    }
     if (value < ' ' && "\b\t\n\r".indexOf(value) < 0) {
       pending.write('^');
       pending.write(value + '@');
-    } else {
-      // In UTF-8 this would end one of the controls from U+0080 to U+009F, and ends a dot instead.
-      pending.write(previous == 0xc2 && value >= 0x80 && value < 0xa0 ? 0xb7 : value);
+    } else if (value != LEAD) {
+      // A control ends as a dot instead.
+      pending.write(previous == LEAD && value >= 0x80 && value < 0xa0 ? 0xb7 : value);
     }
     previous = value;
   }

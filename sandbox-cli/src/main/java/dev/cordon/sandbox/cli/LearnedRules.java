@@ -7,7 +7,6 @@ import dev.cordon.sandbox.internal.EgressRequest;
 import dev.cordon.sandbox.internal.EgressRule;
 import dev.cordon.sandbox.internal.EgressRule.Scheme;
 import dev.cordon.sandbox.internal.Host;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -41,7 +40,7 @@ final class LearnedRules implements Observer {
   private final Map<EgressRule, EgressRule> generalByExact = new HashMap<>();
   private final Set<EgressRule> generals = new HashSet<>();
   private final Set<Denial> denials = new LinkedHashSet<>();
-  private final List<EgressRule> refused = new ArrayList<>();
+  private final Set<EgressRule> refused = new HashSet<>();
   private boolean incomplete;
 
   /** Takes the spec as it was given, and the rules of its ceiling, which are none without one. */
@@ -89,11 +88,12 @@ final class LearnedRules implements Observer {
 
   @Override
   public synchronized void denied(Denial denial) {
-    if (denials.size() < MOST_DENIALS) {
+    // Each different refusal took an answer from the user, so the workload cannot pile them up.
+    if (denial.reason() == Denial.Reason.REFUSED) {
       denials.add(denial);
-    }
-    if (denial.reason() == Denial.Reason.REFUSED && refused.size() < MOST_RULES) {
       denial.rule().flatMap(EgressRule::tryParse).ifPresent(refused::add);
+    } else if (denials.size() < MOST_DENIALS) {
+      denials.add(denial);
     }
   }
 

@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cordon.sandbox.Approval;
 import dev.cordon.sandbox.SandboxSpec;
@@ -8,6 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -44,5 +46,15 @@ class LearnOptionsTest {
             new LearnOptions(), "--learn=" + folder.resolve("p"), "--learn-public=" + everyHost);
     assertThat(String.join(", ", learning.prepare(spec.build(), policy, List.of()).allowlist()))
         .isEqualTo(opened);
+  }
+
+  @Test
+  void withNothingToLetThroughItSaysWhatToAdd(@TempDir Path folder) {
+    LearnOptions learning =
+        CommandLine.populateCommand(new LearnOptions(), "--learn=" + folder.resolve("p"));
+    SandboxSpec spec = SandboxSpec.builder().agent("a").build();
+    assertThatThrownBy(() -> learning.prepare(spec, new PolicyOptions(), List.of()))
+        .hasMessageContainingAll("--ceiling FILE", "--ask", "--learn-public");
+    assertThat(folder).isEmptyDirectory();
   }
 }

@@ -176,11 +176,4 @@ class LearnTest {
           .isEqualTo(List.of("GET " + url + "/a"));
     }
   }
-
-  @Test
-  void withNothingToLetThroughItSaysWhatToAdd() throws Exception {
-    assertThat(run(125, "--learn=learned.yaml", "true"))
-        .contains("--ceiling FILE", "--ask", "--learn-public");
-    assertThat(folder).isEmptyDirectory();
-  }
 }

@@ -75,6 +75,18 @@ class LearnedRulesTest {
   }
 
   @Test
+  void noFloodOfDenialsHidesARefusal() {
+    for (int i = 0; i < 1000; i++) {
+      learned.denied(Denial.of(Denial.Reason.NOT_ALLOWED, "n" + i + ".test", "No.", "b.test"));
+      learned.denied(Denial.of(Denial.Reason.REFUSED, "a.test", "No.", "GET a.test/again"));
+    }
+    Denial late = Denial.of(Denial.Reason.REFUSED, "a.test", "No.", "DELETE a.test/jobs/main");
+    learned.denied(late);
+    assertThat(learn("DELETE /jobs/1700000001")).containsExactly("DELETE a.test/jobs/1700000001");
+    assertThat(learned.denials()).hasSize(101).contains(late);
+  }
+
+  @Test
   void aStarInARequestDoesNotTakeItsRulePastTheCeiling() {
     learned = under("a.test/v1/*/reports");
     assertThat(learn("POST /v1/*/reports")).containsExactly("POST a.test/v1/*/reports");
