@@ -27,11 +27,9 @@ public final class Holds {
 
   private final Heads heads;
   private final Catalog catalog;
-  private final Scheduler clock;
   private final Map<String, Hold> byToken = new ConcurrentHashMap<>();
 
   public Holds(Replica replica, Scheduler clock, Catalog.Audit audit) {
-    this.clock = clock;
     heads = new Heads(replica);
     catalog = new Catalog(heads, clock, audit);
     replica.onMail(
