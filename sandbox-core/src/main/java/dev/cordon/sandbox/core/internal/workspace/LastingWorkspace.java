@@ -51,7 +51,6 @@ public final class LastingWorkspace {
   private static final String LOST = "Changes since the last save were not kept";
 
   private final Hold hold;
-  private final SandboxSpec spec;
   private final Lifecycle lifecycle;
   private final Recorder trail;
   private final SessionObserver observer;
@@ -78,7 +77,6 @@ public final class LastingWorkspace {
       SessionObserver observer,
       HeapBudget heap) {
     this.hold = hold;
-    this.spec = spec;
     this.lifecycle = lifecycle;
     this.trail = trail;
     this.observer = observer;
