@@ -12,6 +12,7 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.WorkspaceId;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.core.internal.store.Blobs;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -114,6 +115,20 @@ class BadStoreTest {
       session.files().delete("large");
       session.saveWorkspace();
       assertThat(Ledger.savedVersion(sandboxes, store.getParent())).isEqualTo(2);
+
+      fillWithContent(Stores.folder(store, StoreContract.KEY).settings().blobs());
+      assertThat(sandboxes.halt(Selector.all())).hasSize(1);
+    }
+  }
+
+  /** As a workload could, with ever smaller saves. */
+  private static void fillWithContent(Blobs blobs) {
+    for (int size = 1 << 20, count = 0; size > 0; count++) {
+      try {
+        blobs.put("greedy", "b" + count, new byte[size], size);
+      } catch (IOException full) {
+        size /= 2;
+      }
     }
   }
 }

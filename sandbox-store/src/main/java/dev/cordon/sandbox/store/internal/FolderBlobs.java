@@ -27,7 +27,13 @@ final class FolderBlobs implements Blobs {
     for (int tries = 1; ; tries++) {
       try {
         store.makeWay(path);
-        Disk.write(path.resolve(Names.checked(name)), content, length);
+        Path blob = path.resolve(Names.checked(name));
+        Disk.write(blob, content, length);
+        // Asked afterwards, so that of writers which race, none keeps a part of that room.
+        if (!store.hasRoomForRecords()) {
+          Disk.discard(blob);
+          throw new IOException("No space left on device, but for what leases and halts need");
+        }
         store.syncWay(path);
         return;
       } catch (NoSuchFileException pruned) {

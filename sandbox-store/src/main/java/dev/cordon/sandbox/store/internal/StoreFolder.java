@@ -9,7 +9,9 @@ import dev.cordon.sandbox.core.internal.OwnFiles;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.store.PrivateFiles;
+import java.io.File;
 import java.io.IOException;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -29,6 +31,7 @@ import javax.crypto.SecretKey;
 public final class StoreFolder {
   private static final String MARK = "cordon-store";
   private static final int FORMAT = 1;
+  private static final long ROOM_FOR_RECORDS = 16 << 20;
   private static final Duration ABANDONED = Duration.ofMinutes(1);
 
   private final Path root;
@@ -153,6 +156,16 @@ public final class StoreFolder {
     if (!Files.exists(root.resolve(MARK)) || !Files.exists(drafts)) {
       throw new IOException("The store's folder is gone, or cannot be read");
     }
+  }
+
+  /** Content must leave some room, or one workload could stop every lease and the kill switch. */
+  boolean hasRoomForRecords() {
+    if (!root.getFileSystem().equals(FileSystems.getDefault())) {
+      return true;
+    }
+    // A FileStore needs the table of mounts, which a chroot lacks. These are 0 where unknown.
+    File disk = root.toFile();
+    return disk.getUsableSpace() >= Math.min(ROOM_FOR_RECORDS, disk.getTotalSpace() / 20);
   }
 
   /** Makes a folder and those above it. Another JVM may prune them again at any moment. */
