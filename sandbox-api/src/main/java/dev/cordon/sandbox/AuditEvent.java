@@ -58,7 +58,7 @@ public final class AuditEvent extends ValueObject {
     HALT_SET,
     HALT_RELEASED,
     DESTROY_REQUESTED,
-    SESSIONS_LISTED,
+    LISTING_REQUESTED,
     FUNCTION_CALL
   }
 

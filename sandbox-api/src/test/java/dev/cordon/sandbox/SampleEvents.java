@@ -76,7 +76,7 @@ final class SampleEvents {
       HALT_SET|selector=tenant=acme|askedBy=ops@host.test|message=A leak.
       HALT_RELEASED|selector=tenant=acme|askedBy=ops@host.test
       DESTROY_REQUESTED|selector=all sessions|askedBy=ops@host.test
-      SESSIONS_LISTED|selector=all sessions|askedBy=ops@host.test
+      LISTING_REQUESTED|selector=all sessions|askedBy=ops@host.test
       OPEN_REFUSED|code=HALTED|message=The kill switch is on.
       """;
 

@@ -32,23 +32,26 @@ final class Cordon {
 
   /** Runs one subcommand and exits with its code. */
   public static void main(String[] args) {
-    System.exit(
-        new CommandLine(new Cordon())
-            .setCaseInsensitiveEnumValuesAllowed(true)
-            // What follows the program's name is the workload's, "@file" and "-h" included.
-            .setExpandAtFiles(false)
-            .setStopAtPositional(true)
-            .setParameterExceptionHandler(
-                (e, given) ->
-                    fail(
-                        e.getMessage()
-                            + ". See \""
-                            + e.getCommandLine().getCommandSpec().qualifiedName()
-                            + " --help\"."))
-            .setExecutionExceptionHandler(
-                (e, command, parsed) ->
-                    fail(e instanceof SandboxException ? String.valueOf(e.getMessage()) : "" + e))
-            .execute(args));
+    System.exit(execute(args));
+  }
+
+  static int execute(String... args) {
+    return new CommandLine(new Cordon())
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        // What follows the program's name is the workload's, "@file" and "-h" included.
+        .setExpandAtFiles(false)
+        .setStopAtPositional(true)
+        .setParameterExceptionHandler(
+            (e, given) ->
+                fail(
+                    e.getMessage()
+                        + ". See \""
+                        + e.getCommandLine().getCommandSpec().qualifiedName()
+                        + " --help\"."))
+        .setExecutionExceptionHandler(
+            (e, command, parsed) ->
+                fail(e instanceof SandboxException ? String.valueOf(e.getMessage()) : "" + e))
+        .execute(args);
   }
 
   static void say(String message) {

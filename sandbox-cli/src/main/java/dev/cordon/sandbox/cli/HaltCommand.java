@@ -38,6 +38,7 @@ final class HaltCommand implements Callable<Integer> {
     try (OperatorOptions operator = options) {
       if (list) {
         Require.that(selector.selector().isEmpty(), "--list shows every halt. Give no selector.");
+        operator.recordListing("halts", Selector.all());
         print(operator.control().halts());
         return 0;
       }

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.cli;
 
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.AuditSinks;
+import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.Workspaces;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
@@ -44,6 +45,7 @@ final class OperatorOptions implements AutoCloseable {
 
   private final List<AuditSink> sinks = new ArrayList<>();
   private @Nullable Journal journal;
+  private @Nullable StoreSettings keyless;
 
   Asker asker() {
     return Asker.operator(reason);
@@ -58,15 +60,28 @@ final class OperatorOptions implements AutoCloseable {
     return journal;
   }
 
+  private StoreSettings keyless() {
+    if (keyless == null) {
+      keyless = store.existing(false).settings();
+    }
+    return keyless;
+  }
+
+  /** Records who is about to list what. Nothing may be listed if this throws. */
+  void recordListing(String what, Selector selector) {
+    StoreSettings settings = keyless();
+    journal().listing(what, selector, asker(), settings);
+  }
+
   Control control() {
-    Replica visitor = new Replica(store.existing(false).settings(), Scheduler.SYSTEM);
+    Replica visitor = new Replica(keyless(), Scheduler.SYSTEM);
     return new Control(visitor, journal(), Scheduler.SYSTEM);
   }
 
   /** Returns the store's workspaces. What is done to them is recorded with who asked. */
   Workspaces workspaces(boolean needsKey) {
     Asker asker = asker();
-    StoreSettings settings = store.existing(needsKey).settings();
+    StoreSettings settings = needsKey ? store.existing(true).settings() : keyless();
     Replica visitor = new Replica(settings, Scheduler.SYSTEM);
     return new Holds(visitor, Scheduler.SYSTEM, journal().managing(() -> asker, settings))
         .catalog();

@@ -50,7 +50,7 @@ final class Servers {
 
   private static DataSource database(String url) {
     Require.that(
-        !url.toLowerCase(Locale.ROOT).matches("(?s).*[?&]password=.*|[^?]*@.*"),
+        !url.toLowerCase(Locale.ROOT).matches("(?s).*[?&;]\\w*password=.*|[^?]*@.*"),
         "Others can read a command line. Put the login in PGUSER and PGPASSWORD, not in the URL.");
     HikariConfig pool = new HikariConfig();
     pool.setJdbcUrl(url);

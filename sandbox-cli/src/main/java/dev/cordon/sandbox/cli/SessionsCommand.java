@@ -3,7 +3,6 @@ package dev.cordon.sandbox.cli;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
-import dev.cordon.sandbox.core.internal.fleet.Asker;
 import dev.cordon.sandbox.core.internal.fleet.Listed;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
@@ -38,13 +37,13 @@ final class SessionsCommand implements Callable<Integer> {
         action.matches("list|destroy"),
         "There is no action " + Text.quote(action) + ". Choose list or destroy.");
     try (OperatorOptions operator = options) {
-      Asker asker = operator.asker();
       if (action.equals("destroy")) {
         Selector doomed = selector.required();
-        return OperatorOptions.print(operator.control().destroy(doomed, asker));
+        return OperatorOptions.print(operator.control().destroy(doomed, operator.asker()));
       }
       Selector shown = selector.selector().orElse(Selector.all());
-      print(operator.control().list(shown, asker));
+      operator.recordListing("sessions", shown);
+      print(operator.control().list(shown));
       return 0;
     }
   }

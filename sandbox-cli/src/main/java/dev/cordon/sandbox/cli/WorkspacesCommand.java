@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.cli;
 
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SyncReport;
 import dev.cordon.sandbox.WorkspaceId;
 import dev.cordon.sandbox.WorkspaceInfo;
@@ -73,6 +74,10 @@ final class WorkspacesCommand implements Callable<Integer> {
 
   private void list(OperatorOptions operator) {
     requireWords("list");
+    operator.recordListing(
+        "workspaces",
+        (tenant == null ? Selector.all() : Selector.tenant(tenant))
+            .and(user == null ? Selector.all() : Selector.user(user)));
     Table table = new Table("NAME", "TENANT", "USER", "BYTES", "SAVED", "EXPIRES");
     for (WorkspaceInfo info : operator.workspaces(false).list()) {
       WorkspaceId id = info.id();

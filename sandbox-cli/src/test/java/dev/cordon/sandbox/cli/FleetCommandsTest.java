@@ -8,7 +8,9 @@ import dev.cordon.sandbox.conformance.internal.PostgresServer;
 import dev.cordon.sandbox.conformance.internal.S3Server;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,11 +18,13 @@ import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.parallel.Isolated;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.awscore.defaultsmode.DefaultsMode;
 import software.amazon.awssdk.regions.Region;
@@ -28,8 +32,14 @@ import software.amazon.awssdk.services.s3.S3Client;
 
 /** An operator's commands, against sessions in other JVMs. */
 @Tag("gvisor")
+@Isolated
 class FleetCommandsTest {
-  private record Run(int code, String said) {}
+  private record Run(int code, String said) {
+    String succeeded() {
+      assertThat(code).as(said).isZero();
+      return said;
+    }
+  }
 
   @TempDir Path folder;
   private final Map<String, String> env = new HashMap<>();
@@ -58,6 +68,25 @@ class FleetCommandsTest {
     return started.get(started.size() - 1);
   }
 
+  /** Runs a command that needs nothing from the environment, without the cost of a JVM. */
+  private Run here(String line) {
+    PrintStream out = System.out;
+    PrintStream err = System.err;
+    ByteArrayOutputStream said = new ByteArrayOutputStream();
+    System.setOut(new PrintStream(said, true, UTF_8));
+    System.setErr(System.out);
+    try {
+      String[] words =
+          Stream.of(line.split(" ", -1))
+              .map(word -> word.startsWith("./") ? folder.resolve(word).toString() : word)
+              .toArray(String[]::new);
+      return new Run(Cordon.execute(words), said.toString(UTF_8));
+    } finally {
+      System.setOut(out);
+      System.setErr(err);
+    }
+  }
+
   private Run cordon(String line) throws Exception {
     Process process = start(line);
     String said = new String(process.getInputStream().readAllBytes(), UTF_8);
@@ -65,9 +94,7 @@ class FleetCommandsTest {
   }
 
   private String succeed(String line) throws Exception {
-    Run run = cordon(line);
-    assertThat(run.code).as(run.said).isZero();
-    return run.said;
+    return cordon(line).succeeded();
   }
 
   private Process running(String options) throws IOException {
@@ -93,42 +120,50 @@ class FleetCommandsTest {
             first -> assertThat(first).contains("RUNNING", "acme", ":" + acme.pid()),
             second -> assertThat(second).contains("other", ":" + other.pid()));
 
-    assertThat(succeed("halt --store s --tenant acme --reason leak-17 --audit own"))
+    assertThat(here("halt --store ./s --tenant acme --reason leak-17 --audit ./own").succeeded())
         .contains("Halted tenant=acme.", "1 session ended.");
     assertThat(acme.waitFor()).isEqualTo(Cordon.OWN_FAILURE);
     String user = System.getProperty("user.name") + "@";
-    assertThat(Files.readString(folder.resolve("victim"))).contains(user);
-    assertThat(succeed("halt --store s --list")).contains("tenant=acme", user, "leak-17");
-    assertThat(cordon("release --store s --all"))
+    assertThat(Files.readString(folder.resolve("victim")))
+        .contains("kill switch")
+        .doesNotContain(user);
+    assertThat(here("halt --store ./s --list").succeeded())
+        .contains("tenant=acme", user, "leak-17");
+    assertThat(here("release --store ./s --all"))
         .satisfies(run -> assertThat(run.said).contains("no halt", "tenant=acme"))
         .returns(1, Run::code);
-    succeed("release --store s --tenant acme");
+    here("release --store ./s --tenant acme").succeeded();
 
     signal("STOP", other);
-    assertThat(cordon("sessions destroy --store s --all"))
+    assertThat(here("sessions destroy --store ./s --all"))
         .satisfies(
             run -> assertThat(run.said).contains("UNCONFIRMED", other.pid() + ", did not answer"))
         .returns(1, Run::code);
     signal("CONT", other);
     assertThat(other.waitFor()).isEqualTo(Cordon.OWN_FAILURE);
 
-    String kept = succeed("audit export --store s");
+    String kept = here("audit export --store ./s").succeeded();
     assertThat(kept)
         .contains(Files.readString(folder.resolve("own")))
         .containsSubsequence(
-            "SESSIONS_LISTED", "HALT_SET", "leak-17", "HALT_RELEASED", "DESTROY_REQUESTED");
+            "LISTING_REQUESTED",
+            "HALT_SET",
+            "leak-17",
+            "\"halts\"",
+            "HALT_RELEASED",
+            "DESTROY_REQUESTED");
     Files.writeString(folder.resolve("kept"), kept);
-    succeed("audit verify kept victim");
+    here("audit verify ./kept ./victim").succeeded();
   }
 
   @Test
   void aWorkspaceIsKeptListedExportedMovedToANewKeyAndDeleted() throws Exception {
     String old = "A".repeat(43) + "=";
-    String chat = "--store s --tenant acme";
+    String chat = "--store ./s --tenant acme";
     env.put("CORDON_STORE_KEY", old);
     succeed("run " + chat + " --workspace chat ln -s /etc/passwd link");
     succeed("run " + chat + " --workspace chat mkdir made");
-    assertThat(succeed("workspaces --store s")).containsPattern("chat +acme +- ");
+    assertThat(here("workspaces --store ./s").succeeded()).containsPattern("chat +acme +- ");
 
     env.put("CORDON_STORE_KEY", "B".repeat(42) + "A=");
     assertThat(cordon("workspaces export chat copy " + chat).said).contains("another key");
@@ -140,19 +175,22 @@ class FleetCommandsTest {
         .returns(1, Run::code);
     assertThat(folder.resolve("copy/workspace").toFile().list()).containsExactly("made");
 
-    env.remove("CORDON_STORE_KEY");
-    assertThat(cordon("workspaces delete chat --store s").said).contains("no workspace");
-    succeed("workspaces delete chat --reason asked-17 " + chat);
+    assertThat(here("workspaces delete chat --store ./s").said).contains("no workspace");
+    here("workspaces delete chat --reason asked-17 " + chat).succeeded();
     assertThat(folder.resolve("s/blobs")).isEmptyDirectory();
-    assertThat(succeed("audit export --store s"))
-        .containsSubsequence("rotateKey", "export", "asked-17")
+    assertThat(here("audit export --store ./s").succeeded())
+        .containsSubsequence("LISTING_REQUESTED", "rotateKey", "export", "asked-17")
         .contains(System.getProperty("user.name") + "@");
   }
 
   @Test
-  void aSlipHaltsNothingAndMakesNoStore() throws Exception {
-    assertThat(cordon("halt --store typo --all").said).contains("There is no store");
-    assertThat(cordon("halt --store typo").said).contains("Say which sessions");
+  void aSlipHaltsNothingAndMakesNoStore() {
+    assertThat(here("halt --store ./typo --all").said).contains("There is no store");
+    assertThat(here("halt --store ./typo").said).contains("Say which sessions");
+    // The port is invalid, so that nothing could be dialled.
+    assertThat(here("halt --all --store jdbc:postgresql://127.0.0.1:0/app?sslpassword=s3cret").said)
+        .contains("PGPASSWORD, not in the URL")
+        .doesNotContain("s3cret");
     assertThat(folder).isEmptyDirectory();
   }
 

@@ -5,9 +5,11 @@ import static java.time.Duration.ofMinutes;
 import static java.time.Duration.ofSeconds;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditEvent.Type;
+import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxSession;
@@ -16,14 +18,17 @@ import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.SessionInfo;
 import dev.cordon.sandbox.TeardownReport;
 import dev.cordon.sandbox.TeardownReport.Reason;
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.fleet.Journal;
 import dev.cordon.sandbox.core.internal.store.MemoryStore;
 import dev.cordon.sandbox.core.internal.store.Records.Entry;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -33,6 +38,7 @@ import org.junit.jupiter.api.Test;
 /** Providers on one store, with a clock that the test moves. */
 class FleetTest {
   private static final Selector ACME = Selector.tenant("acme");
+  private static final byte[] LATER = "{\"format\": 2}".getBytes(UTF_8);
   private static final SandboxSpec SPEC =
       SandboxSpec.builder().agent("analyst").tenant("acme").user("u").label("k", "v").build();
 
@@ -43,6 +49,7 @@ class FleetTest {
   private final class Shared extends MemoryStore {
     volatile boolean down;
     volatile boolean full;
+    volatile CompletableFuture<Boolean> thawed = CompletableFuture.completedFuture(true);
     volatile Runnable beforeClaim = () -> {};
 
     Shared() {
@@ -75,6 +82,7 @@ class FleetTest {
     @Override
     public boolean write(String key, String revision, byte[] value) throws IOException {
       requireUp();
+      thawed.join();
       if (full) {
         throw new IOException("No space left on device");
       }
@@ -102,6 +110,7 @@ class FleetTest {
   void close() {
     store.down = false;
     store.full = false;
+    store.thawed.complete(true);
     providers.forEach(Sandboxes::close);
   }
 
@@ -150,8 +159,7 @@ class FleetTest {
     victim.open(SPEC);
 
     String user = System.getProperty("user.name") + "@";
-    assertThat(backend.events(Type.SESSION_ENDED).get(0).details().get("explanation"))
-        .contains(user);
+    assertThat(session.teardown().get().explanation()).contains("kill switch").doesNotContain(user);
     List<AuditEvent> events =
         List.of(backend.events(Type.HALT_SET).get(0), backend.events(Type.HALT_RELEASED).get(0));
     assertThat(events).allSatisfy(e -> assertThat(e.details().get("askedBy")).startsWith(user));
@@ -171,6 +179,24 @@ class FleetTest {
     assertThat(backend.events)
         .map(AuditEvent::type)
         .containsExactly(Type.HALT_SET, Type.HALT_RELEASED);
+  }
+
+  @Test
+  void aSinkThatHaltsUnderItsOwnLockHearsOfThat() {
+    List<Type> heard = new ArrayList<>();
+    AuditSink locking =
+        new AuditSink() {
+          @Override
+          public synchronized void record(AuditEvent event) {
+            heard.add(event.type());
+          }
+        };
+    try (Sandboxes alone = backend.provider().audit(locking).build()) {
+      synchronized (locking) {
+        alone.halt(ACME);
+        assertThat(heard).containsExactly(Type.HALT_SET);
+      }
+    }
   }
 
   @Test
@@ -342,8 +368,74 @@ class FleetTest {
 
   @Test
   void aHaltThatCannotBeReadRefusesEveryOpen() throws IOException {
-    store.put("halts/later", "{\"format\": 2}".getBytes(UTF_8));
+    store.put("halts/later", LATER);
     assertThatThrownBy(() -> provider().open(SPEC))
         .hasMessageContainingAll("halts/later", "later release");
+    assertThat(provider().health().problems()).singleElement().asString().contains("halts/later");
+  }
+
+  /** Both at once, since each waits in real time. */
+  @Test
+  void aHaltOutwaitsASinkThatHangsAndAnOpenAStoreWhoseWritesDo() {
+    store.thawed = new CompletableFuture<>();
+    Sandboxes shared = provider();
+    Sandboxes alone = backend.provider().audit(event -> store.thawed.join()).build();
+    providers.add(alone);
+    CompletableFuture<?> halt = CompletableFuture.runAsync(() -> alone.halt(ACME), Threads.POOL);
+    CompletableFuture<?> open =
+        CompletableFuture.runAsync(
+            () -> shared.open(SPEC.toBuilder().workspace("chat").build()), Threads.POOL);
+
+    assertThat(halt).succeedsWithin(ofMinutes(1));
+    assertThat(open)
+        .failsWithin(ofMinutes(1))
+        .withThrowableThat()
+        .withMessageContaining("No answer in");
+  }
+
+  @Test
+  void aProviderWhoseRecordCannotBeReadKeepsNoOtherFromBeingReached() throws IOException {
+    Sandboxes victim = provider();
+    SandboxSession destroyed = victim.open(SPEC);
+    SandboxSession halted = victim.open(ClockedBackend.SPEC);
+    long tomorrow = store.now().plus(Duration.ofDays(1)).toEpochMilli();
+    store.put("replicas/later", ByteBuffer.allocate(Long.BYTES).putLong(tomorrow).array());
+    store.put("sessions/later", LATER);
+
+    assertThatThrownBy(() -> provider().destroy(ACME)).hasMessageContaining("sessions/later");
+    await().until(() -> destroyed.teardown().isPresent());
+    assertThatThrownBy(() -> provider().halt(Selector.all()))
+        .hasMessageContainingAll("The halt is in force", "sessions/later");
+    await().until(() -> halted.teardown().isPresent());
+    assertThat(Journal.lines(store)).singleElement().asString().contains("HALT_SET");
+  }
+
+  @Test
+  void recordsThatCannotBeReadStopNoSweepAndNoOtherQuota() throws IOException {
+    Quota[] quotas =
+        Stream.of(ACME, Selector.user("u"), Selector.agent("analyst"))
+            .map(selector -> Quota.sandboxTime(selector, ofSeconds(100), ofMinutes(10)))
+            .toArray(Quota[]::new);
+    Sandboxes sandboxes = provider(quotas);
+    sandboxes.open(SPEC);
+    backend.advance(ofSeconds(2));
+    for (Entry ledger : store.list("usage")) {
+      store.put(ledger.key(), LATER);
+      List<String> before = store.list("usage").stream().map(Entry::revision).toList();
+      backend.advance(ofSeconds(2));
+      assertThat(store.list("usage"))
+          .filteredOn(now -> !before.contains(now.revision()))
+          .hasSize(2);
+      store.put(ledger.key(), ledger.value());
+    }
+
+    store.put("answers/later", LATER);
+    store.put("usage/later", LATER);
+    store.put("replicas/damaged", new byte[3]);
+    assertThat(provider().list(ACME)).hasSize(1);
+    sandboxes.destroy(ACME);
+    backend.clock.advance(ofMinutes(11));
+    assertThat(store.list("usage")).map(Entry::key).containsExactly("usage/later");
+    assertThat(store.read("replicas/damaged")).isEmpty();
   }
 }

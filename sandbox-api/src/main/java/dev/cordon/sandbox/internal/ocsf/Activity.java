@@ -40,7 +40,7 @@ record Activity(int id, String name) {
       case HALT_SET -> new Activity(9, "Disable");
       case HALT_RELEASED -> new Activity(8, "Enable");
       case DESTROY_REQUESTED -> new Activity(4, "Delete");
-      case SESSIONS_LISTED -> new Activity(2, "Read");
+      case LISTING_REQUESTED -> new Activity(2, "Read");
       case EVENTS_DROPPED -> new Activity(OTHER, "Drop");
     };
   }

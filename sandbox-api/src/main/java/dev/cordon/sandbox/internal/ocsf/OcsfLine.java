@@ -54,7 +54,7 @@ public record OcsfLine(String json, String previousHash, String hash) {
           HALT_SET,
           HALT_RELEASED,
           DESTROY_REQUESTED,
-          SESSIONS_LISTED,
+          LISTING_REQUESTED,
           WORKSPACE_MANAGED ->
           true;
       default -> false;

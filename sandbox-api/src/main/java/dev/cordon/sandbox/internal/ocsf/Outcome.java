@@ -93,7 +93,7 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case LIMIT_HIT -> new Outcome(Status.NEW, Severity.MEDIUM, Disposition.BLOCKED);
       case HALT_SET, HALT_RELEASED, DESTROY_REQUESTED ->
           new Outcome(Status.UNKNOWN, Severity.MEDIUM, Disposition.LOGGED);
-      case SESSIONS_LISTED -> logged(Status.UNKNOWN);
+      case LISTING_REQUESTED -> logged(Status.UNKNOWN);
       case QUOTA_WARNING -> new Outcome(Status.NEW, Severity.LOW, Disposition.LOGGED);
       case EVENTS_DROPPED -> new Outcome(Status.FAILURE, Severity.HIGH, Disposition.LOGGED);
     };

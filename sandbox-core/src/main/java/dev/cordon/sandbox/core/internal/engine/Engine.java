@@ -84,7 +84,7 @@ public final class Engine implements SandboxProvider {
             ? new Fleet(replica, settings.quotas(), journal, clock)
             : null;
     quotas = new Quotas(fleet == null ? settings.quotas() : List.of(), clock);
-    health = new HealthCheck(backends, settings);
+    health = new HealthCheck(backends, settings, fleet);
     settings.observations().gauge("cordon.sessions", () -> matching(Selector.all()).size());
     settings.observations().gauge("cordon.pool.ready", this::pooled);
     holds =

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.ProviderHealth;
 import dev.cordon.sandbox.ProviderHealth.Status;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.fleet.Fleet;
 import dev.cordon.sandbox.core.internal.store.Records;
 import dev.cordon.sandbox.core.internal.store.Replica;
 import dev.cordon.sandbox.core.internal.store.StoreSettings;
@@ -26,7 +27,7 @@ final class HealthCheck {
   private final List<Probe> backends = new ArrayList<>();
   private final @Nullable Probe store;
 
-  HealthCheck(List<Launcher> launchers, Settings settings) {
+  HealthCheck(List<Launcher> launchers, Settings settings, @Nullable Fleet fleet) {
     scheduler = settings.platform().scheduler();
     for (Launcher launcher : launchers) {
       String name = launchers.size() == 1 ? "The backend" : "Backend " + (backends.size() + 1);
@@ -37,17 +38,22 @@ final class HealthCheck {
         replica == null
             ? null
             : new Probe(
-                "The store (" + replica.store().records() + ")", () -> check(replica.store()));
+                "The store (" + replica.store().records() + ")",
+                () -> check(replica.store(), fleet));
   }
 
   /** It writes, since a database that can only be read, or a full disk, keeps no workspace. */
-  private static void check(StoreSettings store) {
+  private static void check(StoreSettings store, @Nullable Fleet fleet) {
     try {
       Records records = store.records();
       records.write(KEY, records.read(KEY).map(Records.Entry::revision).orElse(null), new byte[1]);
       store.blobs().names("health");
     } catch (IOException e) {
       throw store.unavailable("keep workspaces", e);
+    }
+    if (fleet != null) {
+      // A halt that cannot be read refuses every open.
+      fleet.control().halts();
     }
   }
 

@@ -48,7 +48,6 @@ public record Asker(
     return new Asker(user, ThisMachine.HOST, ProcessHandle.current().pid(), isOperator, reason);
   }
 
-  /** Leaves the reason out, since a model or an end user may read this. */
   @Override
   public String toString() {
     return Text.printable((isOperator ? "" : "the application of ") + user + "@" + host);

@@ -58,12 +58,6 @@ public final class Control {
         .toList();
   }
 
-  /** Lists for an operator, once that has been recorded. */
-  public List<Listed> list(Selector selector, Asker asker) {
-    journal.keep(AuditEvent.Type.SESSIONS_LISTED, asker, selector, calls);
-    return list(selector);
-  }
-
   private List<Listed> listOthers() throws IOException {
     Set<String> alive = replica.alive();
     List<Listed> all = new ArrayList<>();
@@ -81,7 +75,7 @@ public final class Control {
   }
 
   public List<TeardownReport> destroy(Selector selector, Asker asker) {
-    String why = "It was destroyed by " + asker + ".";
+    String why = (asker.isOperator() ? "An operator" : "The application") + " destroyed it.";
     List<Seat> own = endOwn(selector, why);
     if (selector.namesAnId() && !own.isEmpty()) {
       return orders.reportsOf(own);
@@ -91,7 +85,7 @@ public final class Control {
         selector,
         asker,
         own,
-        () -> orders.send(roster.others(), selector, why));
+        () -> order(List.of(), selector, why));
   }
 
   public List<TeardownReport> halt(Selector selector, Asker asker) {
@@ -104,15 +98,27 @@ public final class Control {
         endOwn(selector, halt.explanation()),
         () -> {
           // Before, for those that hear of the halt at once. After, for those that just got in.
-          List<Roster.Page> pages;
+          List<Roster.Page> before;
           try {
-            pages = new ArrayList<>(roster.others());
+            before = roster.readable(new ArrayList<>());
           } finally {
             halts.send();
           }
-          pages.addAll(roster.others());
-          return orders.send(pages, selector, halt.explanation());
+          return order(before, selector, halt.explanation());
         });
+  }
+
+  /** A provider whose page cannot be read fails this, once all the others have their orders. */
+  private List<Orders.Sent> order(List<Roster.Page> before, Selector selector, String why)
+      throws IOException {
+    List<IOException> unreadable = new ArrayList<>();
+    List<Roster.Page> pages = new ArrayList<>(before);
+    pages.addAll(roster.readable(unreadable));
+    List<Orders.Sent> sent = orders.send(pages, selector, why);
+    if (!unreadable.isEmpty()) {
+      throw unreadable.get(0);
+    }
+    return sent;
   }
 
   private List<Seat> endOwn(Selector selector, String why) {
@@ -135,7 +141,19 @@ public final class Control {
       sent = calls.get("reach the fleet", LONGEST, send);
     } catch (SandboxException unreached) {
       orders.reportsOf(own);
-      journal.tryTo(() -> journal.record(type, asker, selector));
+      boolean isHalt = type == AuditEvent.Type.HALT_SET;
+      if (isHalt && halts.isSent(selector)) {
+        journal.tryTo(() -> record(type, selector, asker));
+        throw new SandboxException(
+            unreached.code(),
+            "The halt is in force, but its teardowns are not confirmed. " + unreached.getMessage(),
+            unreached);
+      }
+      // Some of a destroy's orders may have gone out.
+      journal.tryTo(
+          isHalt
+              ? () -> journal.record(type, asker, selector)
+              : () -> record(type, selector, asker));
       throw asker.isOperator() ? unreached : onlyHere(unreached, type, own);
     }
     Runnable recording = () -> record(type, selector, asker);

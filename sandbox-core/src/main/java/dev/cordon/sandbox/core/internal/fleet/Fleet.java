@@ -31,9 +31,8 @@ import org.slf4j.LoggerFactory;
  * <p>An open puts its seat on the roster and then reads the halts. A halt is written, and then its
  * author reads the roster. So one of the two sees the other.
  *
- * <p>Three timers run apart, so that a slow write delays no halt, and a store that hangs delays no
- * cut: the replica's poll reads the halts, {@link #report} writes, and {@link #enforce} does no
- * I/O.
+ * <p>Reading the halts and writing each record have timers of their own, so that a slow or failing
+ * write delays nothing else. {@link #enforce} does no I/O, so a store that hangs delays no cut.
  */
 public final class Fleet {
   private static final Logger LOG = LoggerFactory.getLogger(Fleet.class);
@@ -69,7 +68,8 @@ public final class Fleet {
     nextEnforcing = new Alarm(clock);
     nextSending = new Alarm(clock);
     replica.atEachPoll(this::hearHalts);
-    replica.repeat(Replica.POLL, Replica.POLL, this::report);
+    replica.atEachPoll(roster::publish);
+    meters.forEach(meter -> replica.atEachPoll(meter::reportIfDue));
     replica.repeat(BETWEEN_VERIFYING, BETWEEN_VERIFYING, roster::verify);
     replica.repeat(Replica.POLL, replica.store().lease().multipliedBy(3), this::sweep);
     Threads.POOL.execute(Halts::warmUp);
@@ -97,7 +97,7 @@ public final class Fleet {
     }
   }
 
-  private void admit(Seat seat) throws IOException {
+  private void requireLeaseAndNoHalt(Identity identity) throws IOException {
     joining.take(
         () -> {
           if (!joined) {
@@ -107,7 +107,11 @@ public final class Fleet {
           }
         });
     replica.renewIfLate();
-    refuseIfHalted(seat.identity);
+    refuseIfHalted(identity);
+  }
+
+  private void admit(Seat seat) throws IOException {
+    requireLeaseAndNoHalt(seat.identity);
     for (TimeMeter meter : metersOf(seat)) {
       meter.requireRoom();
     }
@@ -115,8 +119,9 @@ public final class Fleet {
     refuseIfHalted(seat.identity);
   }
 
+  /** It also takes or renews the lease, and so gives up on a store where only the writes hang. */
   public void requireNoHalt(Identity identity) {
-    control.calls.run("open a session", StoreCalls.LONGEST, () -> refuseIfHalted(identity));
+    control.calls.run("open a session", StoreCalls.LONGEST, () -> requireLeaseAndNoHalt(identity));
   }
 
   private void refuseIfHalted(Identity identity) throws IOException {
@@ -202,15 +207,6 @@ public final class Fleet {
     }
   }
 
-  private void report() throws IOException {
-    roster.publish();
-    for (TimeMeter meter : meters) {
-      if (meter.isDue()) {
-        meter.report(true);
-      }
-    }
-  }
-
   private void enforce() {
     nextEnforcing.set(Replica.POLL, this::enforce);
     List<Seat> seats = roster.own().stream().filter(seat -> seat.member().isPresent()).toList();
@@ -252,7 +248,10 @@ public final class Fleet {
           () -> {
             control.halts.send();
             if (joined) {
-              report();
+              roster.publish();
+              for (TimeMeter meter : meters) {
+                meter.reportIfDue();
+              }
               control.orders.close(FOR_NEWS);
               roster.close();
             }

@@ -7,8 +7,9 @@ import java.time.Instant;
 
 /** A kill switch that is on. */
 public record Halt(Selector selector, Asker asker, Instant since) {
+  /** Leaves out who asked and why, since a model or an end user may read this. */
   String explanation() {
-    return "The kill switch was set for " + selector + " by " + asker + ".";
+    return "The kill switch was set for " + selector + ".";
   }
 
   SandboxException refusal() {

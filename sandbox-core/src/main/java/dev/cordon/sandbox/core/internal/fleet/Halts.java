@@ -33,6 +33,11 @@ final class Halts {
     unsent.put(halt.selector(), halt);
   }
 
+  /** Says whether a halt that was added has reached the store. */
+  boolean isSent(Selector selector) {
+    return !unsent.containsKey(selector);
+  }
+
   void send() throws IOException {
     if (!unsent.isEmpty()) {
       changing.take(

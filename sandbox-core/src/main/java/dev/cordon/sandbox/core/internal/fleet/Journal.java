@@ -7,6 +7,7 @@ import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.Selector;
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditChain;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.audit.Details;
@@ -20,15 +21,19 @@ import dev.cordon.sandbox.core.internal.workspace.Catalog;
 import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.internal.ocsf.OcsfLine;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,6 +47,7 @@ public final class Journal {
   private static final String AGENT = "cordon";
   private static final Comparator<Entry> BY_TIME =
       Comparator.comparing(entry -> entry.key().substring(entry.key().lastIndexOf('/')));
+  private static final Duration FOR_SINKS = Duration.ofSeconds(10);
   private static final int KEPT = 10_000;
   private static final int WRITES_FOR_EACH_PRUNING = 100;
 
@@ -66,8 +72,19 @@ public final class Journal {
   }
 
   private AuditEvent event(AuditEvent.Type type, Asker asker, Selector selector) {
-    Json.Who who = new Json.Who(AGENT, null, Text.printable(asker.user()), Map.of());
-    return event(type, asker, who, Details.of(Keys.SELECTOR, selector));
+    return event(type, asker, whoIs(asker), Details.of(Keys.SELECTOR, selector));
+  }
+
+  private static Json.Who whoIs(Asker asker) {
+    return new Json.Who(AGENT, null, Text.printable(asker.user()), Map.of());
+  }
+
+  /** Records that an operator is about to list sessions, halts or workspaces, or throws. */
+  public void listing(String what, Selector selector, Asker asker, StoreSettings store) {
+    Details details = Details.of(Keys.OPERATION, what).with(Keys.SELECTOR, selector);
+    keep(
+        event(AuditEvent.Type.LISTING_REQUESTED, asker, whoIs(asker), details),
+        new StoreCalls(store));
   }
 
   /** Returns what records each operation on a workspace, under the identity of its owner. */
@@ -97,22 +114,22 @@ public final class Journal {
     }
   }
 
-  /** Gives an event to every sink, and then throws if one has failed. */
+  /** Gives an event to every sink, and then throws if one has failed or hangs. */
   private void record(AuditEvent event) {
-    if (!recording.add(Thread.currentThread())) {
+    if (recording.contains(Thread.currentThread())) {
       // A sink that answers every event with a halt would otherwise never return.
       LOG.warn("A sink caused this while it recorded the like, and is not given it: {}", event);
       return;
     }
-    Throwable failure = null;
-    for (AuditSink sink : audit.sinks()) {
-      try {
-        sink.record(event);
-      } catch (RuntimeException | Error e) {
-        failure = e;
-      }
-    }
-    recording.remove(Thread.currentThread());
+    // A synchronized sink that halts on what it sees would keep another thread out.
+    CompletableFuture<Optional<Throwable>> given =
+        audit.sinks().stream().anyMatch(Thread::holdsLock)
+            ? CompletableFuture.completedFuture(giveToSinks(event))
+            : CompletableFuture.supplyAsync(() -> giveToSinks(event), Threads.POOL);
+    Throwable failure =
+        Threads.settle(given, FOR_SINKS)
+            ? given.join().orElse(null)
+            : new TimeoutException("No answer in " + Text.duration(FOR_SINKS));
     if (failure != null) {
       throw new SandboxException(
           Code.IO_FAILED,
@@ -122,6 +139,20 @@ public final class Journal {
               + Text.printable(failure.toString()),
           failure);
     }
+  }
+
+  private Optional<Throwable> giveToSinks(AuditEvent event) {
+    recording.add(Thread.currentThread());
+    Throwable failure = null;
+    for (AuditSink sink : audit.sinks()) {
+      try {
+        sink.record(event);
+      } catch (RuntimeException | Error e) {
+        failure = e;
+      }
+    }
+    recording.remove(Thread.currentThread());
+    return Optional.ofNullable(failure);
   }
 
   /** Records an application's call to the sinks alone. A failure is only logged. */

@@ -61,6 +61,15 @@ final class Json {
     }
   }
 
+  /** For a sweep, which leaves alone what a later release may know how to read. */
+  static <T> Optional<T> readIfKnown(Entry entry, Class<T> type) {
+    try {
+      return Optional.of(read(entry.value(), type));
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
   static <T> T read(byte[] value, Class<T> type) throws IOException {
     JsonNode fields = MAPPER.readTree(value);
     if (fields.path("format").asInt() != FORMAT) {

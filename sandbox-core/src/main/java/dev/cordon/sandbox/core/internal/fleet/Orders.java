@@ -247,7 +247,7 @@ final class Orders {
   void sweep() throws IOException {
     long before = records.now().minus(KEPT).toEpochMilli();
     for (Entry answer : records.list(ANSWERS)) {
-      if (Json.read(answer, Answer.class).at() < before) {
+      if (Json.readIfKnown(answer, Answer.class).filter(it -> it.at() < before).isPresent()) {
         records.delete(answer.key(), answer.revision());
       }
     }

@@ -101,6 +101,16 @@ final class Roster {
 
   /** Reads the pages of the other providers, whether or not their leases run. */
   List<Page> others() throws IOException {
+    List<IOException> failures = new ArrayList<>();
+    List<Page> pages = readable(failures);
+    if (!failures.isEmpty()) {
+      throw failures.get(0);
+    }
+    return pages;
+  }
+
+  /** The same, but adds a failure for each live provider whose page cannot be read, and goes on. */
+  List<Page> readable(List<IOException> failures) throws IOException {
     List<Page> pages = new ArrayList<>();
     for (Entry entry : records.list(FOLDER)) {
       String owner = ownerOf(entry);
@@ -110,7 +120,7 @@ final class Roster {
         }
       } catch (IOException unreadable) {
         if (replica.isAlive(owner)) {
-          throw unreadable;
+          failures.add(unreadable);
         }
       }
     }

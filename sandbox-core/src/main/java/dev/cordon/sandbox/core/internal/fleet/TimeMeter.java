@@ -119,7 +119,13 @@ final class TimeMeter {
     return List.copyOf(running);
   }
 
-  synchronized boolean isDue() {
+  void reportIfDue() throws IOException {
+    if (isDue()) {
+      report(true);
+    }
+  }
+
+  private synchronized boolean isDue() {
     return accrue() > 0 && (running.isEmpty() || millis() - reportedAt >= pause);
   }
 
@@ -170,7 +176,9 @@ final class TimeMeter {
   static void sweep(Records records) throws IOException {
     long now = records.now().toEpochMilli();
     for (Entry entry : records.list(FOLDER)) {
-      if (Json.read(entry, Ledger.class).used().keySet().stream().allMatch(until -> until <= now)) {
+      if (Json.readIfKnown(entry, Ledger.class)
+          .filter(ledger -> ledger.used().keySet().stream().allMatch(until -> until <= now))
+          .isPresent()) {
         records.delete(entry.key(), entry.revision());
       }
     }

@@ -201,8 +201,11 @@ public final class Replica {
         .collect(Collectors.toSet());
   }
 
+  /** One that was cut short has lapsed. If its replica lives, that soon writes it again. */
   private static Instant end(Entry lease) {
-    return Instant.ofEpochMilli(ByteBuffer.wrap(lease.value()).getLong());
+    return lease.value().length < Long.BYTES
+        ? Instant.EPOCH
+        : Instant.ofEpochMilli(ByteBuffer.wrap(lease.value()).getLong());
   }
 
   /**
