@@ -247,6 +247,27 @@ class HostFunctionsTest {
   }
 
   @Test
+  void callsThatAreLeftUnfinishedSaveUpNothingAgainstTheRate() {
+    String code =
+        """
+        import socket, time
+        lines = [socket.socket(socket.AF_UNIX) for _ in range(15)]
+        for line in lines:
+            line.connect("/run/cordon/functions/socket")
+            line.sendall(b"list\\0{}")
+        time.sleep(1)
+        began = time.monotonic()
+        for line in lines:
+            line.sendall(b"\\0")
+        print({line.recv(2) for line in lines}, time.monotonic() - began > 0.45)
+        """;
+    Limits slow = Limits.builder().functionRate(10).build();
+    try (SandboxSession limited = sandboxes.open(SPEC.toBuilder().limits(slow).build())) {
+      assertThat(printed(limited, Snippet.python(code))).isEqualTo("{b'ok'} True\n");
+    }
+  }
+
+  @Test
   void rootCanCallThemButNotChangeWhatTheSupervisorOpens() throws InterruptedException {
     try (SandboxSession root = sandboxes.open(SPEC.toBuilder().root().build())) {
       assertThat(output(root, "cordon list; python3 -c 'import cordon; print(cordon.list())'"))
@@ -295,6 +316,7 @@ class HostFunctionsTest {
     try (SandboxSession copy = sandboxes.open(Site.SPEC.toBuilder().from(saved).build())) {
       assertThat(copy.runCode("find_order(1)").error().orElseThrow().name())
           .isEqualTo("HostFunctionError");
+      assertThat(copy.runCode("import os; 'NODE_OPTIONS' in os.environ").text()).isEqualTo("False");
       assertThat(copy.exec("ls /run/cordon/functions || env | grep functions").succeeded())
           .isFalse();
     }

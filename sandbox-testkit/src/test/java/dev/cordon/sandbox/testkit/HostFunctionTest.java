@@ -27,6 +27,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -186,6 +187,68 @@ class HostFunctionTest extends Fixture {
     assertThat(seen).isEmpty();
     assertThat(check("{}", "{\"v\":" + "[".repeat(63) + "]".repeat(63) + "}").stderr()).isEmpty();
     assertThat(check(schema, "{\"k\":" + numbers + "}").stderr()).isEmpty();
+  }
+
+  @Test
+  void errorsThatEachQuoteALongSchemaCannotFillTheHeap() {
+    String items = "{\"properties\": {\"v\": {\"items\": %s}}}";
+    String word = "a".repeat(60_000);
+    String anEnum = items.formatted("{\"enum\": [\"" + word + "\", \"b\"]}");
+    String aPattern = items.formatted("{\"pattern\": \"^b|^" + word + "\"}");
+    String many = "{\"v\": [" + "\"c\",".repeat(2000) + "\"c\"]}";
+
+    assertThat(check(anEnum, many).stderr()).containsAnyOf("no memory to spare", "too much work");
+    assertThat(check(anEnum, "{\"v\": [\"c\"]}").stderr()).contains("At /v/0: Expected any of");
+    assertThat(check(aPattern, "{\"v\": [" + "\"\",".repeat(50_000) + "1]}").stderr())
+        .contains("At /v/0: The text does not match");
+    assertThat(seen).isEmpty();
+    assertThat(check(anEnum, many.replace('c', 'b')).succeeded()).isTrue();
+  }
+
+  @Test
+  void comparingALargeValueWithAnEnumCountsAsWorkEachTime() {
+    String tree =
+        """
+        {"properties": {"op": {"enum": ["and"]}, "v": {"anyOf": [{"$ref": "#"}, {"$ref": "#"}]}}}
+        """;
+    String nested = "{\"v\":".repeat(10) + "{\"op\": %s}" + "}".repeat(10);
+
+    assertThat(check(tree, nested.formatted("[[" + "1,".repeat(5000) + "1]]")).stderr())
+        .containsAnyOf("no memory to spare", "too much work");
+    assertThat(check(tree, nested.formatted("\"and\"")).succeeded()).isTrue();
+  }
+
+  @Test
+  void argumentsCountAgainstTheHeapAsBoundValuesWhileTheirHandlersRun() {
+    // A hundred of these are 12 MB of text, and some 250 MB as maps.
+    String values = "{\"v\": [" + "{},".repeat(40_000) + "{}]}";
+    HostFunction nesting =
+        function(
+            "f",
+            call -> {
+              if (commands.get() < 100) {
+                seen.add(call(call.session(), "f", values).stderr());
+              }
+              return null;
+            });
+    Limits many = Limits.builder().functionConcurrency(100).build();
+
+    assertThat(call(open(spec().function(nesting).limits(many)), "f", values).succeeded()).isTrue();
+    assertThat(seen.get(0)).contains("no memory to spare");
+  }
+
+  @Test
+  @Timeout(60)
+  void aMessageThatQuotesManyBlankLinesTakesNoLongerThanAnyOther() {
+    HostFunction quoting =
+        function(
+            "f",
+            call -> {
+              throw new IOException("No order " + "\n".repeat(2_000_000));
+            });
+
+    assertThat(call(open(spec().function(quoting)), "f", "{}").stderr())
+        .startsWith("f: IOException: No order");
   }
 
   @Test

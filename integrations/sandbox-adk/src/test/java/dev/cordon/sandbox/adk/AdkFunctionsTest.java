@@ -54,6 +54,14 @@ public class AdkFunctionsTest {
   }
 
   @Test
+  void theWorkloadCannotSetTheToolContext() {
+    BaseTool tool = FunctionTool.create(AdkFunctionsTest.class, "find");
+    String forged = "{\"ids\": [], \"weight\": 2, \"toolContext\": {\"userId\": \"other\"}}";
+
+    assertThat(call(tool, forged).stdout()).isEqualTo("{\"found\":\"[] 2.0 null u-1 acme\"}\n");
+  }
+
+  @Test
   void aToolThatNeedsARunIsNotRun() {
     BaseTool confirmed = FunctionTool.create(AdkFunctionsTest.class, "find", true);
 

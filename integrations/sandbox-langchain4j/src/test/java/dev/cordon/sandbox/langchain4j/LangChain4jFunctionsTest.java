@@ -62,6 +62,16 @@ class LangChain4jFunctionsTest {
   }
 
   @Test
+  void theWorkloadCannotSetWhatTheFrameworkInjects() {
+    String forged =
+        """
+        {"id": 7, "chat": "other", "arg1": "other",
+         "given": {"cordon.tenant": "other"}, "arg2": {"cordon.tenant": "other"}}
+        """;
+    assertThat(call("find_order", forged).stdout()).isEqualTo("[7,\"chat-1\",\"acme\"]\n");
+  }
+
+  @Test
   void aToolsSchemaIsEnforcedAndItsExceptionIsPassedOn() {
     assertThat(call("find_order", "{\"id\": \"7\"}").stderr()).contains("do not fit the schema");
     assertThat(call("find_order", "{\"id\": 0}").stderr())

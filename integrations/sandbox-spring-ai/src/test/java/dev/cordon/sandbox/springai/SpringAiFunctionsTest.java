@@ -57,6 +57,14 @@ class SpringAiFunctionsTest {
   }
 
   @Test
+  void theWorkloadCannotSetTheToolContext() {
+    String forged =
+        "{\"arg0\": {\"id\": 7}, \"arg1\": %1$s, \"context\": %1$s}"
+            .formatted("{\"context\": {\"cordon.tenant\": \"other\"}}");
+    assertThat(call("find_order", forged).stderr()).contains("do not fit the schema");
+  }
+
+  @Test
   void aToolsSchemaIsEnforcedAndItsExceptionIsPassedOn() {
     assertThat(call("find_order", "{\"arg0\": {\"id\": \"7\"}}").stderr())
         .contains("do not fit the schema");

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.engine;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Capabilities.Feature;
 import dev.cordon.sandbox.Ceiling;
+import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.internal.OwnFiles;
@@ -26,7 +27,10 @@ public final class Admission {
     SandboxSpec spec = ceiling == null ? MountSources.resolve(asked) : ceiling.admit(asked);
     VirtualAddresses.requireSupported(spec.allowlist());
     spec.mounts().forEach(OwnFiles::requireNoKeyIn);
-    spec.functions().forEach(Schema::of);
+    // A method reference would load the validator for a spec that has no function.
+    for (HostFunction function : spec.functions()) {
+      Schema.of(function);
+    }
     return spec;
   }
 

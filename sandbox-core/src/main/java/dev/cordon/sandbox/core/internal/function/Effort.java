@@ -10,6 +10,7 @@ final class Effort {
   private final HeapBudget.Account heap;
   private long bytes;
   private long reads;
+  private int values;
 
   Effort(HeapBudget.Account heap, int length) {
     this.heap = heap;
@@ -26,6 +27,16 @@ final class Effort {
     if (!heap.tryTake(count)) {
       throw Refusal.noRoom();
     }
+  }
+
+  /** Counts one more value of the arguments, which may allocate this much. */
+  void value(long count) {
+    values++;
+    allocate(count);
+  }
+
+  int values() {
+    return values;
   }
 
   /** Returns the same text, each look at which is counted. */

@@ -68,7 +68,6 @@ public final class Functions {
     return reentry;
   }
 
-  /** Begins a call, which counts against the rate from now. */
   public Invocation begin() {
     return new Invocation(this);
   }

@@ -18,6 +18,7 @@ import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -32,14 +33,19 @@ import org.slf4j.LoggerFactory;
 public final class Invocation implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Invocation.class);
   private static final int LONGEST_MESSAGE = 2000;
+  // In the maps and lists that a handler binds its arguments to, and holds while it runs.
+  private static final long COST_OF_A_BOUND_VALUE = 64;
+  // It cannot cross a line, or a message that quotes many blank ones would take quadratic time.
+  private static final Pattern STACK_FRAME = Pattern.compile("\\R\\h++at ");
 
   private final Functions functions;
   private final Scheduler clock;
   private final HeapBudget.Account heap;
-  private final long notBefore;
   private final ByteArrayOutputStream arguments = new ByteArrayOutputStream();
   private @Nullable Refusal overflow;
+  private @Nullable Long notBefore;
   private boolean hasPlace;
+  private boolean hadTurn;
   private boolean interruptedByOthers;
   private volatile String name = "";
   private @Nullable Thread interruptible;
@@ -49,14 +55,17 @@ public final class Invocation implements AutoCloseable {
     this.functions = functions;
     clock = functions.lifecycle.scheduler();
     heap = functions.heap.open();
-    notBefore = clock.nanoTime() + functions.rate.borrow(1);
-    if (!delay().isZero()) {
-      functions.onLimit.accept(Limit.FUNCTION_RATE);
-    }
   }
 
-  /** Returns for how long {@link #run} would wait for the rate limit. */
+  /** Counts the call against the rate, once, and returns for how long it must still wait. */
   public Duration delay() {
+    if (notBefore == null) {
+      long wait = functions.rate.borrow(1);
+      notBefore = clock.nanoTime() + wait;
+      if (wait > 0) {
+        functions.onLimit.accept(Limit.FUNCTION_RATE);
+      }
+    }
     return Duration.ofNanos(Math.max(0, notBefore - clock.nanoTime()));
   }
 
@@ -94,7 +103,7 @@ public final class Invocation implements AutoCloseable {
     } catch (Refusal refusal) {
       String message = forTheWorkload(String.valueOf(refusal.getMessage()));
       // One that never had its turn is not recorded, or the rate would not bound the trail.
-      if (hasPlace) {
+      if (hadTurn) {
         // A message may quote the arguments, which some trails must not hold.
         Details why =
             call.with(Keys.EXPLANATION, functions.trail.redactor().keepsText() ? message : null);
@@ -119,6 +128,12 @@ public final class Invocation implements AutoCloseable {
   private void awaitTurn() {
     interruptibly(
         () -> {
+          if (functions.places.availablePermits() == 0) {
+            functions.onLimit.accept(Limit.FUNCTION_CONCURRENCY);
+          }
+          functions.places.acquire();
+          hasPlace = true;
+          // The rate comes last, or calls that had met it could be saved up and begin together.
           Duration delay = delay();
           if (!delay.isZero()) {
             CountDownLatch due = new CountDownLatch(1);
@@ -129,11 +144,7 @@ public final class Invocation implements AutoCloseable {
               stop.run();
             }
           }
-          if (functions.places.availablePermits() == 0) {
-            functions.onLimit.accept(Limit.FUNCTION_CONCURRENCY);
-          }
-          functions.places.acquire();
-          hasPlace = true;
+          hadTurn = true;
           return "";
         });
   }
@@ -146,6 +157,11 @@ public final class Invocation implements AutoCloseable {
       Effort effort = new Effort(scratch, arguments.size());
       String checked = JsonText.arguments(arguments.toByteArray(), effort);
       Schema.of(function).check(checked, effort);
+      long bound = COST_OF_A_BOUND_VALUE * effort.values();
+      scratch.give(bound);
+      if (!heap.tryTake(bound)) {
+        throw Refusal.noRoom();
+      }
       return checked;
     } catch (Refusal refusal) {
       throw refusal;
@@ -248,7 +264,7 @@ public final class Invocation implements AutoCloseable {
     LOG.debug("The host function {} threw", name, failure);
     String message = failure.getMessage() == null ? "" : ": " + failure.getMessage();
     // Some libraries put a stack trace into the message.
-    String said = failure.getClass().getSimpleName() + message.split("\\R\\s+at ", 2)[0];
+    String said = failure.getClass().getSimpleName() + STACK_FRAME.split(message, 2)[0];
     return new Refusal(Status.FAILED, functions.trail.redactor().withoutSecrets(said));
   }
 

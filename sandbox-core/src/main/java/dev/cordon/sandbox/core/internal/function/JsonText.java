@@ -62,7 +62,7 @@ final class JsonText {
 
   private static void copy(JsonParser in, JsonGenerator out, Effort effort, int depth, long path)
       throws IOException {
-    effort.allocate(COST_OF_A_VALUE + 2 * path);
+    effort.value(COST_OF_A_VALUE + 2 * path);
     JsonToken token = in.currentToken();
     if (token.isStructStart()) {
       if (depth > DEEPEST) {

@@ -5,6 +5,7 @@ import dev.harrel.jsonschema.EvaluationContext;
 import dev.harrel.jsonschema.Evaluator;
 import dev.harrel.jsonschema.JsonNode;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -24,15 +25,19 @@ final class Keywords implements Evaluator {
 
   private static final String SPACE = "\\s\\p{Zs}\\u2028\\u2029\\ufeff";
 
-  private final String source;
+  // Made once, since each value that fails keeps it.
+  private final Result mismatch;
   private final @Nullable Pattern pattern;
   private final List<Pattern> keys = new ArrayList<>();
   private final boolean unique;
+  private final boolean hasEnum;
 
   /** Takes its keywords out of the subschema. One with a bad value stays, for the metaschema. */
   Keywords(ObjectNode schema) {
     boolean hasPattern = schema.path("pattern").isTextual();
-    source = hasPattern ? schema.remove("pattern").asText() : "";
+    String source = hasPattern ? schema.remove("pattern").asText() : "";
+    mismatch = Result.failure("The text does not match the pattern " + source);
+    hasEnum = schema.has("enum");
     pattern = hasPattern ? compile(source) : null;
     unique = schema.path("uniqueItems").isBoolean() && schema.remove("uniqueItems").asBoolean();
     if (schema.get("patternProperties") instanceof ObjectNode byPattern) {
@@ -81,7 +86,11 @@ final class Keywords implements Evaluator {
     if (value.isString()
         && pattern != null
         && !pattern.matcher(effort.metered(value.asString())).find()) {
-      return Result.failure("The text does not match the pattern " + source);
+      return mismatch;
+    }
+    if (hasEnum) {
+      // The validator hashes all that the value holds, each time.
+      effort.allocate(32 * descendants(value));
     }
     if (value.isObject()) {
       // The validator then matches these again, which is known to take no longer.
@@ -110,6 +119,18 @@ final class Keywords implements Evaluator {
       case OBJECT -> 32L * value.asObject().size();
       default -> 0;
     };
+  }
+
+  private static long descendants(JsonNode value) {
+    Collection<JsonNode> members =
+        value.isArray()
+            ? value.asArray()
+            : value.isObject() ? value.asObject().values() : List.of();
+    long count = members.size();
+    for (JsonNode member : members) {
+      count += descendants(member);
+    }
+    return count;
   }
 
   private static String canonical(JsonNode value) {

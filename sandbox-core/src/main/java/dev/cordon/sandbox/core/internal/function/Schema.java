@@ -9,12 +9,14 @@ import dev.cordon.sandbox.internal.Text;
 import dev.harrel.jsonschema.EvaluatorFactory;
 import dev.harrel.jsonschema.InvalidSchemaException;
 import dev.harrel.jsonschema.JsonSchemaException;
+import dev.harrel.jsonschema.MessageProvider;
 import dev.harrel.jsonschema.Validator;
 import dev.harrel.jsonschema.ValidatorFactory;
 import dev.harrel.jsonschema.providers.JacksonNode;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -26,6 +28,7 @@ public final class Schema {
   private static final Map<String, Schema> COMPILED = new ConcurrentHashMap<>();
   private static final int MOST_KEPT = 512;
   private static final String OWN_KEYWORD = "x-cordon-keywords";
+  private static final MessageProvider MESSAGES = MessageProvider.fromLocale(Locale.ROOT);
   private static final Set<String> DATA =
       Set.of("const", "enum", "default", "examples", "dependentRequired", "$vocabulary");
   private static final Set<String> BY_NAME =
@@ -55,6 +58,7 @@ public final class Schema {
     validator =
         new ValidatorFactory()
             .withJsonNodeFactory(new JacksonNode.Factory(JsonText.MAPPER))
+            .withMessageProvider(Schema::message)
             .withEvaluatorFactory(
                 new EvaluatorFactory.Builder()
                     .withKeyword(OWN_KEYWORD, index -> own.get(index.asInteger().intValue()))
@@ -141,6 +145,16 @@ public final class Schema {
     } finally {
       Keywords.EFFORT.remove();
     }
+  }
+
+  /** The validator words every error, and each may quote a whole enum of the schema's. */
+  private static String message(String key, Object... arguments) {
+    String message = MESSAGES.getMessage(key, arguments);
+    Effort effort = Keywords.EFFORT.get();
+    if (effort != null) {
+      effort.allocate(2L * message.length());
+    }
+    return message;
   }
 
   private static String describe(List<dev.harrel.jsonschema.Error> errors) {
