@@ -58,7 +58,7 @@ final class Retirement implements Hold.Owner {
 
   private boolean endIn(long lull, EndCause cause) {
     BooleanSupplier end = () -> calls.endIn(lull, cause);
-    return workspace == null || lifecycle.cause().isPresent()
+    return (workspace == null || lifecycle.cause().isPresent())
         ? end.getAsBoolean()
         : workspace.endKeepingVariables(snapshot, end);
   }
