@@ -10,7 +10,6 @@ import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
-import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.Restored;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
@@ -38,14 +37,9 @@ import dev.cordon.sandbox.core.internal.egress.Egress;
 import dev.cordon.sandbox.core.internal.fleet.Member;
 import dev.cordon.sandbox.core.internal.function.Functions;
 import dev.cordon.sandbox.core.internal.observe.Operation;
-import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
-import dev.cordon.sandbox.core.internal.snapshot.SnapshotTenancy;
 import dev.cordon.sandbox.core.internal.workspace.Hold;
 import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import dev.cordon.sandbox.internal.Require;
-import dev.cordon.sandbox.internal.Text;
-import java.io.IOException;
-import java.io.InputStream;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.time.Instant;
@@ -75,6 +69,7 @@ final class Session implements SandboxSession, Member {
   private final Functions functions;
   private final Lease lease;
   private final Forwarding forwarding;
+  private final Snapshots snapshots;
   private final Teardown teardown;
   private final Calls calls;
   private final Retirement retirement;
@@ -113,6 +108,7 @@ final class Session implements SandboxSession, Member {
     Workload.Context context =
         new Workload.Context(
             lifecycle, spec, settings, trail, egress, functions, lease, heap, workspace);
+    snapshots = new Snapshots(workload, context, backend);
     teardown = new Teardown(workload, context, () -> onGone.accept(this));
     workload.attach(context);
   }
@@ -121,7 +117,7 @@ final class Session implements SandboxSession, Member {
   SandboxSession open() {
     try {
       lifecycle.adopt(teardown);
-      Workload.Started started = start();
+      Workload.Started started = snapshots.start();
       lease.start(started.limits());
       record(
           AuditEvent.Type.SESSION_OPENED,
@@ -165,35 +161,6 @@ final class Session implements SandboxSession, Member {
 
   boolean startsFromMemory() {
     return restored().filter(found -> found.kept() == Restored.Kept.VARIABLES).isPresent();
-  }
-
-  private Workload.Started start() {
-    if (workspace != null && startsFromMemory()) {
-      try (InputStream saved = workspace.memory().orElseThrow()) {
-        return workload.start(saved);
-      } catch (IOException e) {
-        throw new SandboxException(Code.START_FAILED, "Cannot unpack the kept memory: " + e, e);
-      }
-    }
-    Snapshot snapshot = spec.snapshot().orElse(null);
-    try (InputStream saved =
-        snapshot == null
-            ? null
-            : SnapshotFile.open(
-                settings.platform().snapshots(),
-                snapshot,
-                backend.runtime(),
-                lifecycle.scheduler().instant())) {
-      spec.snapshot().ifPresent(from -> SnapshotTenancy.requireMayOpen(from, identity()));
-      return workload.start(saved);
-    } catch (IOException e) {
-      throw Thread.interrupted()
-          ? Threads.interrupted("opening " + snapshot)
-          : new SandboxException(
-              Code.IO_FAILED,
-              "Cannot unpack " + snapshot + ": " + Text.printable(e.toString()) + ".",
-              e);
-    }
   }
 
   @Override
@@ -404,32 +371,8 @@ final class Session implements SandboxSession, Member {
   public void save(Snapshot snapshot) {
     Admission.requireSnapshots(backend);
     functions.reentry().requireMayAwaitCode();
-    if (spec.mounts().stream().anyMatch(Mount::isWritable)) {
-      throw new SandboxException(
-          Code.UNSUPPORTED,
-          "A session with a writable mount cannot be saved, since its copies would all write to one"
-              + " folder. Upload the folder instead.");
-    }
-    change(
-        () -> {
-          Instant expiry = lifecycle.scheduler().instant().plus(snapshot.ttl());
-          // Before the data leaves the sandbox, and not at all if that cannot be recorded.
-          record(
-              AuditEvent.Type.SNAPSHOT_SAVED,
-              Details.of(Keys.PATH, snapshot.file().toString()).with(Keys.EXPIRES_AT, expiry));
-          try {
-            SnapshotTenancy.requireMaySave(snapshot, identity());
-            SnapshotFile.write(
-                settings.platform().snapshots(),
-                snapshot,
-                backend.runtime(),
-                expiry,
-                workload::save);
-          } catch (SandboxException failure) {
-            trail.refused(AuditEvent.Type.CHANGE_REFUSED, failure);
-            throw failure;
-          }
-        });
+    snapshots.save(snapshot);
+    lifecycle.use();
   }
 
   private void change(Runnable change) {
