@@ -108,7 +108,7 @@ class Spawners:
 
 def _load_all_and_stop_importing() -> list:  # type: ignore[type-arg]
     """No code may come from the workload's root, even now: a mapping follows later writes."""
-    for name in ("encodings.latin_1", "encodings.unicode_escape", "resource", "shutil"):
+    for name in ("encodings.latin_1", "encodings.unicode_escape", "re", "resource", "shutil"):
         __import__(name)
     # OpenSSL reads its settings, which can name libraries, at its first use.
     __import__("hashlib").sha256(b"").digest()

@@ -19,7 +19,7 @@ from tracking import EVERYTHING, Tracker
 from writers import Writers
 
 if TYPE_CHECKING:
-    from typing import BinaryIO
+    from io import BufferedWriter
 
 TOPS = (b"home/sandbox", b"workspace")
 BATCH = 250
@@ -32,7 +32,7 @@ class Workspace:
         self,
         start: Message,
         receive: Callable[[], bytes],
-        out: BinaryIO,
+        out: BufferedWriter,
         fail: Callable[[OSError], None],
     ) -> None:
         os.chdir("/")

@@ -20,10 +20,12 @@ import dev.cordon.sandbox.Snippet.Language;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.core.internal.store.MemoryStore;
 import java.io.IOException;
 import java.nio.file.FileVisitOption;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Clock;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -92,6 +94,7 @@ class ImageWithoutPythonTest {
   private static Sandboxes provider(Site site) {
     return Sandboxes.builder(
             Gvisor.builder().stateFolder(site.folder).imageCache(folder.resolve("cache")).build())
+        .store(new MemoryStore(Clock.systemUTC()).asStore())
         .build();
   }
 
@@ -114,6 +117,21 @@ class ImageWithoutPythonTest {
       session.files().write("/lib/apk/world", "tool");
       assertThat(output(session, "cat /lib/apk/world")).isEqualTo("tool");
       assertThat(output(sandboxes.open(spec), "hello")).isEqualTo("on musl\n");
+    }
+  }
+
+  @Test
+  void aWorkspaceMovesBetweenImages() throws IOException {
+    SandboxSpec.Builder spec = Site.SPEC.toBuilder().workspace("chat");
+    SandboxSpec usual = spec.build();
+    try (Site site = new Site();
+        Sandboxes sandboxes = provider(site)) {
+      for (SandboxSpec turn : List.of(usual, spec.image(musl).build(), spec.root().build())) {
+        try (SandboxSession session = sandboxes.open(turn)) {
+          output(session, "echo turn >>/workspace/log; echo turn >>$HOME/log");
+        }
+      }
+      assertThat(output(sandboxes.open(usual), "cat log ~/log")).isEqualTo("turn\n".repeat(6));
     }
   }
 
