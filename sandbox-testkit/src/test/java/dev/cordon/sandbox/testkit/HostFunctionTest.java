@@ -88,6 +88,15 @@ class HostFunctionTest extends Fixture {
   }
 
   @Test
+  void aVariablesValueIsHiddenInRecordedArgumentsThoughJsonEscapesIt() {
+    SandboxSession session = open(spec().env("WORD", "say \"friend\"").function(echo("{}")));
+
+    call(session, "f", "{\"v\": \"say \\\"friend\\\"\"}");
+
+    assertThat(recorded().toString()).contains("[$WORD]").doesNotContain("friend");
+  }
+
+  @Test
   void aCallIsRecordedBeforeItsHandlerGetsTheIdentityAndTheArguments() {
     HostFunction find =
         HostFunction.of(

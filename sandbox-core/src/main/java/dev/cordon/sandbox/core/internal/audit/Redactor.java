@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.audit;
 
+import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import dev.cordon.sandbox.internal.Text;
 import java.util.Collection;
 import java.util.Comparator;
@@ -61,9 +62,10 @@ public final class Redactor {
             kept.remove(value);
             kept.put(value, name);
             kept.put(Text.inSingleQuotes(value), name);
+            kept.put(new String(JsonStringEncoder.getInstance().quoteAsString(value)), name);
           }
         });
-    while (passing.size() > Math.max(MOST_VALUES, 2 * variables.size())) {
+    while (passing.size() > Math.max(MOST_VALUES, 3 * variables.size())) {
       passing.remove(passing.keySet().iterator().next());
     }
     // The longest first, or a value that holds another would be only partly hidden.
