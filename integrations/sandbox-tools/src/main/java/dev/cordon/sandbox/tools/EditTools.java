@@ -10,10 +10,13 @@ import dev.cordon.sandbox.tools.internal.FilePatch;
 import dev.cordon.sandbox.tools.internal.PatchReader;
 import dev.cordon.sandbox.tools.internal.Replacement;
 import dev.cordon.sandbox.tools.internal.TextFile;
+import java.time.Duration;
 import java.util.List;
 
 /** The tools that change a part of a file. */
 final class EditTools {
+  private static final Duration LONGEST = Duration.ofSeconds(10);
+
   private EditTools() {}
 
   static List<Tool> all() {
@@ -67,7 +70,7 @@ final class EditTools {
     return bench ->
         bench.inTurn(
             () -> {
-              Changeset changes = new Changeset(bench.tree(), bench::path);
+              Changeset changes = new Changeset(bench.tree(), bench::path, LONGEST);
               List<String> written;
               try {
                 patches.forEach(changes::add);

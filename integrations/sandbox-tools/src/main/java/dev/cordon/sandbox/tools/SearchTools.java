@@ -60,6 +60,8 @@ final class SearchTools {
   /** Which files a call is about. The walk starts at the folders that its glob starts with. */
   private record Scope(String path, String folders, Predicate<String> glob, boolean all) {
     static Scope of(Arguments arguments, String glob) {
+      Require.that(
+          !glob.startsWith("!"), "A glob cannot leave files out with !. Name those that you want.");
       Matcher leading = LEADING_FOLDERS.matcher(glob);
       String folders = leading.lookingAt() ? Require.path(leading.group()) : "";
       String rest = glob.substring(folders.length());

@@ -179,6 +179,9 @@ abstract class CodingContract {
           aNbN       | @@ -1,0 +2 @@N+xN                       | aNxNbN
           aNxNaNxN   | @@ -3,2 +3,2 @@N aN-xN+yN               | aNxNaNyN
           fNxNgNxN   | @@ gN-xN+yN                             | fNxNgNyN
+          fNxNgNxN   | @@ g @@N-xN+yN                          | fNxNgNyN
+          fNxNgNxN   | @@ ... @@ gN-xN+yN                      | fNxNgNyN
+          aN         | @@N-aN+xN--- /dev/nullN+++ nN@@ -0,0 +1 @@N+nNDone. | xN
           aN-- bNcN  | @@ -1,3 +1,3 @@N aN--- bN+++ xN cN      | aN++ xNcN
           aRNbRNcRN  | @@ -1,2 +1,3 @@N aN+xN bN               | aRNxRNbRNcRN
           aRNbRN     | @@ -1,2 +1,2 @@N aRN-bRN+xRN            | aRNxRN
@@ -354,6 +357,11 @@ abstract class CodingContract {
           --- a/gN+++ /dev/nullN@@N-first line        | does not remove
           --- /dev/nullN+++ /usr/xN@@N+x              | Cannot write "/usr/x"
           diff --git a/g b/gNGIT binary patchN        | binary
+          --- gN+++ gN@@N-first lineN+xN```N-twinN+y  | "-twin", is in no hunk
+          *** Add File: iNN+import os                 | "+import os", is in no hunk
+          *** Add File: iNimport osN*** End Patch     | "import os", is in no hunk
+          --- /dev/nullN+++ iN@@ -0,0 +1,2 @@N+aNb    | "b", is in no hunk
+          *** Add File: iNdeleted file mode 100644    | names no file
           """)
   void aPatchThatFailsAnywhereChangesNothing(String rest, String why) {
     files.write("f", "a\n");
@@ -466,6 +474,7 @@ abstract class CodingContract {
     assertThat(ok("find_files", "glob", "*a".repeat(60) + "b")).startsWith("Nothing matches");
     assertThat(ok("find_files", "glob", "*a".repeat(60))).isEqualTo("a".repeat(250));
     assertThat(error("find_files", "glob", "{a,b}".repeat(40))).contains("64 alternatives");
+    assertThat(error("find_files", "glob", "!*.md")).contains("cannot leave files out");
   }
 
   /** Follows each cut result's own advice to the end. */

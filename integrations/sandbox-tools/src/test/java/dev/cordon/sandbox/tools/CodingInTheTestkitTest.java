@@ -1,9 +1,14 @@
 package dev.cordon.sandbox.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.testkit.FakeSandboxes;
+import dev.cordon.sandbox.tools.internal.Changeset;
+import dev.cordon.sandbox.tools.internal.PatchReader;
+import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class CodingInTheTestkitTest extends CodingContract {
@@ -45,5 +50,24 @@ class CodingInTheTestkitTest extends CodingContract {
     files.write("f", "a".repeat(4 << 20) + "b");
     ok("edit_file", "path", "f", "old_text", "a".repeat(1 << 20) + "b", "new_text", "c");
     assertThat(files.stat("f").size()).isEqualTo((3 << 20) + 1);
+  }
+
+  @Test
+  void aPatchThatIsMadeToBeSlowToPlaceIsGivenUp() {
+    files.write("f", " a" + " ".repeat(2 << 20) + "\n");
+    for (String hunks :
+        List.of("@@ -1 +1 @@\n  a\n".repeat(9999), "@@ z\n".repeat(99_999) + "+x")) {
+      Changeset changes = new Changeset(files.tree, name -> home + "/f", Duration.ofMillis(200));
+      assertThatThrownBy(() -> PatchReader.read("--- f\n+++ f\n" + hunks).forEach(changes::add))
+          .hasMessageContaining("takes too long");
+    }
+  }
+
+  @Test
+  void headersThatAreMadeToBeSlowToReadAreRead() {
+    files.write("f", "a\n");
+    String headers = "@".repeat(1 << 20) + "\n" + "@@ ".repeat(1 << 18) + "\rx\r\n";
+    ok("apply_patch", "patch", "--- f\n+++ f\n" + headers + "-a\n+b\n");
+    assertThat(files.read("f")).isEqualTo("b\n");
   }
 }

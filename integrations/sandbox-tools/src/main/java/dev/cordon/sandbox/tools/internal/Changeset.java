@@ -7,6 +7,7 @@ import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -32,8 +33,11 @@ public final class Changeset {
   private final Map<String, Optional<FileInfo>> present = new HashMap<>();
   private final List<String> summary = new ArrayList<>();
   private long weight;
+  private long nanosLeft;
 
-  public Changeset(FileTree tree, UnaryOperator<String> absolute) {
+  /** Takes how long this JVM may spend on placing hunks, which is slow in text made to that end. */
+  public Changeset(FileTree tree, UnaryOperator<String> absolute, Duration time) {
+    nanosLeft = time.toNanos();
     this.tree = tree;
     this.absolute = absolute;
   }
@@ -125,8 +129,13 @@ public final class Changeset {
         .collect(Collectors.joining(", ", places.size() == 1 ? "line " : "lines ", "."));
   }
 
-  private static TextFile apply(String name, TextFile file, FilePatch patch, List<Integer> places) {
-    PatchedText text = new PatchedText(file);
+  private TextFile apply(String name, TextFile file, FilePatch patch, List<Integer> places) {
+    long deadline = System.nanoTime() + nanosLeft;
+    Runnable pace =
+        () ->
+            Require.that(
+                System.nanoTime() - deadline < 0, "The patch takes too long. Send it in parts.");
+    PatchedText text = new PatchedText(file, pace);
     for (Hunk hunk : patch.hunks) {
       try {
         places.add(text.apply(hunk));
@@ -136,6 +145,7 @@ public final class Changeset {
                 .formatted(places.size() + 1, Text.quote(name), e.getMessage()));
       }
     }
+    nanosLeft = deadline - System.nanoTime();
     return text.file();
   }
 

@@ -7,6 +7,7 @@ import com.github.difflib.UnifiedDiffUtils;
 import com.github.difflib.patch.AbstractDelta;
 import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Require;
+import dev.cordon.sandbox.internal.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -18,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Splits a patch into files and hunks, and leaves each hunk's lines to the diff library. It takes
  * unified diffs, Git's headers, and the "*** Begin Patch" form on which some models are trained.
- * Counts are believed only where they add up.
+ * Counts are believed only where they add up. The library's own reader of whole patches believes
+ * them always, and knows neither a hunk without numbers nor that form.
  */
 public final class PatchReader {
   private static final Pattern NUMBERS =
@@ -36,6 +38,8 @@ public final class PatchReader {
   private final List<String> lines;
   private final List<FilePatch> files = new ArrayList<>();
   private boolean inGitHeader;
+  // Whether nothing has shown yet where the content of a new file ends.
+  private boolean inNewFile;
   private int at;
 
   private PatchReader(String patch) {
@@ -46,7 +50,7 @@ public final class PatchReader {
             .anyMatch(
                 line ->
                     line.matches("(@@|\\*\\*\\* |diff )[^\n]*\r\n")
-                        && !line.matches("@@.*@@ .+\r\n"));
+                        && !line.matches("(?s)@@(?>.*?@@ ).+\r\n"));
     lines =
         given.stream().map(line -> line.replaceFirst(isCrlf ? "\r?\n\\z" : "\n\\z", "")).toList();
   }
@@ -69,7 +73,7 @@ public final class PatchReader {
       } else if (line.startsWith("@@")) {
         hunk();
       } else {
-        at++;
+        skip(line);
         continue;
       }
       Require.that(files.size() <= MOST_FILES, "The patch has over 1,000 files. Send it in parts.");
@@ -79,8 +83,23 @@ public final class PatchReader {
         hunk();
       }
     }
-    Require.that(!files.isEmpty(), NO_FILE);
+    Require.that(
+        !files.isEmpty() && files.stream().allMatch(file -> file.from != null || file.to != null),
+        NO_FILE);
     return files;
+  }
+
+  /** Passes over prose. To pass over a change would apply a part of the patch, and call it done. */
+  private void skip(String line) {
+    at++;
+    boolean isBorder = line.matches("(?s)(\\*\\*\\* |diff -|```|Index: ).*|---?\\s*");
+    inNewFile &= !isBorder;
+    boolean isChange = line.startsWith("+") || line.startsWith("-") || inNewFile;
+    if (isChange && !isBorder && !line.isBlank() && !files.isEmpty()) {
+      throw Require.invalid(
+          "Line %d of the patch, %s, is in no hunk, so no file was changed. Start each line of a hunk with a space, + or -, and leave out all other text."
+              .formatted(at, Text.quote(line)));
+    }
   }
 
   private String line(int index) {
@@ -112,9 +131,11 @@ public final class PatchReader {
       file().to = file().to == null ? null : named.to;
     }
     inGitHeader = false;
+    inNewFile = from == null;
   }
 
   private void header(String kind, String value) {
+    inNewFile = kind.contains("Add");
     switch (kind) {
       case "diff --git" -> {
         // Without quotes, only the names' being the same says where the first one ends.
@@ -186,10 +207,14 @@ public final class PatchReader {
     List<String> anchors = new ArrayList<>();
     at += isNumbered ? 1 : 0;
     for (; !isNumbered && line(at).startsWith("@@"); at++) {
-      anchors.add(line(at).substring(2).replaceFirst("^.*@@(?=.*\\w)|@@ *$", "").strip());
+      // What follows the last "@@", or else stands between the two.
+      String text = line(at).substring(2).strip().replaceFirst("@@$", "");
+      anchors.add(text.substring(text.contains("@@") ? text.lastIndexOf("@@") + 2 : 0).strip());
     }
     anchors.removeIf(anchor -> anchor.matches("[\\W\\d]*"));
-    int end = end(at, isNumbered ? counted(count(numbers.group(2)), count(numbers.group(3))) : at);
+    int counted = isNumbered ? counted(count(numbers.group(2)), count(numbers.group(3))) : at;
+    int end = end(at, counted);
+    inNewFile = file.from == null && (counted == at || counted < end);
     List<String> body = new ArrayList<>(List.of("+++", "@@ -1 +1 @@"));
     for (; at < end; at++) {
       String line = lines.get(at);

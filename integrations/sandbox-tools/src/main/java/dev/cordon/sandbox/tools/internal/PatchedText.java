@@ -13,8 +13,7 @@ import java.util.stream.Stream;
  * among places that match, since models miscount.
  */
 final class PatchedText {
-  private static final long MOST_COMPARISONS = 200_000_000;
-
+  private final Runnable pace;
   private final List<String> lines;
   // For each line, a number for its view without the white space at its end.
   private final List<Integer> keys;
@@ -23,9 +22,10 @@ final class PatchedText {
   private boolean lacksNewline;
   private int shift;
   private int cursor;
-  private long comparisons;
 
-  PatchedText(TextFile file) {
+  /** Takes something to run before each pass over the lines, which may throw. */
+  PatchedText(TextFile file, Runnable pace) {
+    this.pace = pace;
     hasBom = file.hasBom();
     lines = TextFile.lines(file.raw());
     lacksNewline = Hunk.lacksNewline(lines);
@@ -61,7 +61,8 @@ final class PatchedText {
             || (given.equals(old)
                 && Stream.concat(hunk.before().stream(), hunk.after().stream())
                     .anyMatch(line -> line.endsWith("\r\n")));
-    List<String> replacement = exact ? wanted : TextFile.rewrite(old, before, after, usual);
+    List<String> replacement =
+        exact ? wanted : TextFile.rewrite(old, LineDiff.changes(before, after), after, usual);
     if (at == 0 && startsWithBom(hunk.before()) != startsWithBom(hunk.after())) {
       hasBom = startsWithBom(hunk.after());
     }
@@ -97,9 +98,7 @@ final class PatchedText {
   }
 
   private int locate(Hunk hunk, List<String> before) {
-    comparisons += (long) lines.size() * (1 + 10L * hunk.anchors().size());
-    Require.that(
-        comparisons < MOST_COMPARISONS, "The file has too many hunks. Send fewer at once.");
+    pace.run();
     int anchor = anchor(hunk);
     int expected = hunk.place() + shift;
     if (before.isEmpty()) {
@@ -126,7 +125,6 @@ final class PatchedText {
               .sorted(Comparator.comparingInt(start -> Math.abs(start - expected)))
               .limit(2)
               .toList();
-      comparisons += 20L * starts.length;
       if (2L * Math.abs(nearest.get(0) - expected) < Math.abs(nearest.get(1) - expected)) {
         return nearest.get(0);
       }
@@ -152,6 +150,7 @@ final class PatchedText {
   private int anchor(Hunk hunk) {
     int found = -1;
     for (String anchor : hunk.anchors()) {
+      pace.run();
       found =
           IntStream.range(found < 0 ? cursor : found + 1, lines.size())
               .filter(at -> lines.get(at).stripLeading().startsWith(anchor))

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.tools.internal;
 
+import com.github.difflib.algorithm.Change;
 import dev.cordon.sandbox.internal.Require;
 import java.util.Arrays;
 import java.util.List;
@@ -29,8 +30,8 @@ public record Replacement(TextFile file, int count, int line) {
       before = before.substring(0, before.length() - 1);
       after = after.endsWith("\n") ? after.substring(0, after.length() - 1) : after;
     }
-    List<String> old = TextFile.lines(before);
     List<String> wanted = TextFile.lines(after);
+    List<Change> changes = LineDiff.changes(TextFile.lines(before), wanted);
     Places places = new Places(file.raw());
     return splice(
         file,
@@ -39,7 +40,7 @@ public record Replacement(TextFile file, int count, int line) {
         before.length(),
         (from, to) -> {
           List<String> raw = TextFile.lines(file.raw().substring(from, to));
-          return String.join("", TextFile.rewrite(raw, old, wanted, places.endingAt(from)));
+          return String.join("", TextFile.rewrite(raw, changes, wanted, places.endingAt(from)));
         });
   }
 

@@ -107,15 +107,15 @@ public record TextFile(boolean hasBom, String raw) {
    * gets the ending and the stray bytes of the line that it replaces.
    *
    * @param raw the lines as the file has them
-   * @param before the view that the model had of each
+   * @param changes from the view that the model had of them to the one that it wants
    * @param after the views of the lines that it wants
    * @param usual the ending of the lines around them
    */
   static List<String> rewrite(
-      List<String> raw, List<String> before, List<String> after, String usual) {
+      List<String> raw, List<Change> changes, List<String> after, String usual) {
     List<String> result = new ArrayList<>();
     int kept = 0;
-    for (Change change : LineDiff.changes(before, after)) {
+    for (Change change : changes) {
       result.addAll(raw.subList(kept, change.startOriginal));
       List<String> old = raw.subList(change.startOriginal, change.endOriginal);
       Iterator<Integer> strays =
