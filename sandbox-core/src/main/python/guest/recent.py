@@ -8,13 +8,16 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 import changes
 from lean import Iterator
 from tracking import MODIFY, OF_A_FOLDER, Tracker
 
-WORTH_WATCHING = 500
+WORTH_WATCHING = changes.FEW
 MOST_LOOKED_AT = 200_000
+# The JVM waits for 15. A walk that it broke off would start again with every call.
+MOST_SECONDS = 10
 MOST_REMEMBERED = 20_000
 
 Entry = tuple[bytes, os.stat_result]
@@ -39,7 +42,10 @@ class RecentFiles:
         if moment < self._horizon:
             # A call that began long ago, beside others.
             names, self._horizon = [b""], moment
+        deadline = time.monotonic() + MOST_SECONDS
         for _, (name, status) in zip(range(MOST_LOOKED_AT), self._look_at(names)):
+            if time.monotonic() > deadline:
+                break
             if changes.is_new(status, self._horizon):
                 self._changed[name] = status.st_ctime_ns
         found = [name for name, when in self._changed.items() if when >= moment]

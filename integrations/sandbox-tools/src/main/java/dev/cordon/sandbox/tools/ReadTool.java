@@ -2,11 +2,14 @@ package dev.cordon.sandbox.tools;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.tools.internal.TextFile;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 
 /** {@code read_file}. */
 final class ReadTool {
@@ -43,23 +46,23 @@ final class ReadTool {
                     .formatted(Text.quote(path), image.get().format(), content.length))
             .with(image.get());
       }
-      TextFile file = TextFile.of(path, content);
-      return page(numbered ? file.view() : new String(content, UTF_8), start, count, numbered);
+      TextFile.requireText(path, content);
+      return page(content, start, count, numbered);
     };
   }
 
-  private static Report page(String text, int start, int count, boolean numbered) {
+  /** Decodes only the lines that are asked for, since text takes several times the heap. */
+  private static Report page(byte[] text, int start, int count, boolean numbered) {
     int from = afterLines(text, 0, start - 1);
-    long total = text.chars().filter(c -> c == '\n').count() + (text.endsWith("\n") ? 0 : 1);
-    if (from == text.length()) {
+    long total = IntStream.range(0, text.length - 1).filter(at -> text[at] == '\n').count() + 1;
+    if (from == text.length) {
       return Report.plain(
-          text.isEmpty()
+          text.length == 0
               ? "The file is empty."
               : "The file has fewer than " + start + " lines: it has " + total + ".");
     }
     int most = numbered ? Math.min(count, MOST_NUMBERED) : count;
     int to = afterLines(text, from, most);
-    String part = text.substring(from, to);
     IntFunction<String> more =
         shown ->
             shown == 0
@@ -71,16 +74,24 @@ final class ReadTool {
                 : "These are lines %d to %d of %d. Go on with start_line=%d."
                     .formatted(start, start + shown - 1, total, start + shown);
     return Report.page(
-        numbered ? TextFile.numbered(TextFile.lines(part), start) : part,
+        numbered
+            ? withNumbers(Arrays.copyOfRange(text, from, to), start)
+            : new String(text, from, to - from, UTF_8),
         more,
-        most < count && to < text.length() ? more.apply(most) : "");
+        most < count && to < text.length ? more.apply(most) : "");
   }
 
-  private static int afterLines(String text, int from, int lines) {
+  private static String withNumbers(byte[] lines, int start) {
+    String view = TextFile.view(RawText.decode(lines));
+    return view.equals("\ufeff")
+        ? "The file is empty."
+        : TextFile.numbered(TextFile.lines(start == 1 ? TextFile.withoutBom(view) : view), start);
+  }
+
+  private static int afterLines(byte[] text, int from, int lines) {
     int at = from;
-    for (int line = 0; line < lines && at < text.length(); line++) {
-      int end = text.indexOf('\n', at);
-      at = end < 0 ? text.length() : end + 1;
+    for (int line = 0; line < lines && at < text.length; at++) {
+      line += text[at] == '\n' ? 1 : 0;
     }
     return at;
   }

@@ -507,6 +507,15 @@ abstract class CodingContract {
   }
 
   @Test
+  void numberedLinesAreThoseThatAnEditMatches() {
+    files.write("f", bytes("BaRNc?fRNlast"));
+    assertThat(ok("read_file", "path", "f")).isEqualTo(typed("1\taN2\tc?fN3\tlast"));
+    assertThat(ok("read_file", "path", "f", "start_line", 2, "line_count", 1))
+        .isEqualTo(typed("2\tc?fN"));
+    assertThat(ok("read_file", "path", "f", "start_line", 4)).contains("it has 3");
+  }
+
+  @Test
   void aVeryLongLineIsShownInPart() {
     files.write("f", "x".repeat(50_000) + "needle" + "y".repeat(50_000) + "\nnext\n");
     assertThat(ok("search_files", "pattern", "needle")).matches("f:1:\\[...]x+needley+\\[...]");

@@ -87,7 +87,7 @@ public record Replacement(TextFile file, int count, int line) {
       IntUnaryOperator rawIndex,
       int length,
       BiFunction<Integer, Integer, String> replacement) {
-    StringBuilder result = new StringBuilder();
+    StringBuilder result = new StringBuilder(file.raw().length() + 4096);
     int kept = 0;
     int free = 0;
     int count = 0;

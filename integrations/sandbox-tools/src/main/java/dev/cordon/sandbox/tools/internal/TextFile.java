@@ -11,6 +11,7 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * A text file, kept so that writing it back changes no byte that an edit did not.
@@ -42,15 +43,19 @@ public record TextFile(boolean hasBom, String raw) {
     return content;
   }
 
-  public static TextFile of(String path, byte[] content) {
-    String text = RawText.decode(content);
+  public static void requireText(String path, byte[] content) {
     Require.that(
-        text.indexOf(0) < 0,
+        IntStream.range(0, content.length).noneMatch(at -> content[at] == 0),
         Text.quote(path) + " is not text, or is UTF-16. Look at it with code or a command.");
+  }
+
+  public static TextFile of(String path, byte[] content) {
+    requireText(path, content);
+    String text = RawText.decode(content);
     return new TextFile(text.startsWith(BOM), withoutBom(text));
   }
 
-  static String withoutBom(String text) {
+  public static String withoutBom(String text) {
     return text.startsWith(BOM) ? text.substring(1) : text;
   }
 
@@ -58,12 +63,16 @@ public record TextFile(boolean hasBom, String raw) {
     return RawText.encode(hasBom ? BOM + raw : raw);
   }
 
-  public String view() {
+  String view() {
     return view(raw);
   }
 
-  static String view(String raw) {
-    StringBuilder view = new StringBuilder(raw.replace("\r\n", "\n"));
+  public static String view(String raw) {
+    String plain = raw.replace("\r\n", "\n");
+    if (plain.codePoints().noneMatch(RawText::isStrayByte)) {
+      return plain;
+    }
+    StringBuilder view = new StringBuilder(plain);
     for (int at = 0; at < view.length(); at = view.offsetByCodePoints(at, 1)) {
       if (RawText.isStrayByte(view.codePointAt(at))) {
         view.setCharAt(at, UNKNOWN);
