@@ -192,6 +192,7 @@ abstract class CodingContract {
           aNb        | @@ -2 +2 @@N-bN\\ Xo newlineN+xN        | aNxN
           aNbN       | @@ -2 +2 @@N-bN+xN\\ Xo newlineN        | aNx
           aNbN       | @@ -2 +2 @@N-bN+xN-- N2.39.5N           | aNxN
+          aNbN       | @@ -2 +2 @@N-bN+xN\\ Xo newlineN-- N2.39.5N | aNx
           """)
   void aPatchAppliesAsAModelMeantItAndChangesNoOtherByte(
       String before, String hunks, String after) {

@@ -254,7 +254,8 @@ public final class PatchReader {
     }
     // Counts that are one too high take in the next file's names, which its "@@" gives away.
     boolean tookNames = end - at >= 2 && namesFile(end - 2) && line(end).startsWith("@@");
-    return oldLeft == 0 && newLeft == 0 && !tookNames ? end : at;
+    int marker = line(end).startsWith("\\ ") ? 1 : 0;
+    return oldLeft == 0 && newLeft == 0 && !tookNames ? end + marker : at;
   }
 
   /** Returns where the hunk's last line is followed by a header, or by nothing but prose. */
