@@ -14,6 +14,7 @@ import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Snapshot;
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
