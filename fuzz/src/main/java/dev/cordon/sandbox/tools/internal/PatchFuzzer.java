@@ -15,9 +15,9 @@ public final class PatchFuzzer {
     String[] parts = new String(input, UTF_8).split("\f", 2);
     try {
       TextFile file = TextFile.of("f", parts[0].getBytes(UTF_8));
-      same(file, new PatchedText(file).file(), "no hunk changes no byte");
+      same(file, new PatchedText(file, () -> {}).file(), "no hunk changes no byte");
       for (FilePatch patch : PatchReader.read(parts[parts.length - 1])) {
-        PatchedText text = new PatchedText(file);
+        PatchedText text = new PatchedText(file, () -> {});
         patch.hunks.forEach(text::apply);
         text.file();
       }
