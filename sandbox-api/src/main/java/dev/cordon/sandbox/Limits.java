@@ -8,6 +8,7 @@ import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.StringJoiner;
 
 /**
@@ -43,6 +44,8 @@ public final class Limits extends ValueObject {
           Map.entry(Limit.FUNCTION_RATE, 5000L),
           Map.entry(Limit.FUNCTION_CONCURRENCY, 16L),
           Map.entry(Limit.FUNCTION_PAYLOAD, MIB));
+  private static final Set<Limit> OF_FUNCTIONS =
+      Set.of(Limit.FUNCTION_RATE, Limit.FUNCTION_CONCURRENCY, Limit.FUNCTION_PAYLOAD);
 
   private final EnumMap<Limit, Long> chosen;
 
@@ -179,7 +182,10 @@ public final class Limits extends ValueObject {
   public String toString() {
     StringJoiner all = new StringJoiner(", ", "{", "}");
     for (Limit limit : Limit.values()) {
-      all.add(describe(limit));
+      // Audit events hold this text, which stays as it is for a spec that has no host function.
+      if (!OF_FUNCTIONS.contains(limit) || value(limit) != DEFAULTS.getOrDefault(limit, 0L)) {
+        all.add(describe(limit));
+      }
     }
     return all.toString();
   }

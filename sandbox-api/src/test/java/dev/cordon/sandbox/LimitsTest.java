@@ -4,6 +4,7 @@ import static dev.cordon.sandbox.Refusals.assertInvalid;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Duration;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class LimitsTest {
@@ -15,8 +16,11 @@ class LimitsTest {
         .hasToString(
             "{memory: 1GiB, cpus: 1, disk: 1GiB, processes: 256, bandwidth: 50MiB/s,"
                 + " connections: 128, dnsQuestions: 200, output: 1MiB, audit: 1GiB,"
-                + " commandTimeout: 1m, lifetime: 30m, idle: off, functionRate: 5000,"
-                + " functionConcurrency: 16, functionPayload: 1MiB}");
+                + " commandTimeout: 1m, lifetime: 30m, idle: off}");
+    assertThat(List.of(limits.functionRate(), limits.functionConcurrency()))
+        .containsExactly(5000, 16);
+    assertThat(limits.functionPayload()).isEqualTo(1 << 20);
+    assertThat(Limits.builder().functionRate(9).build().toString()).endsWith("functionRate: 9}");
     assertThat(Limit.values()).noneMatch(limits::isSet);
   }
 
