@@ -33,7 +33,7 @@ final class Calls {
             expect(result.text().equals("" + CALLS * (CALLS - 1) / 2), result);
           };
       session.runCode("pass");
-      Series first = interleaved(0, 1, () -> millis(loop) / CALLS).get(0);
+      Series first = Series.of(millis(loop) / CALLS);
       var sides = interleaved(2, 15, () -> millis(loop) / CALLS, () -> 1);
       bench.table.atMost(1, "function", "ms", sides.get(0), sides.get(1));
       bench.table.alone("function, first", first);

@@ -26,7 +26,7 @@ final class Table {
   }
 
   void beside(String row, Series ours, Series other) {
-    print(row, "ms", ours, other, "");
+    beside(row, "ms", ours, other);
   }
 
   void beside(String row, String unit, Series ours, Series other) {

@@ -1,13 +1,10 @@
 package dev.cordon.examples;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
-import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -16,15 +13,8 @@ class ApprovingTest {
   @Test
   void printsWhatItsCommentSays() {
     Availability.require(Sandboxes.builder(Gvisor.local()).build());
-    PrintStream console = System.out;
-    ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(printed, true, UTF_8));
-    try {
-      Approving.main(new String[0]);
-    } finally {
-      System.setOut(console);
-    }
-    assertThat(printed.toString(UTF_8))
+    String printed = Printed.by(() -> Approving.main(new String[0]));
+    assertThat(printed)
         .startsWith("[GET http://files.test:80/rates.csv is not on ")
         .contains("Use the mirror");
   }

@@ -1,13 +1,10 @@
 package dev.cordon.examples;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
-import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -16,14 +13,7 @@ class FirstFunctionTest {
   @Test
   void printsWhatItsCommentSays() {
     Availability.require(Sandboxes.builder(Gvisor.local()).build());
-    PrintStream console = System.out;
-    ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(printed, true, UTF_8));
-    try {
-      FirstFunction.main(new String[0]);
-    } finally {
-      System.setOut(console);
-    }
-    assertThat(printed.toString(UTF_8)).isEqualTo("{'total': 42}\n");
+    String printed = Printed.by(() -> FirstFunction.main(new String[0]));
+    assertThat(printed).isEqualTo("{'total': 42}\n");
   }
 }

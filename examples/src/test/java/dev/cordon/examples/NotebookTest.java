@@ -1,13 +1,10 @@
 package dev.cordon.examples;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
-import java.io.ByteArrayOutputStream;
-import java.io.PrintStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
@@ -16,15 +13,8 @@ class NotebookTest {
   @Test
   void printsWhatItsCommentsSay() {
     Availability.require(Sandboxes.builder(Gvisor.local()).build());
-    PrintStream console = System.out;
-    ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(printed, true, UTF_8));
-    try {
-      Notebook.main(new String[0]);
-    } finally {
-      System.setOut(console);
-    }
-    assertThat(printed.toString(UTF_8))
+    String printed = Printed.by(() -> Notebook.main(new String[0]));
+    assertThat(printed)
         .startsWith("8\n")
         .containsPattern("chart has \\d{4,} bytes")
         .endsWith("\n42\n");

@@ -1,14 +1,11 @@
 package dev.cordon.examples;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.regex.Pattern;
@@ -24,14 +21,7 @@ class TutorialTest {
   @Test
   void printsWhatThePageShows(@TempDir Path folder) throws IOException {
     Availability.require(Sandboxes.builder(Gvisor.local()).build());
-    PrintStream console = System.out;
-    ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    System.setOut(new PrintStream(printed, true, UTF_8));
-    try {
-      Tutorial.main(new String[] {folder.toString()});
-    } finally {
-      System.setOut(console);
-    }
+    String printed = Printed.by(() -> Tutorial.main(new String[] {folder.toString()}));
 
     String shown =
         Pattern.compile("(?s)```text\n(.*?)```")
@@ -39,7 +29,7 @@ class TutorialTest {
             .results()
             .map(block -> block.group(1))
             .collect(Collectors.joining());
-    assertThat(steady(printed.toString(UTF_8))).isEqualTo(steady(shown));
+    assertThat(steady(printed)).isEqualTo(steady(shown));
     assertThat(Files.readString(folder.resolve("audit.jsonl")))
         .contains("CREDENTIAL_USED", "API_TOKEN")
         .doesNotContain(Tutorial.SECRET);
