@@ -13,4 +13,9 @@ public final class GuestPath {
         .filter(part -> !part.isEmpty() && !part.equals("."))
         .collect(Collectors.joining("/", "/", ""));
   }
+
+  /** Returns the folder of an absolute path. That of the root is the root. */
+  public static String parent(String path) {
+    return path.substring(0, Math.max(1, path.lastIndexOf('/')));
+  }
 }

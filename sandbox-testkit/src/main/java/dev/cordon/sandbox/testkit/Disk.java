@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.testkit;
 
+import static dev.cordon.sandbox.internal.GuestPath.parent;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.FileInfo;
@@ -335,10 +336,6 @@ final class Disk {
 
   private static List<String> parts(String path) {
     return Stream.of(path.split("/")).filter(part -> !part.isEmpty() && !part.equals(".")).toList();
-  }
-
-  private static String parent(String path) {
-    return path.substring(0, Math.max(1, path.lastIndexOf('/')));
   }
 
   private static String child(String folder, String name) {

@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.tools.internal;
 
+import static dev.cordon.sandbox.internal.GuestPath.parent;
+
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.internal.FileTree;
 import dev.cordon.sandbox.internal.GuestPath;
@@ -128,9 +130,5 @@ public final class Commit {
 
   private String beside(String path) {
     return GuestPath.absolute(parent(path) + "/" + tag + ++names);
-  }
-
-  private static String parent(String path) {
-    return path.substring(0, Math.max(1, path.lastIndexOf('/')));
   }
 }

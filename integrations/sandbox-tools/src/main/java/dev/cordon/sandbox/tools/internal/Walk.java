@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.tools.internal;
 
+import static dev.cordon.sandbox.internal.GuestPath.parent;
+
 import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.internal.FileTree;
@@ -90,10 +92,6 @@ public final class Walk {
 
   private static String child(String folder, String name) {
     return (folder.equals("/") ? "" : folder) + "/" + name;
-  }
-
-  private static String parent(String path) {
-    return path.substring(0, Math.max(1, path.lastIndexOf('/')));
   }
 
   private IgnoreRules rulesAbove() {

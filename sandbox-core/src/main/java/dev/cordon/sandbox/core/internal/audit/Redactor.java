@@ -83,10 +83,14 @@ public final class Redactor {
 
   /** Takes the grants' secrets out of text that is on its way into the sandbox. */
   public String withoutSecrets(String given) {
+    return withoutSecrets(given, false);
+  }
+
+  private String withoutSecrets(String given, boolean hasHosts) {
     String text = given;
     for (Supplier<? extends Collection<String>> forms : secrets) {
       for (String form : forms.get()) {
-        text = text.replace(form, "[secret]");
+        text = replace(text, form, "[secret]", hasHosts);
       }
     }
     return text;
@@ -119,12 +123,7 @@ public final class Redactor {
 
   private String withoutKnown(String given, Key<?> key) {
     boolean hasHosts = key.redaction() == Key.Redaction.HOSTS;
-    String text = given;
-    for (Supplier<? extends Collection<String>> forms : secrets) {
-      for (String form : forms.get()) {
-        text = replace(text, form, "[secret]", hasHosts);
-      }
-    }
+    String text = withoutSecrets(given, hasHosts);
     for (Map.Entry<String, String> variable : nameByValue) {
       // Where a connection went must stay readable, though a variable may name the same host.
       if (!key.equals(Keys.HOST) || !given.equalsIgnoreCase(variable.getKey())) {

@@ -22,6 +22,7 @@ import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.AuditTrail;
 import dev.cordon.sandbox.core.internal.fleet.Asker;
 import dev.cordon.sandbox.core.internal.fleet.Fleet;
+import dev.cordon.sandbox.core.internal.fleet.Halt;
 import dev.cordon.sandbox.core.internal.fleet.Journal;
 import dev.cordon.sandbox.core.internal.fleet.Listed;
 import dev.cordon.sandbox.core.internal.observe.Observations;
@@ -188,8 +189,7 @@ public final class Engine implements SandboxProvider {
     requireOpen();
     for (Selector halt : halts) {
       if (halt.matches(spec.identity())) {
-        throw new SandboxException(
-            Code.HALTED, "The kill switch is on for " + halt + ". Release it to open sessions.");
+        throw Halt.refusal(halt);
       }
     }
   }
@@ -279,9 +279,7 @@ public final class Engine implements SandboxProvider {
       halts.add(Require.given(selector, "A selector"));
     }
     List<TeardownReport> reports =
-        endAll(
-            selector,
-            EndCause.of(Reason.DESTROYED, "The kill switch was set for " + selector + "."));
+        endAll(selector, EndCause.of(Reason.DESTROYED, Halt.explanation(selector)));
     journal.note(AuditEvent.Type.HALT_SET, selector);
     return reports;
   }

@@ -127,7 +127,7 @@ public final class Fleet {
   private void refuseIfHalted(Identity identity) throws IOException {
     for (Halt halt : control.halts.all()) {
       if (halt.selector().matches(identity)) {
-        throw halt.refusal();
+        throw Halt.refusal(halt.selector());
       }
     }
   }

@@ -9,10 +9,14 @@ import java.time.Instant;
 public record Halt(Selector selector, Asker asker, Instant since) {
   /** Leaves out who asked and why, since a model or an end user may read this. */
   String explanation() {
+    return explanation(selector);
+  }
+
+  public static String explanation(Selector selector) {
     return "The kill switch was set for " + selector + ".";
   }
 
-  SandboxException refusal() {
+  public static SandboxException refusal(Selector selector) {
     return new SandboxException(
         Code.HALTED, "The kill switch is on for " + selector + ". Release it to open sessions.");
   }

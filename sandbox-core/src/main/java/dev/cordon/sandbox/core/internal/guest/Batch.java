@@ -8,6 +8,7 @@ import dev.cordon.sandbox.core.internal.BulkInput;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.internal.FileTree;
+import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -34,7 +35,7 @@ record Batch(FileWorker worker, BiConsumer<String, SandboxException> refused) {
         (folder, first) -> {
           String prefix = absolute(folder).equals("/") ? "/" : absolute(folder) + "/";
           for (Message entry = first; entry.is(Kind.ENTRY); entry = worker.reply()) {
-            String name = GuestFiles.plainName(Utf8.name(entry.bytes("name")));
+            String name = GuestFiles.plainName(RawText.decode(entry.bytes("name")));
             entries.accept(FileWorker.describe(prefix + name, entry));
           }
         });

@@ -8,6 +8,7 @@ import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.core.internal.time.Alarm;
+import dev.cordon.sandbox.internal.RawText;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -75,7 +76,7 @@ final class ChangedFiles {
     Message entry =
         worker.call(GuestFiles.request(Kind.CHANGES, ".").with("since", nanos).with("most", MOST));
     for (; entry.is(Kind.ENTRY); entry = worker.reply()) {
-      String path = Utf8.name(entry.bytes("name"));
+      String path = RawText.decode(entry.bytes("name"));
       if (changed.size() == MOST) {
         throw new ProtocolViolation("more changed files than were asked for");
       }

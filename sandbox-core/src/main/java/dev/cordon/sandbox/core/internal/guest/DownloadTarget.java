@@ -8,6 +8,7 @@ import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.core.internal.HostNames;
 import dev.cordon.sandbox.core.internal.OwnFiles;
 import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.store.PrivateFiles;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -148,7 +149,7 @@ public final class DownloadTarget {
   /** Returns the entry of a folder that has a name from the sandbox, unless it must be left out. */
   public Optional<Path> child(Path folder, String name) throws IOException {
     byte[] bytes = name.getBytes(UTF_8);
-    return name.codePoints().anyMatch(Utf8::isStrayByte)
+    return name.codePoints().anyMatch(RawText::isStrayByte)
             || !HostNames.canHold(folder.getFileSystem(), bytes)
             || names.isAlias(folder, bytes)
         ? Optional.empty()

@@ -11,6 +11,7 @@ import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Text;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -51,7 +52,7 @@ public final class GuestFiles extends WorkloadFiles {
   }
 
   static Message request(Kind kind, String path) {
-    return Message.of(kind).with("path", Utf8.nameBytes(absolute(path)));
+    return Message.of(kind).with("path", RawText.encode(absolute(path)));
   }
 
   private FileCall begin(String verb, String path) {
@@ -171,7 +172,7 @@ public final class GuestFiles extends WorkloadFiles {
           Message entry = worker.call(request(Kind.LIST, folder));
           for (; entry.is(Kind.ENTRY); entry = worker.reply()) {
             FileInfo info =
-                FileWorker.describe(prefix + plainName(Utf8.name(entry.bytes("name"))), entry);
+                FileWorker.describe(prefix + plainName(RawText.decode(entry.bytes("name"))), entry);
             weight += weight(info);
             if (weight > HEAVIEST_LISTING) {
               throw call.failure(Code.LIMIT_EXCEEDED, "It has too many entries. Archive it first");
@@ -252,14 +253,14 @@ public final class GuestFiles extends WorkloadFiles {
 
   private String target(Kind kind, String path) {
     return beginRecent("follow", path)
-        .complete(worker -> Utf8.name(worker.call(request(kind, path)).bytes("to")));
+        .complete(worker -> RawText.decode(worker.call(request(kind, path)).bytes("to")));
   }
 
   @Override
   public void setMode(String path, int mode, @Nullable String ownedLike) {
     Message request = request(Kind.CHMOD, path).with("mode", mode);
     if (ownedLike != null) {
-      request.with("owner", Utf8.nameBytes(absolute(ownedLike)));
+      request.with("owner", RawText.encode(absolute(ownedLike)));
     }
     beginRecent("change the mode of", path).complete(worker -> worker.call(request));
   }
@@ -282,12 +283,12 @@ public final class GuestFiles extends WorkloadFiles {
 
   @Override
   public void createLink(String path, String target) {
-    perform("create", path, request(Kind.LINK, path).with("to", Utf8.nameBytes(target)));
+    perform("create", path, request(Kind.LINK, path).with("to", RawText.encode(target)));
   }
 
   @Override
   public void move(String from, String to) {
-    perform("move", from, request(Kind.MOVE, from).with("to", Utf8.nameBytes(absolute(to))));
+    perform("move", from, request(Kind.MOVE, from).with("to", RawText.encode(absolute(to))));
   }
 
   @Override

@@ -17,6 +17,7 @@ import dev.cordon.sandbox.core.internal.engine.EndCause;
 import dev.cordon.sandbox.core.internal.time.Alarm;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import dev.cordon.sandbox.internal.GuestPath;
+import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
@@ -185,12 +186,12 @@ class RunningCommand implements SandboxProcess {
   private Message request() {
     Message request =
         (adopted == 0 ? Message.of(Kind.RUN) : Message.of(Kind.ADOPT).with("task", adopted))
-            .with("cwd", Utf8.nameBytes(GuestPath.absolute(command.cwd().orElse("."))));
+            .with("cwd", RawText.encode(GuestPath.absolute(command.cwd().orElse("."))));
     if (command.cwd().isEmpty()) {
       request.with("usualCwd", 1);
     }
     command.shellLine().ifPresent(line -> request.with("line", line));
-    command.arguments().forEach(argument -> request.with("arg", Utf8.nameBytes(argument)));
+    command.arguments().forEach(argument -> request.with("arg", RawText.encode(argument)));
     command.env().forEach((name, value) -> request.with("env", name + "=" + value));
     Require.that(
         request.encode().length <= LARGEST_REQUEST,

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
 import dev.cordon.sandbox.internal.FileTree.Found;
 import dev.cordon.sandbox.internal.FileTree.Line;
 import dev.cordon.sandbox.internal.FileTree.Query;
+import dev.cordon.sandbox.internal.RawText;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -59,7 +60,7 @@ final class Search {
         GuestFiles.request(Kind.SEARCH, ".")
             .with("pattern", query.pattern())
             .with("context", query.context());
-    paths.forEach(path -> request.with("name", Utf8.nameBytes(path)));
+    paths.forEach(path -> request.with("name", RawText.encode(path)));
     if (query.literal()) {
       request.with("literal", 1);
     }

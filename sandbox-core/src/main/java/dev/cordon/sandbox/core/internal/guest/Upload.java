@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.core.internal.guest;
 
 import dev.cordon.sandbox.core.internal.RawPaths;
+import dev.cordon.sandbox.internal.RawText;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.DirectoryStream;
@@ -30,7 +31,7 @@ final class Upload {
     BasicFileAttributes kind =
         Files.readAttributes(source, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
     if (kind.isSymbolicLink()) {
-      guest.createLink(path, Utf8.name(RawPaths.bytes(Files.readSymbolicLink(source))));
+      guest.createLink(path, RawText.decode(RawPaths.bytes(Files.readSymbolicLink(source))));
     } else if (kind.isRegularFile()) {
       try (InputStream in = Files.newInputStream(source, LinkOption.NOFOLLOW_LINKS)) {
         guest.write(path, in::transferTo, Files.isExecutable(source));
@@ -40,7 +41,7 @@ final class Upload {
       try (DirectoryStream<Path> entries = Files.newDirectoryStream(source)) {
         for (Path entry : entries) {
 
-          copyEntry(entry, path + "/" + Utf8.name(RawPaths.bytes(entry.getFileName())));
+          copyEntry(entry, path + "/" + RawText.decode(RawPaths.bytes(entry.getFileName())));
         }
       }
     }

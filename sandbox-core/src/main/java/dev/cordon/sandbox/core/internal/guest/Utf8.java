@@ -1,9 +1,8 @@
 package dev.cordon.sandbox.core.internal.guest;
 
-import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Text;
 
-/** Turns a guest's bytes, which need not be UTF-8, into text. */
+/** Finds where a guest's bytes, which need not be UTF-8, can be cut. */
 final class Utf8 {
   private Utf8() {}
 
@@ -17,20 +16,5 @@ final class Utf8 {
       }
     }
     return length;
-  }
-
-  /**
-   * Decodes a file name so that {@link #nameBytes} restores it: a stray byte is a lone surrogate.
-   */
-  static String name(byte[] bytes) {
-    return RawText.decode(bytes);
-  }
-
-  static boolean isStrayByte(int codePoint) {
-    return RawText.isStrayByte(codePoint);
-  }
-
-  static byte[] nameBytes(String name) {
-    return RawText.encode(name);
   }
 }

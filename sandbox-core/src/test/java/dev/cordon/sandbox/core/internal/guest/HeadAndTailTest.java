@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.guest;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cordon.sandbox.internal.RawText;
 import java.util.Arrays;
 import java.util.Random;
 import java.util.regex.Matcher;
@@ -44,6 +45,6 @@ class HeadAndTailTest {
 
   @Property(seed = "302")
   void anyFileNameSurvivesTheTripThroughText(@ForAll byte[] name) {
-    assertThat(Utf8.nameBytes(Utf8.name(name))).isEqualTo(name);
+    assertThat(RawText.encode(RawText.decode(name))).isEqualTo(name);
   }
 }
