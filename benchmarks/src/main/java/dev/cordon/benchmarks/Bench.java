@@ -7,9 +7,13 @@ import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.gvisor.Gvisor;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 
 /**
@@ -29,22 +33,29 @@ public final class Bench {
   }
 
   public static void main(String[] args) throws Exception {
+    // Or the JDK's server would hold each small body back for 40 ms.
+    System.setProperty("sun.net.httpserver.nodelay", "true");
     Path scratch = Files.createTempDirectory("cordon-bench");
     try {
       Bench bench = new Bench(scratch, List.of(args).subList(2, args.length));
       Starts starts = new Starts(bench);
       Flows flows = new Flows(bench);
       Crowds crowds = new Crowds(bench);
-      bench.run(starts::calls, "exec", "code");
+      Trees trees = new Trees(bench);
+      bench.run(starts::calls, "exec", "execInARow", "code");
+      bench.run(starts::codeAmongFiles, "codeAmongFiles");
       bench.run(() -> Calls.function(bench), "function");
       bench.run(starts::opens, "cold", "pooled");
       bench.run(starts::snapshot, "snapshot");
-      bench.run(new Saves(bench)::edits, "save");
       bench.run(flows::bytes, "files", "egress");
-      bench.run(flows::work, "work");
+      bench.run(() -> Posts.post(bench), "post");
+      bench.run(trees::smallFiles, "smallFiles");
+      bench.run(trees::work, "work");
       bench.run(crowds::idle, "idle", "idleCpu");
       bench.run(crowds::commands, "crowd");
       bench.run(() -> starts.besideSandboxRuntime(Path.of(args[1])), "first");
+      // Last, since the disk is busy for a while afterwards.
+      bench.run(new Saves(bench)::edits, "save");
       bench.table.write(Path.of(args[0]));
     } finally {
       RawPaths.delete(scratch);
@@ -66,6 +77,12 @@ public final class Bench {
     for (int waits = 0; sandboxes.pooled() < count; waits++) {
       expect(waits < 12_000, "The pool did not fill");
       Thread.sleep(10);
+    }
+  }
+
+  static String resource(String name) throws IOException {
+    try (InputStream in = Bench.class.getResourceAsStream(name)) {
+      return new String(Objects.requireNonNull(in).readAllBytes(), StandardCharsets.UTF_8);
     }
   }
 

@@ -41,8 +41,8 @@ record Crowds(Bench bench) {
           Series.interleaved(0, 3, () -> percentOfACore(withJvm), () -> percentOfACore(theirs));
       List<Series> memory =
           Series.interleaved(0, 3, () -> megabytesEach(ours), () -> megabytesEach(theirs));
-      bench.table.atMost(1.5, "idle", "MB", memory.get(0), memory.get(1));
-      bench.table.atMost(0.25, "idleCpu", "% core", cpu.get(0), cpu.get(1));
+      bench.table.atMost(1.4, "idle", "MB", memory.get(0), memory.get(1));
+      bench.table.oursAtMost(0.5, "idleCpu", "% core", cpu.get(0), cpu.get(1));
     } finally {
       for (Bare one : bare) {
         one.close();
@@ -50,9 +50,10 @@ record Crowds(Bench bench) {
     }
   }
 
+  /** Linux counts in steps of 10 ms, which are a quarter of a percent here. */
   private static double percentOfACore(List<ProcessHandle> processes) throws Exception {
     long before = cpuMillis(processes);
-    double millis = Series.millis(() -> Thread.sleep(1500));
+    double millis = Series.millis(() -> Thread.sleep(4000));
     return 100 * (double) (cpuMillis(processes) - before) / millis;
   }
 

@@ -5,10 +5,8 @@ import static dev.cordon.benchmarks.Bench.expect;
 import static dev.cordon.benchmarks.Bench.output;
 import static dev.cordon.benchmarks.Series.interleaved;
 import static dev.cordon.benchmarks.Series.millis;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpServer;
-import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
@@ -19,21 +17,14 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
-import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 
-/** The rows that move many bytes or many files. */
+/** The rows that move many bytes. */
 final class Flows {
   private static final int MIB = 1 << 20;
   private static final long SIZE = 256L * MIB;
-  private static final int MODULES = 2000;
-  private static final String WORK =
-      "cd $(mktemp -d -p /tmp) && tar x && python3 -m compileall -q . && find . -name '*.pyc' | wc"
-          + " -l";
 
   private final Bench bench;
   private final byte[] block = new byte[MIB];
@@ -86,7 +77,7 @@ final class Flows {
         SandboxSession session = sandboxes.open(spec)) {
       List<Series> sides =
           interleaved(1, 7, () -> files(session), () -> download(session, url), this::cat);
-      bench.table.atLeast(0.4, "files", "MB/s", sides.get(0), sides.get(2));
+      bench.table.atLeast(0.5, "files", "MB/s", sides.get(0), sides.get(2));
       bench.table.atLeast(0.3, "egress", "MB/s", sides.get(1), sides.get(2));
     } finally {
       server.stop(0);
@@ -138,47 +129,5 @@ final class Flows {
             });
     expect(cat.waitFor() == 0, "cat failed");
     return rate;
-  }
-
-  void work() throws Exception {
-    byte[] archive = archive();
-    Command unpack = Command.argv("sh", "-c", WORK).stdin(archive).build();
-    try (Sandboxes sandboxes = bench.audited().build();
-        SandboxSession session = sandboxes.open(SPEC);
-        SandboxSession roomy =
-            sandboxes.open(SPEC.toBuilder().limits(Limits.builder().cpus(2).build()).build());
-        Bare bare = new Bare(bench.scratch)) {
-      List<Series> sides =
-          interleaved(
-              1,
-              3,
-              () -> millis(() -> expectCompiled(output(session.exec(unpack)))),
-              () -> millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive))),
-              () -> millis(() -> expectCompiled(output(roomy.exec(unpack)))));
-      bench.table.atMost(1.3, "work", "ms", sides.get(0), sides.get(1));
-      bench.table.beside("work, cpus: 2", sides.get(2), sides.get(1));
-    }
-  }
-
-  private static void expectCompiled(String count) {
-    expect(count.equals(MODULES + "\n"), "Compiled " + count);
-  }
-
-  private byte[] archive() throws IOException, InterruptedException {
-    String text;
-    try (InputStream in = Flows.class.getResourceAsStream("module.txt")) {
-      text = new String(Objects.requireNonNull(in).readAllBytes(), UTF_8);
-    }
-    Path tree = bench.scratch.resolve("tree");
-    for (int number = 0; number < MODULES; number++) {
-      Path folder = Files.createDirectories(tree.resolve("package" + number / 50));
-      Files.writeString(
-          folder.resolve("module" + number + ".py"), text.replace("NUMBER", "" + number));
-    }
-    Path archive = bench.scratch.resolve("tree.tar");
-    Bare.finish(
-        new ProcessBuilder("tar", "cf", archive.toString(), "-C", tree.toString(), ".").start(),
-        new byte[0]);
-    return Files.readAllBytes(archive);
   }
 }

@@ -16,13 +16,10 @@ import dev.cordon.sandbox.core.Pool;
 import dev.cordon.sandbox.core.Sandboxes;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Consumer;
 import javax.crypto.KeyGenerator;
 
@@ -30,6 +27,15 @@ import javax.crypto.KeyGenerator;
 record Starts(Bench bench) {
   private static final String PANDAS =
       "import pandas as pd\nint(pd.DataFrame({'a': [1, 2, 3]}).a.sum())";
+  private static final String FILL =
+      """
+      import glob, os
+      for folder in range(500):
+          os.mkdir(f"d{folder}")
+          for file in range(100):
+              os.close(os.open(f"d{folder}/f{file}", os.O_CREAT))
+      len(glob.glob("*/*"))
+      """;
   private static final byte[] NOTHING = {};
 
   private static void run(SandboxSession session, String code, String answer) {
@@ -46,12 +52,12 @@ record Starts(Bench bench) {
     }
   }
 
-  private static double firstCommand(Sandboxes sandboxes) {
+  static double firstCommand(Sandboxes sandboxes) {
     return first(sandboxes, SPEC, session -> output(session.exec(TRUE)));
   }
 
   /** Also waits for the refill, which would otherwise slow the next sample of another side. */
-  private static double firstFromPool(Sandboxes sandboxes) throws InterruptedException {
+  static double firstFromPool(Sandboxes sandboxes) throws InterruptedException {
     Bench.awaitPooled(sandboxes, 1);
     double took = firstCommand(sandboxes);
     Bench.awaitPooled(sandboxes, 1);
@@ -82,7 +88,26 @@ record Starts(Bench bench) {
               () -> settled(() -> Bare.finish(bare.exec("true"), NOTHING)));
       bench.table.atMost(0.6, "exec", "ms", sides.get(0), sides.get(2));
       bench.table.atMost(0.10, "code", "ms", sides.get(1), sides.get(2));
-      bench.table.beside("exec in a row", inARow, sides.get(2));
+      bench.table.atMost(0.7, "execInARow", "ms", inARow, sides.get(2));
+    }
+  }
+
+  void codeAmongFiles() throws Exception {
+    try (Sandboxes sandboxes = bench.audited().build();
+        SandboxSession empty = sandboxes.open(SPEC);
+        SandboxSession full = sandboxes.open(SPEC)) {
+      run(full, FILL, "50000");
+      for (int i = 0; i < 200; i++) {
+        run(full, "1+1", "2");
+        run(empty, "1+1", "2");
+      }
+      List<Series> sides =
+          interleaved(
+              0,
+              30,
+              () -> settled(() -> run(full, "1+1", "2")),
+              () -> settled(() -> run(empty, "1+1", "2")));
+      bench.table.atMost(2, "codeAmongFiles", "ms", sides.get(0), sides.get(1));
     }
   }
 
@@ -101,8 +126,8 @@ record Starts(Bench bench) {
                       () ->
                           Bare.finish(
                               Bare.start(bench.scratch, "do", "python3", "-c", "1"), NOTHING)));
-      bench.table.atMost(1.5, "cold", "ms", sides.get(1), sides.get(2));
-      bench.table.atMost(0.10, "pooled", "ms", sides.get(0), sides.get(2));
+      bench.table.atMost(1.0, "cold", "ms", sides.get(1), sides.get(2));
+      bench.table.atMost(0.08, "pooled", "ms", sides.get(0), sides.get(2));
     }
   }
 
@@ -114,8 +139,8 @@ record Starts(Bench bench) {
       first(sandboxes, SPEC, use.andThen(session -> session.save(snapshot)));
       SandboxSpec from = SPEC.toBuilder().from(snapshot).build();
       List<Series> sides =
-          interleaved(2, 5, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
-      bench.table.atMost(0.3, "snapshot", "ms", sides.get(0), sides.get(1));
+          interleaved(2, 7, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
+      bench.table.atMost(0.12, "snapshot", "ms", sides.get(0), sides.get(1));
     }
   }
 
@@ -125,9 +150,7 @@ record Starts(Bench bench) {
       return;
     }
     Path script = folder.resolve("first-command.mjs");
-    try (InputStream source = Starts.class.getResourceAsStream("sandbox-runtime.mjs")) {
-      Files.copy(Objects.requireNonNull(source), script, StandardCopyOption.REPLACE_EXISTING);
-    }
+    Files.writeString(script, Bench.resource("sandbox-runtime.mjs"));
     Process node =
         new ProcessBuilder("node", script.toString())
             .directory(bench.scratch.toFile())

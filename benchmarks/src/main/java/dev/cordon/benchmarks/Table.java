@@ -21,6 +21,11 @@ final class Table {
     add(row, unit, ours, baseline, "<= " + target, ratio(ours, baseline) <= target);
   }
 
+  /** For a row whose baseline may be 0, so that the bound is on Cordon's own figure. */
+  void oursAtMost(double bound, String row, String unit, Series ours, Series baseline) {
+    add(row, unit, ours, baseline, "ours <= " + bound, ours.percentile(50) <= bound);
+  }
+
   void atLeast(double target, String row, String unit, Series ours, Series baseline) {
     add(row, unit, ours, baseline, ">= " + target, ratio(ours, baseline) >= target);
   }
