@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import select
 import struct
@@ -18,7 +17,6 @@ HEADER = struct.Struct(">IBI")
 WINDOW = 512 * 1024
 WIDE_WINDOW = 4 * WINDOW
 MAX_DATA = 512 * 1024
-FIONREAD = 0x541B
 SMALL_BUFFER = 16 * 1024
 
 
@@ -169,7 +167,7 @@ class Stream:
     def end_with_what_is_waiting(self) -> None:
         """Ends the source after the bytes now in its pipe, whoever still holds the other end."""
         if self._source is not None:
-            (self._last_bytes,) = struct.unpack("i", fcntl.ioctl(self._source, FIONREAD, bytes(4)))
+            self._last_bytes = linux.unread(self._source)
             if self._last_bytes == 0:
                 self._end_source(discard=True)
 

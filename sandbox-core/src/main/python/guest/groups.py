@@ -65,12 +65,23 @@ class Group:
             os.mkdir(folder, 0o755)
         return [os.open(folder + "/cgroup.procs", os.O_WRONLY) for folder in self._folders]
 
+    def admit_thread(self, thread: int) -> None:
+        """Creates the group with one thread in it, which only cgroups v1 can."""
+        for folder in self._folders:
+            os.mkdir(folder, 0o755)
+            write(folder + "/tasks", thread)
+
     def cap(self, processes: int) -> None:
         write(self._pids + "/pids.max", processes)
 
     def size(self) -> int:
         """Counts processes and threads."""
-        return int(read(self._pids + "/pids.current"))
+        # Not through read(), which takes two more system calls.
+        fd = os.open(self._pids + "/pids.current", os.O_RDONLY)
+        try:
+            return int(os.read(fd, 32))
+        finally:
+            os.close(fd)
 
     def memory(self) -> int:
         try:

@@ -11,8 +11,8 @@ import stat
 import layout
 import linux
 import rootfs
+from child import OWN_PYTHON, ROOT_IDS
 from groups import read
-from spawner import OWN_PYTHON, ROOT_IDS
 
 # An overlay with nothing to write to needs a second layer.
 EMPTY = "/run/cordon/.empty"

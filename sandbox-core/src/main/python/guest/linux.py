@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import fcntl
 import os
 import struct
+
+from lean import signal
 
 NEW_MOUNTS, NEW_CGROUPS, NEW_NAME, NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
 NEW_USERS, NEW_PIDS, NEW_NETWORK = 0x10000000, 0x20000000, 0x40000000
@@ -12,9 +15,13 @@ READ_ONLY, NO_SETUID, NO_DEVICES, REMOUNT, BIND = 1, 2, 4, 32, 4096
 SEALED = READ_ONLY | NO_SETUID | NO_DEVICES
 RECURSIVE, DETACH = 1 << 14, 2
 ALL_PRIVATE = 1 << 18 | RECURSIVE
-DIE_WITH_PARENT, NO_NEW_PRIVILEGES = 1, 38
+DIE_WITH_PARENT, DUMPABLE, NO_NEW_PRIVILEGES = 1, 4, 38
+CORE_SIZE, PROCESSES = 4, 6
+FIONREAD = 0x541B
 SYS_ADMIN = 21
 LIBC = ctypes.CDLL(None, use_errno=True)
+# The numbers of setresuid and setresgid.
+_SET_IDS = {"x86_64": (117, 119), "aarch64": (147, 149)}.get(os.uname().machine, (-1, -1))
 _CAPABILITIES_HEADER = struct.pack("2I", 0x20080522, 0)
 
 
@@ -58,6 +65,37 @@ def unshare(kinds: int) -> None:
 
 def prctl(option: int, value: int) -> None:
     _call(f"set prctl {option}", "prctl", option, value, 0, 0, 0)
+
+
+def limit(resource: int, most: int) -> None:
+    _call(f"set resource limit {resource}", "setrlimit", resource, struct.pack("2Q", most, most))
+
+
+def set_real_uid_of_thread(uid: int) -> None:
+    _call("change a thread's uid", "syscall", _SET_IDS[0], uid, 0, 0)
+
+
+def set_real_gid_of_thread(gid: int) -> None:
+    _call("change a thread's gid", "syscall", _SET_IDS[1], gid, 0, 0)
+
+
+def signal_descriptor(number: int) -> int:
+    """Returns where a signal can be read, which this thread and its new ones now block."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, [number])
+    fd: int = LIBC.signalfd(-1, (1 << number - 1).to_bytes(128, "little"), os.O_CLOEXEC)
+    if fd < 0:
+        raise OSError(ctypes.get_errno(), "Cannot open a signalfd")
+    return fd
+
+
+def unread(fd: int) -> int:
+    return int(struct.unpack("i", fcntl.ioctl(fd, FIONREAD, bytes(4)))[0])
+
+
+def close_all_but(*kept: int) -> None:
+    for fd in map(int, os.listdir("/proc/self/fd")):
+        if fd not in kept:
+            os.closerange(fd, fd + 1)
 
 
 def return_free_memory() -> None:

@@ -8,9 +8,9 @@ import appearance
 import groups
 import layout
 import rootfs
+from child import NOBODY, WORKLOAD
 from lean import socket
 from messages import Message
-from spawner import NOBODY, WORKLOAD
 
 RUNTIME = "/run/cordon"
 # What a runtime adds to the image's variables is about the machine, and not the workload's concern.

@@ -12,8 +12,8 @@ import sys
 import layout
 import linux
 import view
+from child import NOBODY, WORKLOAD
 from messages import Message
-from spawner import NOBODY, WORKLOAD
 
 
 def arrange(boot: Message, writable: tuple[str, ...]) -> None:

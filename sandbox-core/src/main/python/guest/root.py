@@ -21,12 +21,13 @@ import layer
 import linux
 import seccomp
 import writers
+from child import ROOT_IDS
 from eventloop import Loop
 from fileworker import FileWorker
 from groups import Group, Tree
 from lean import Callable, signal, socket
 from messages import Message
-from spawner import ROOT_IDS, Spawner
+from spawner import Spawner
 from spawning import Requests
 
 # Translator.java has these too.
@@ -37,7 +38,7 @@ OVER_FILES = (0, 1, 3, 4)
 WORKLOADS = (*OVER_FILES, 5, 6, 7, 10, 18)
 # CHOWN, DAC_OVERRIDE, KILL, NET_BIND_SERVICE and NET_ADMIN
 SUPERVISORS = (0, 1, 5, 10, 12)
-DUMPABLE, KEEP_CAPABILITIES, DROP_FROM_BOUNDS = 4, 8, 24
+KEEP_CAPABILITIES, DROP_FROM_BOUNDS = 8, 24
 READY = b"ready"
 
 
@@ -108,7 +109,7 @@ class Spawners:
 
 def _load_all_and_stop_importing() -> list:  # type: ignore[type-arg]
     """No code may come from the workload's root, even now: a mapping follows later writes."""
-    for name in ("encodings.latin_1", "encodings.unicode_escape", "re", "resource", "shutil"):
+    for name in ("encodings.latin_1", "encodings.unicode_escape", "re", "shutil"):
         __import__(name)
     # OpenSSL reads its settings, which can name libraries, at its first use.
     __import__("hashlib").sha256(b"").digest()
@@ -122,7 +123,7 @@ def _start(make: Callable[[socket.socket], _OnDemand], proc: int) -> socket.sock
     if os.fork() == 0:
         try:
             _close_all_but(theirs.fileno(), proc)
-            linux.prctl(DUMPABLE, 0)
+            linux.prctl(linux.DUMPABLE, 0)
             spawner = make(theirs)
             spawner.prepare(proc)
             theirs.send(READY)

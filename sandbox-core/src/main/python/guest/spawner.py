@@ -1,33 +1,25 @@
 """A process of its own that forks the workload's processes and reports how they end.
 
-A fork takes longer in gVisor than all the rest of a short command, and seconds on a busy machine.
-So the spawner keeps one spare child waiting, which takes the next request straight from the
-supervisor and becomes the command. Neither holds any part of the channel.
+It serves every sandbox that launcher.py cannot. A fork takes longer in gVisor than all the rest of
+a short command, and seconds on a busy machine. So the spawner keeps one spare child waiting, which
+takes the next request straight from the supervisor and becomes the command. Neither holds any part
+of the channel.
 """
 
 from __future__ import annotations
 
-import errno
-import fcntl
 import os
 import struct
-import sys
 
 import kinds
+import linux
 import seccomp
+from child import WORKLOAD, Child, environment_of
 from eventloop import Loop
-from fileworker import FileWorker
-from groups import Group, Tree, write
+from groups import Group, Tree
 from lean import signal, socket
 from messages import Message, encode
 
-WORKLOAD = 1000
-NOBODY = 65534
-# A workload that runs as root has the ids below this.
-ROOT_IDS = 4_000_000_000
-# PortablePython.java puts the supervisor's Python here, if the image has none.
-OWN_PYTHON = "/.cordon/python"
-TAKE_TERMINAL = 0x540E
 # The next spare is forked when the last one exits, or after this long, so as not to slow it.
 SPARE_DELAY = 0.05
 
@@ -52,14 +44,11 @@ def start(tree: Tree, processes: int, environment: dict[bytes, bytes]) -> socket
     return ours
 
 
-class Spawner:
+class Spawner(Child):
     def __init__(
         self, supervisor: socket.socket, tree: Tree, processes: int, environment: dict[bytes, bytes]
     ) -> None:
-        self._supervisor = supervisor
-        self._tree = tree
-        self._processes = processes
-        self._environment = environment
+        super().__init__(supervisor, tree, processes, environment)
         self._loop = Loop()
         self._forks = 0
         self._spare = 0
@@ -67,10 +56,7 @@ class Spawner:
         self._taken, self._take = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
 
     def run(self) -> None:
-        # Only here, while the supervisor has other things to do.
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        linux.limit(linux.CORE_SIZE, 0)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
         signal.set_wakeup_fd(self._waker, warn_on_full_buffer=False)
         self._loop.on_readable(self._wake, self._reap)
@@ -130,11 +116,8 @@ class Spawner:
             # Not at once: the supervisor has an exit to pass on, and there may be one CPU.
             self._loop.later(0.002, self._fork_spare)
 
-    def _report(self, kind: str, **fields: str | int) -> None:
-        self._supervisor.send(encode(kind, **fields))
-
     def _wait_to_become(self) -> None:
-        """Runs in the child. An exception ends it, so nothing runs with a step left out."""
+        """Runs in the child."""
         self._detach()
         pid = os.getpid()
         os.setgroups([])
@@ -146,7 +129,7 @@ class Spawner:
             return
 
         # The first use of anything after a fork copies its pages, so that is done while waiting.
-        _environment_of(Message(encode(kinds.RUN, task=1, env=["A=b"])), {}).get(b"A", b"").split(
+        environment_of(Message(encode(kinds.RUN, task=1, env=["A=b"])), {}).get(b"A", b"").split(
             b":"
         )
         os.stat(os.path.join(b"/", b"proc"))
@@ -169,12 +152,6 @@ class Spawner:
                 os.write(fd, b"%d" % pid)
             self._run(task, request, WORKLOAD)
 
-    def _detach(self) -> None:
-        signal.set_wakeup_fd(-1)
-        os.setsid()
-        for ignored in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
-            signal.signal(ignored, signal.SIG_DFL)
-
     def _take_over(self, fds: tuple[int, ...]) -> Message:
         """Returns the request, whose streams are now the standard ones."""
         request = Message(os.pread(fds[0], os.fstat(fds[0]).st_size, 0))
@@ -185,73 +162,6 @@ class Spawner:
         return request
 
     def _leave(self) -> None:
-        self._supervisor.close()
+        super()._leave()
         for fd in (self._wake, self._waker, self._taken, self._take):
             os.close(fd)
-        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
-
-    def _serve_files(self) -> None:
-        self._leave()
-        if sys.executable.startswith(OWN_PYTHON):
-            # The workload's rights do not reach that library, so nothing can be imported later.
-            for name in ("ctypes", "hashlib", "re", "shutil"):
-                __import__(name)
-        # The workload's rights over files, under a real uid that it cannot signal or count.
-        os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)
-        os.setresuid(NOBODY, WORKLOAD, NOBODY)
-        FileWorker().serve()
-
-    def _run(self, task: int, request: Message, user: int) -> None:
-        if request.has("columns"):
-            fcntl.ioctl(0, TAKE_TERMINAL, 0)
-            self._environment[b"TERM"] = b"xterm-256color"
-        if self._tree.owns_uid:
-            import resource
-
-            # Less one, since gVisor may leave out this process, which was started as root.
-            resource.setrlimit(resource.RLIMIT_NPROC, (self._processes - 1, self._processes - 1))
-        else:
-            # If the whole machine runs out of memory, the workload goes before the supervisor.
-            write("/proc/self/oom_score_adj", 1000)
-        os.setresgid(user, user, user)
-        os.setresuid(user, user, user)
-        try:
-            os.chdir(request.raw("start") if request.has("usualCwd") else request.raw("cwd"))
-        except OSError as error:
-            name = errno.errorcode.get(error.errno or 0, "EIO")
-            self._report(kinds.FAILED, task=task, step="cwd", errno=name, text=error.strerror or "")
-            return
-        self._report(kinds.STARTED, task=task)
-        _execute(request, _environment_of(request, self._environment))
-
-
-def _environment_of(request: Message, env: dict[bytes, bytes]) -> dict[bytes, bytes]:
-    for entry in request.all("bound") + request.all("env"):
-        name, _, env[name] = entry.partition(b"=")
-    return env
-
-
-def _execute(request: Message, env: dict[bytes, bytes]) -> None:
-    argv = request.all("arg")
-    if request.has("line"):
-        shell = b"/bin/bash" if os.path.exists("/bin/bash") else b"/bin/sh"
-        argv = [shell, b"-c", b"--", request.raw("line")]
-    folders = [b""] if b"/" in argv[0] else env.get(b"PATH", b"").split(b":")
-    code, problem = 127, "command not found"
-    for folder in folders:
-        program = os.path.join(folder, argv[0])
-        try:
-            # A failed execve is traced, and costs far more than this look.
-            os.stat(program)
-            try:
-                os.execve(program, argv, env)
-            except OSError as error:
-                if error.errno != errno.ENOEXEC:
-                    raise
-                os.execve(b"/bin/sh", [b"sh", b"--", program, *argv[1:]], env)
-        except (FileNotFoundError, NotADirectoryError):
-            pass
-        except OSError as error:
-            code, problem = 126, error.strerror or "cannot be run"
-    os.write(2, argv[0] + b": " + problem.encode() + b"\n")
-    os._exit(code)

@@ -12,11 +12,11 @@ import time
 
 import kinds
 import layout
+import linux
 import machine
 import unheard
 from channel import Channel, Stream
 from eventloop import Loop
-from lean import signal
 from messages import Message, encode
 from network import Network
 from task import disk_room
@@ -85,8 +85,6 @@ class Supervisor:
                 self._tasks = Tasks(self._channel, machine.prepare(request), request)
                 machine.complete(request)
                 self._network = Network(self._channel)
-            # Orphans come to the first process, and this reaps them.
-            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
             self._patience = request.number("patience") / 1000
             self._last_heard = time.monotonic()
             self._set_lifetime(request)
@@ -193,7 +191,5 @@ def _load(name: str, source: bytes) -> None:
 
 def main() -> None:
     # What a provider's daemon left open would pass on to the workload, past every namespace.
-    for fd in map(int, os.listdir("/proc/self/fd")):
-        if fd > 2:
-            os.closerange(fd, fd + 1)
+    linux.close_all_but(0, 1, 2)
     Supervisor().run()

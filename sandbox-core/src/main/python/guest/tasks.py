@@ -10,9 +10,12 @@ import appearance
 import changes
 import kinds
 import machine
+import posixspawn
 import spawner
 from channel import END, Channel, Stream
+from child import WORKLOAD
 from groups import Group, Tree
+from launcher import Launcher
 from lean import Callable, signal
 from messages import Message, encode
 from spawning import Requests
@@ -48,9 +51,12 @@ class Tasks:
         self._held: dict[int, tuple[Task, tuple[int | None, ...]]] = {}
         self._unstarted: dict[int, Task] = {}
         self._last_busy = time.monotonic()
-        self._user = 0 if boot.has("root") else spawner.WORKLOAD
+        self._user = 0 if boot.has("root") else WORKLOAD
         environment = machine.image_environment(boot)
-        self._requests: Requests | Spawners
+        self._requests: Launcher | Requests | Spawners
+        if boot.has("shielded") and not boot.has("root") and posixspawn.is_available():
+            self._requests = Launcher(self._loop, tree, self._processes, environment, self._hear)
+            return
         if boot.has("root"):
             from root import Spawners
 
@@ -58,6 +64,8 @@ class Tasks:
         else:
             line = spawner.start(tree, self._processes, environment)
             self._requests = Requests(self._loop, line, self._hear)
+        # Orphans come to the first process, and this reaps them.
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
 
     def quiet_millis(self) -> int:
         self._note_activity()
@@ -246,9 +254,12 @@ class Tasks:
                 self._note_exit(task, report.number("code"))
         elif task := self._unstarted.get(report.number("task")):
             if report.kind == "joining":
-                task.pid = report.number("pid")
                 task.group = Group(self._tree, report.number("group"))
-                self._by_pid[task.pid] = task
+                if report.has("pid"):
+                    task.pid = report.number("pid")
+                    self._by_pid[task.pid] = task
+            elif report.kind == "left":
+                task.group = None
             else:
                 del self._unstarted[report.number("task")]
                 task.stdout.note(report.data)

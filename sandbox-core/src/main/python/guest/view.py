@@ -11,8 +11,8 @@ import os
 import sys
 
 import linux
+from child import OWN_PYTHON
 from linux import SEALED
-from spawner import OWN_PYTHON
 
 # Made afresh, with the image's entries in those that have any to keep.
 OPENED = ("home", "opt", "var")

@@ -42,6 +42,8 @@ def command(launch: Message, folder: str) -> list[str]:
         f"--root={folder}/runsc",
         "--network=none",
         "--overlay2=none",
+        *launch.texts("flag"),
+        *open("/tmp/t/flags").read().split(),  # XXX
         f"--pod-init-config={folder}/trace.json",
         # The warden makes the cgroups, since runsc would only warn if it could not.
         "--ignore-cgroups",

@@ -1,4 +1,5 @@
 package dev.cordon.sandbox.gvisor.internal;
+import java.util.concurrent.CompletableFuture;
 
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
@@ -28,8 +29,11 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
   // runsc would put the socket in a shared folder, where teardown does not look.
   private static final int LONGEST_STATE_FOLDER = 48;
 
+  static final String SHIELD = "--signal-unkillable-policy=linux";
+
   private record Installation(
       Prerequisites.Runsc runsc,
+      List<String> flags,
       Path python,
       Path unshare,
       Warden warden,
@@ -140,6 +144,7 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
         Message.of("launch")
             .with("id", boot.id())
             .with("runsc", found.runsc.program().toString())
+            .withAll("flag", found.flags)
             .with("unshare", found.unshare.toString())
             .with("root", RawPaths.text(root.folder()))
             .withAll("target", root.sourceByTarget().keySet())
@@ -160,6 +165,10 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
                     .with("pythonMount", PortablePython.FOLDER));
     if (boot.runsAsRoot()) {
       launch.with("asRoot", 1);
+    }
+    if (mounts.stream().allMatch(Mount::isWritable)) {
+      // Only a folder that is bound must show the host's changes, at a look for each step of a path.
+      launch.with("flag", "--file-access-mounts=exclusive");
     }
     if (restoring) {
       launch.with("restore", checkpoint.path().toString());
@@ -218,11 +227,16 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
               + ". Name a state folder of at most 48 bytes, with no comma.");
     }
     Threads.POOL.execute(() -> compileSupervisor(python));
+    // runsc starts in an empty network namespace, so its gofer needs no other.
+    CompletableFuture<List<String>> flags =
+        CompletableFuture.supplyAsync(
+            () -> runsc.known(SHIELD, "--gofer-network-namespace=host"), Threads.POOL);
     Warden warden = Warden.start(python, state);
     try {
       HostImage image = new HostImage(warden.folder().resolve("image"), python, false);
       return new Installation(
           runsc,
+          flags.join(),
           python,
           unshare,
           warden,

@@ -54,6 +54,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   private volatile CompletableFuture<Message> done = new CompletableFuture<>();
   private final Queue<CompletableFuture<Message>> measurements = new ConcurrentLinkedQueue<>();
   private volatile boolean frozen;
+  private boolean shielded;
   private final CheckpointFolder checkpoint;
   private InputStream output = InputStream.nullInputStream();
   private OutputStream input = OutputStream.nullOutputStream();
@@ -90,6 +91,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
       ConfiningDriver.Monitor events,
       Runnable sweep) {
     GvisorMachine machine = new GvisorMachine(warden, boot, root, checkpoint, events, sweep);
+    machine.shielded = launch.texts("flag").contains(GvisorDriver.SHIELD);
     warden.listen(machine.id, machine::hear);
     launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", boot.limits().lifetime().plus(LIFETIME_GRACE).toMillis()));
@@ -199,6 +201,11 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
           "gVisor did not send the first event of its trace, so the sandbox could not be audited."
               + " Run \"cordon doctor\".");
     }
+  }
+
+  @Override
+  public boolean shieldsFirstProcess() {
+    return shielded;
   }
 
   @Override

@@ -31,6 +31,13 @@ public final class Prerequisites {
     public String version() {
       return release.format(DateTimeFormatter.BASIC_ISO_DATE);
     }
+
+    /** Returns those of these options that this release knows. */
+    List<String> known(String... options) {
+      return Stream.of(options)
+          .filter(option -> run(program.toString(), option, "--version").succeeded)
+          .toList();
+    }
   }
 
   private record Output(boolean succeeded, String text) {}

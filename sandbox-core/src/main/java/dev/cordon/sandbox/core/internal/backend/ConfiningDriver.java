@@ -18,6 +18,11 @@ public interface ConfiningDriver extends Driver {
     /** Is called once the supervisor answers. Returns when limits and tracing hold, or throws. */
     void arm();
 
+    /** Returns whether its kernel drops the signals for PID 1 that it has no handler for. */
+    default boolean shieldsFirstProcess() {
+      return false;
+    }
+
     @Override
     default Enclosure enclosure() {
       return Enclosure.CONTAINER;

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 public final class Supervisor {
   private static final String CORE =
       "kinds lean linux unheard channel groups tracking writers mirror recent searching fileworker"
-          + " rootfs appearance layout seccomp spawner spawning machine task tasks network"
+          + " rootfs appearance layout seccomp child posixspawn launcher spawner spawning machine task tasks network"
           + " supervisor";
   public static final PythonProgram PROGRAM =
       new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
@@ -69,7 +69,11 @@ public final class Supervisor {
 
   /** Returns the first request, which sets up what is fixed for good. */
   public static Message boot(Machine machine, Limits limits, Duration heartbeatPatience) {
-    return Message.of(Kind.BOOT)
+    Message boot = Message.of(Kind.BOOT);
+    if (machine instanceof ConfiningDriver.Confined local && local.shieldsFirstProcess()) {
+      boot.with("shielded", 1);
+    }
+    return boot
         .with("processes", limits.processes())
         .with("memory", limits.memory())
         .with("lifetime", limits.lifetime().toMillis())

@@ -101,7 +101,10 @@ final class Translator {
     int type = header.getChar(2);
     Fields message = new Fields(packet, start, length - start);
     Fields context = message.message(1);
-    Caller caller = new Caller(context.number(2), context.number(4), context.message(7).number(1));
+    long pid = context.number(4);
+    // The first process takes the workload's real uid while it starts a command.
+    Caller caller =
+        new Caller(context.number(2), pid, pid == 1 ? supervisor : context.message(7).number(1));
     Due due = dueByThread.remove(caller.thread);
     if (due != null && !settles(type, message, due)) {
       unreadable(due);
