@@ -18,6 +18,7 @@ WINDOW = 512 * 1024
 WIDE_WINDOW = 4 * WINDOW
 MAX_DATA = 512 * 1024
 SMALL_BUFFER = 16 * 1024
+GATHERED = 4096
 
 
 class Channel:
@@ -81,7 +82,10 @@ class Channel:
         """Sends what one read gives, and returns how much that was."""
         buffer = self._outgoing
         count = os.readv(fd, [buffer[HEADER.size : HEADER.size + most]])
-        if count:
+        if 0 < count <= GATHERED:
+            # It goes out with the rest of this turn, since each write wakes the JVM.
+            self.send(DATA, stream, bytes(buffer[HEADER.size : HEADER.size + count]))
+        elif count:
             HEADER.pack_into(buffer, 0, count, DATA, stream)
             self._out.pending.append(buffer[: HEADER.size + count])
             self._out.flush()

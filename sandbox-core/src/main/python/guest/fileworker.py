@@ -7,31 +7,48 @@ and is followed by a second reply.
 from __future__ import annotations
 
 import errno
+import io
 import os
 import stat
 import time
 
 import changes
 import kinds
-from lean import TYPE_CHECKING, Iterator, signal
+from lean import TYPE_CHECKING, Iterable, Iterator, signal
 from messages import Message, encode, sized
 from mirror import Mirror
 from recent import RecentFiles
 from searching import Search
 
 if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
+
     from workspace import Workspace
 
 # With its length, a chunk fills one frame.
 CHUNK = 512 * 1024 - 4
+BUFFER = 64 * 1024
 OK = encode(kinds.OK)
+_NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
+
+
+class _Input(io.FileIO):
+    """Sends the replies so far before it waits, so that those to a batch of calls go together."""
+
+    def __init__(self, replies: io.BufferedWriter) -> None:
+        super().__init__(0)
+        self._replies = replies
+
+    def readinto(self, buffer: WriteableBuffer) -> int:
+        self._replies.flush()
+        return super().readinto(buffer)
 
 
 class FileWorker:
     def __init__(self) -> None:
-        self._in = open(0, "rb")  # noqa: SIM115
-        self._out = open(1, "wb")  # noqa: SIM115
+        self._out = io.BufferedWriter(io.FileIO(1, "w"), BUFFER)
+        self._in = io.BufferedReader(_Input(self._out), BUFFER)
         self._mirror: Mirror | None = None
         self._workspace: Workspace | None = None
         self._recent = RecentFiles(b"/workspace")
@@ -41,6 +58,7 @@ class FileWorker:
             # A worker that watches gets no call before it has answered the last, so none waits in
             # the buffer.
             if tracker := (self._mirror or self._workspace or self._recent).tracker:
+                self._out.flush()
                 tracker.follow_until_readable(0)
             call = Message(self._receive())
             try:
@@ -74,7 +92,7 @@ class FileWorker:
             search = Search(call)
             for index, name in enumerate(call.all("name")):
                 try:
-                    with open(_open_regular(name, os.O_RDONLY), "rb") as file:
+                    with open(_open_regular(name, os.O_RDONLY)[0], "rb") as file:
                         self._out.writelines(map(sized, search.through(index, file)))
                 except OSError:
                     continue
@@ -168,11 +186,11 @@ class FileWorker:
             os.unlink(path)
 
     def do_read(self, path: bytes, call: Message) -> None:
-        fd = _open_regular(path, os.O_RDONLY | (os.O_NOFOLLOW if call.has("exact") else 0))
-        self._reply(encode(kinds.OK, size=os.fstat(fd).st_size))
+        fd, status = _open_regular(path, os.O_RDONLY | (os.O_NOFOLLOW if call.has("exact") else 0))
+        self._reply(encode(kinds.OK, size=status.st_size))
         left = call.number("most") if call.has("most") else 1 << 63
         try:
-            chunk = memoryview(bytearray(4 + min(CHUNK, max(os.fstat(fd).st_size, 4096))))
+            chunk = memoryview(bytearray(4 + min(CHUNK, max(status.st_size, 4096))))
             while count := os.readv(fd, [chunk[4 : 4 + min(CHUNK, left)]]):
                 left -= count
                 chunk[:4] = count.to_bytes(4, "big")
@@ -181,36 +199,34 @@ class FileWorker:
             os.close(fd)
             self._out.write(sized(b""))
 
-    def do_write(self, path: bytes, call: Message) -> bytes:
-        path = os.path.realpath(path) if os.path.islink(path) else path
-        mode, old = 0o644, None
-        try:
-            existing = _open_regular(path, os.O_WRONLY)
-            old = os.fstat(existing)
-            mode = old.st_mode & 0o777
-            os.close(existing)
-        except FileNotFoundError:
-            _make_parents(path)
-        draft = os.path.join(os.path.dirname(path), b".cordon-" + os.urandom(8).hex().encode())
-        file = open(draft, "xb")  # noqa: SIM115
+    def do_write(self, path: bytes, call: Message) -> None:
+        draft = Draft(path)
+        self._reply(OK)
         chunks = iter(self._receive, b"")
         try:
-            self._reply(OK)
-            with file:
-                file.writelines(chunks)
-                if old and os.geteuid() == 0:
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
-                os.fchmod(file.fileno(), mode | 0o111 if call.has("executable") else mode)
-            os.rename(draft, path)
-        except BaseException as error:
-            os.unlink(draft)
-            if not isinstance(error, OSError):
-                raise
+            draft.commit(chunks, call.has("executable"))
+        except OSError as error:
             # Say so at once, so that the sender stops, then skip what it had already sent.
             self._fail(error)
             _skip(chunks)
             raise SystemExit from None
-        return OK
+
+    def do_put(self, path: bytes, call: Message) -> None:
+        """Writes a small file whose content is in the call."""
+        content, is_executable = call.raw("data"), call.has("executable")
+        try:
+            fd = os.open(path, _NEW, 0o755 if is_executable else 0o644)
+        except (FileExistsError, FileNotFoundError):
+            Draft(path).commit([content], is_executable)
+            return
+        # There is no old file to keep, so it needs no draft.
+        try:
+            _write_all(fd, content)
+        except OSError:
+            os.unlink(path)
+            raise
+        finally:
+            os.close(fd)
 
     def _receive(self) -> bytes:
         head = self._in.read(4)
@@ -222,11 +238,48 @@ class FileWorker:
 
     def _reply(self, message: bytes) -> None:
         self._out.write(sized(message))
-        self._out.flush()
 
     def _fail(self, error: OSError) -> None:
         name = errno.errorcode.get(error.errno or 0, "EIO")
         self._reply(encode(kinds.ERROR, errno=name, text=error.strerror or "Failed"))
+        self._out.flush()
+
+
+class Draft:
+    """The next content of a file, which takes its place only when it is whole."""
+
+    def __init__(self, path: bytes) -> None:
+        self._path = path = os.path.realpath(path) if os.path.islink(path) else path
+        self._old = None
+        try:
+            existing, self._old = _open_regular(path, os.O_WRONLY)
+            os.close(existing)
+        except FileNotFoundError:
+            _make_parents(path)
+        self._name = os.path.join(os.path.dirname(path), b".cordon-" + os.urandom(8).hex().encode())
+        self._fd = os.open(self._name, _NEW, 0o644)
+
+    def commit(self, chunks: Iterable[bytes], is_executable: bool) -> None:
+        try:
+            try:
+                for chunk in chunks:
+                    _write_all(self._fd, chunk)
+                if self._old and os.geteuid() == 0:
+                    os.fchown(self._fd, self._old.st_uid, self._old.st_gid)
+                mode = self._old.st_mode & 0o777 if self._old else 0o644
+                os.fchmod(self._fd, mode | 0o111 if is_executable else mode)
+            finally:
+                os.close(self._fd)
+            os.rename(self._name, self._path)
+        except BaseException:
+            os.unlink(self._name)
+            raise
+
+
+def _write_all(fd: int, content: bytes) -> None:
+    rest = memoryview(content)
+    while rest:
+        rest = rest[os.write(fd, rest) :]
 
 
 def _skip(chunks: Iterator[bytes]) -> None:
@@ -244,16 +297,16 @@ def _describe(name: bytes, status: os.stat_result) -> bytes:
     )
 
 
-def _open_regular(path: bytes, flags: int) -> int:
+def _open_regular(path: bytes, flags: int) -> tuple[int, os.stat_result]:
     # Look before opening, which would wake a FIFO's writer, and again after, against a swap.
     _require_regular(os.stat(path).st_mode)
     fd = os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)
     try:
-        _require_regular(os.fstat(fd).st_mode)
+        _require_regular((status := os.fstat(fd)).st_mode)
     except OSError:
         os.close(fd)
         raise
-    return fd
+    return fd, status
 
 
 def _require_regular(mode: int) -> None:

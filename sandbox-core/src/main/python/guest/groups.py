@@ -58,6 +58,7 @@ class Group:
         self._folders = [f"{folder}/task-{number}" for folder in tree.folders]
         self._pids = f"{tree.pids}/task-{number}"
         self._memory = f"{tree.memory}/task-{number}"
+        self._count: int | None = None
 
     def create(self) -> list[int]:
         """Returns descriptors to which a process writes its id in order to join."""
@@ -76,12 +77,10 @@ class Group:
 
     def size(self) -> int:
         """Counts processes and threads."""
-        # Not through read(), which takes two more system calls.
-        fd = os.open(self._pids + "/pids.current", os.O_RDONLY)
-        try:
-            return int(os.read(fd, 32))
-        finally:
-            os.close(fd)
+        # Kept open, since gVisor traces each open. The kernel counts afresh for each read.
+        if self._count is None:
+            self._count = os.open(self._pids + "/pids.current", os.O_RDONLY)
+        return int(os.pread(self._count, 32, 0))
 
     def memory(self) -> int:
         try:
@@ -108,6 +107,9 @@ class Group:
         """Removes the group if it is empty, and says whether it was."""
         if self.size():
             return False
+        if self._count is not None:
+            os.close(self._count)
+            self._count = None
         # The one that is counted in goes last.
         for folder in reversed(self._folders):
             try:

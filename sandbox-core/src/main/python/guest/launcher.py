@@ -124,7 +124,6 @@ class Launcher(Child):
                 self._tell(kinds.EXIT, pid=pid, code=exits[pid])
         else:
             self._tell("left", task=job[0])
-            Group(self._tree, group).remove()
             self._fork(job)
         if self._waiting:
             self._start(self._waiting.pop(0))

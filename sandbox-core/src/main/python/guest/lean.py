@@ -7,7 +7,7 @@ makes every fork slower.
 from __future__ import annotations
 
 import _socket as socket
-from _collections_abc import Callable, Iterator
+from _collections_abc import Callable, Iterable, Iterator
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,4 +15,4 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-__all__ = ["TYPE_CHECKING", "Callable", "Iterator", "signal", "socket"]
+__all__ = ["TYPE_CHECKING", "Callable", "Iterable", "Iterator", "signal", "socket"]

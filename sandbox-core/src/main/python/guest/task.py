@@ -30,7 +30,11 @@ class Task:
         self.elders: set[int] = set()
 
     def is_busy(self) -> bool:
-        return not self.resident or len(self.members()) > 1
+        return not self.resident or (not self.is_alone() and len(self.members()) > 1)
+
+    def is_alone(self) -> bool:
+        """Says whether it is one thread, which is quicker than to list its members."""
+        return self.group is not None and self.group.size() == 1
 
     def members(self) -> list[int]:
         return self.group.members() if self.group else []

@@ -216,7 +216,7 @@ class Tasks:
 
     def mark(self, task_id: int) -> None:
         if task := self._tasks.get(task_id):
-            task.elders = set(task.members())
+            task.elders = {task.pid} if task.is_alone() else set(task.members())
             task.stdout.note(encode(kinds.MARKED, time=changes.now()))
             self._keep_sampling()
 
@@ -254,11 +254,12 @@ class Tasks:
                 self._note_exit(task, report.number("code"))
         elif task := self._unstarted.get(report.number("task")):
             if report.kind == "joining":
-                task.group = Group(self._tree, report.number("group"))
+                task.group = task.group or Group(self._tree, report.number("group"))
                 if report.has("pid"):
                     task.pid = report.number("pid")
                     self._by_pid[task.pid] = task
-            elif report.kind == "left":
+            elif report.kind == "left" and task.group:
+                task.group.remove()
                 task.group = None
             else:
                 del self._unstarted[report.number("task")]

@@ -102,7 +102,8 @@ class Notebook:
         try:
             try:
                 self._running = True
-                self._line.send(encode("begun"))
+                if not request.has("begun"):
+                    self._line.send(encode("begun"))
                 wire.update(os.environb, request)
                 if request.has("restored"):
                     libraries.after_a_snapshot()

@@ -59,6 +59,9 @@ class Cgroup:
         for folder in self.folders:
             write(folder + ("/tasks" if self._v1 else "/cgroup.procs"), 0)
 
+    def processes(self) -> set[int]:
+        return set(map(int, read(self._of["memory"] + "/cgroup.procs").split()))
+
     def cpu_seconds(self) -> float:
         if self._v1:
             return int(read(self._of["cpuacct"] + "/cpuacct.usage")) / 1e9

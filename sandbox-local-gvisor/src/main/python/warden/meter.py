@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from cgroups import read
+from cgroups import Cgroup, read
 
 TICKS = os.sysconf("SC_CLK_TCK")
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -80,7 +80,7 @@ class Census:
 
 
 class Meter:
-    def __init__(self, census: Census, launcher: int) -> None:
+    def __init__(self, census: Census | Cgroup, launcher: int) -> None:
         self._census = census
         self._launcher = launcher
         self._kernel = 0
@@ -95,21 +95,32 @@ class Meter:
 
     def survey(self, oldest: float = 0) -> list[Process]:
         """Lists the sandbox's processes, each checked afresh, since they may be sent signals."""
-        ours = {self._launcher}
         found = []
         self._spaces = []
-        for pid in self._census.descendants(self._launcher, oldest):
-            try:
-                status = _status(pid)
-                if int(status[1]) not in ours:
-                    continue
-            except (OSError, IndexError):
-                continue
-            ours.add(pid)
+        for pid, status in self._descendants(oldest):
             found.append(Process(pid, status))
             self._ticks[pid] = max(int(status[11]) + int(status[12]), self._ticks.get(pid, 0))
             if int(status[1]) == self._kernel:
                 self._spaces.append(pid)
+        return found
+
+    def _descendants(self, oldest: float) -> list[tuple[int, list[str]]]:
+        """Lists the launcher's descendants with their status, each after its parent."""
+        if isinstance(self._census, Census):
+            pids = set(self._census.descendants(self._launcher, oldest))
+        else:
+            # Unlike a census, this takes no longer on a host with thousands of processes.
+            pids = self._census.processes()
+        children: dict[int, list[tuple[int, list[str]]]] = {}
+        for pid in pids:
+            try:
+                status = _status(pid)
+                children.setdefault(int(status[1]), []).append((pid, status))
+            except (OSError, IndexError):
+                continue
+        found = children.pop(self._launcher, [])
+        for pid, _ in found:
+            found += children.pop(pid, [])
         return found
 
     def find_kernel(self) -> bool:

@@ -16,9 +16,10 @@ import state
 from brake import Brake, send
 from cgroups import Cgroup
 from control import Control
+from deaths import Deaths
 from eventloop import Loop
 from messages import Message, encode
-from meter import Census, Meter, is_dead
+from meter import Census, Meter
 from throttle import CPU_SECONDS, Throttle
 
 PR_SET_PDEATHSIG = 1
@@ -28,7 +29,8 @@ MIB = 1 << 20
 # Memory is sampled the more often the nearer it is to the limit, for a hog of this many bytes a
 # second.
 FASTEST_HOG = 4096 * MIB
-FROZEN_SECONDS = 2.0
+# When a frozen sandbox is first looked at, and how often from then on.
+SETTLING_SECONDS, FROZEN_SECONDS = 0.02, 2.0
 LONGEST_FREE_START = 1.0
 
 # How long the supervisor has to bring the workload back under its limit.
@@ -75,6 +77,7 @@ class Sandbox:
         self._control: Control | None = None
         self._brake: Brake | None = None
         self._vital: set[int] = set()
+        self._deaths = Deaths(loop, self._end_as_damaged)
         self._frozen = False
         self._kernel_paused = False
         # Raised to call off the watching that is scheduled.
@@ -112,7 +115,7 @@ class Sandbox:
         finally:
             for fd in theirs:
                 os.close(fd)
-        self._meter = Meter(census, self._process.pid)
+        self._meter = Meter(self._cgroup or census, self._process.pid)
         self._brake = Brake(self._loop, self._meter)
         if self._cgroup is None:
             self._throttle = Throttle(self._meter, self._brake, self._cpus, self._tell_throttled)
@@ -255,20 +258,23 @@ class Sandbox:
             self._watch += 1
             self._frozen = True
             self._brake.apply()
-            self._soon(FROZEN_SECONDS, self._watch_frozen)
+            self._soon(SETTLING_SECONDS, self._watch_frozen)
 
     def _watch_frozen(self) -> None:
         if time.monotonic() >= self._deadline:
             self.destroy("lifetime")
         self._end_if_damaged()
-        if not self._cause:
+        if self._brake and not self._cause:
+            self._deaths.watch(self._vital | self._brake.stopped)
             self._soon(FROZEN_SECONDS, self._watch_frozen)
 
     def _end_if_damaged(self) -> None:
         """Awake, a sandbox's processes notice each other's deaths. Stopped, none of them can."""
-        if self._cause or not self._frozen or self._brake is None:
-            return
-        if any(map(is_dead, self._vital | self._brake.stopped)):
+        if self._frozen and self._brake and self._deaths.has_any(self._vital | self._brake.stopped):
+            self._end_as_damaged()
+
+    def _end_as_damaged(self) -> None:
+        if not self._cause:
             self._give_up("One of its processes on the host was killed while it was stopped.")
 
     def _thaw(self) -> None:
@@ -276,6 +282,7 @@ class Sandbox:
         if self._brake and self._frozen and not self._cause:
             self._frozen = False
             self._brake.release()
+            self._deaths.forget()
             self._watch += 1
             self._within_memory_at = time.monotonic()
             self._soon(0.02, self._watch_memory)
@@ -341,6 +348,7 @@ class Sandbox:
         if self._cause:
             return
         self._cause = cause
+        self._deaths.forget()
         if self._brake:
             self._brake.forget()
         with suppress(OSError):

@@ -1,5 +1,4 @@
 package dev.cordon.sandbox.gvisor.internal;
-import java.util.concurrent.CompletableFuture;
 
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
@@ -21,6 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Starts gVisor sandboxes through one warden, which it starts when first needed. */
@@ -167,7 +167,8 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
       launch.with("asRoot", 1);
     }
     if (mounts.stream().allMatch(Mount::isWritable)) {
-      // Only a folder that is bound must show the host's changes, at a look for each step of a path.
+      // Only a folder that is bound must show the host's changes, at a look for each step of a
+      // path.
       launch.with("flag", "--file-access-mounts=exclusive");
     }
     if (restoring) {

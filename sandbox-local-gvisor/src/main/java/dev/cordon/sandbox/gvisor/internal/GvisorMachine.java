@@ -241,16 +241,20 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   public void freeze(boolean withWorkload) {
     frozen = true;
     carryOut(withWorkload ? order("freeze").with("workload", 1) : order("freeze"));
+    tracer.suspension().begin();
   }
 
   @Override
   public void thaw() {
     frozen = false;
     warden.send(order("thaw"));
+    tracer.suspension().end();
   }
 
   @Override
   public Checkpoint checkpoint() {
+    // gVisor runs while it saves.
+    tracer.suspension().end();
     // A folder of its own, since an earlier checkpoint may still be being encrypted.
     CheckpointFolder folder =
         checkpoint.at(warden.folder().resolve(id).resolve("checkpoint-" + UUID.randomUUID()));
@@ -288,6 +292,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
     frozen = false;
     warden.send(order("destroy"));
     tracer.stopListening();
+    tracer.suspension().endForGood();
     if (!Threads.settle(gone, FOR_DESTROYING)) {
       resources.killProcesses();
       checkpoint.close();

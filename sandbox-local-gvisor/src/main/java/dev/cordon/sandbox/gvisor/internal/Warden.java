@@ -16,6 +16,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -43,11 +44,13 @@ final class Warden {
           "meter",
           "subtree",
           "brake",
+          "deaths",
           "throttle",
           "control",
           "sandbox",
           "warden");
   private static final byte[] GOODBYE = {};
+  private static final Set<String> LAST_WORDS = Set.of("gone", "orphaned");
 
   private final Process process;
   private final BlockingQueue<byte[]> outbox = new LinkedBlockingQueue<>();
@@ -189,7 +192,7 @@ final class Warden {
   private void deliver(Message message) {
     String id = message.text("id");
     Consumer<Message> listener =
-        message.kind().matches("gone|orphaned") ? listeners.remove(id) : listeners.get(id);
+        LAST_WORDS.contains(message.kind()) ? listeners.remove(id) : listeners.get(id);
     if (listener != null) {
       listener.accept(message);
     }

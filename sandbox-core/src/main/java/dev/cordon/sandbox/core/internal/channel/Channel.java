@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.channel;
 
+import dev.cordon.sandbox.core.internal.Suspension;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.FrameDecoder.Frame;
 import dev.cordon.sandbox.core.internal.time.RateLimit;
@@ -48,6 +49,8 @@ public final class Channel {
   private final Map<Integer, ChannelStream> streams = new ConcurrentHashMap<>();
   private final AtomicInteger lastOwnId = new AtomicInteger(-1);
   private final AtomicBoolean closed = new AtomicBoolean();
+  private final RateLimit rate = new RateLimit(Scheduler.SYSTEM, FRAMES_A_SECOND, FRAMES_A_SECOND);
+  private final Suspension reading = new Suspension();
   private int lastGuestId;
   private volatile Runnable onHeld = () -> {};
 
@@ -58,25 +61,24 @@ public final class Channel {
 
   /** Takes over both streams. They are closed once the channel is, and the guest is gone. */
   public void start(InputStream fromGuest, OutputStream toGuest, byte[] preamble) {
-    Threads.POOL.execute(
-        () -> {
-          try {
-            writer.drainTo(toGuest, preamble);
-          } catch (IOException | InterruptedException e) {
-            fail(null);
-          }
-        });
-    Threads.POOL.execute(
-        () -> {
-          try (fromGuest) {
-            read(new FrameDecoder(fromGuest));
-            fail(null);
-          } catch (IOException e) {
-            fail(null);
-          } catch (RuntimeException | Error e) {
-            fail(e);
-          }
-        });
+    writer.start(toGuest, preamble, () -> fail(null));
+    FrameDecoder frames = new FrameDecoder(fromGuest);
+    Threads.POOL.execute(() -> follow(frames));
+  }
+
+  private void follow(FrameDecoder frames) {
+    Throwable fault = null;
+    try {
+      if (readUntilRest(frames)) {
+        return;
+      }
+    } catch (IOException e) {
+      // The guest has gone.
+    } catch (RuntimeException | Error e) {
+      fault = e;
+    }
+    fail(fault);
+    frames.close();
   }
 
   /** Opens a stream. Notes about it go to the consumer, on the reading thread. */
@@ -115,9 +117,18 @@ public final class Channel {
     writer.offerAndHold(FrameType.NOTE.frame(0, note.encode()));
   }
 
+  /**
+   * Lets the reading thread go, until the release. Its listener calls this when the guest has said
+   * that it will be silent for that long.
+   */
+  public void expectSilence() {
+    reading.begin();
+  }
+
   /** Sends a note ahead of what was held back, and then all of that. */
   public void release(Message note) {
     writer.release(FrameType.NOTE.frame(0, note.encode()));
+    reading.end();
   }
 
   /** Closes the channel for a fault that was found outside it. */
@@ -140,6 +151,7 @@ public final class Channel {
 
   private void abandonStreams() {
     writer.close();
+    reading.endForGood();
     streams.values().forEach(ChannelStream::closedByPeer);
   }
 
@@ -151,12 +163,16 @@ public final class Channel {
     return stream;
   }
 
-  private void read(FrameDecoder frames) throws IOException {
-    RateLimit rate = new RateLimit(Scheduler.SYSTEM, FRAMES_A_SECOND, FRAMES_A_SECOND);
+  /** Returns false at the end of the input or of the channel. */
+  private boolean readUntilRest(FrameDecoder frames) throws IOException {
     for (Frame frame = frames.next(); frame != null && !closed.get(); frame = frames.next()) {
       LockSupport.parkNanos(rate.borrow(1));
       dispatch(frame);
+      if (reading.leave(() -> follow(frames))) {
+        return true;
+      }
     }
+    return false;
   }
 
   private void dispatch(Frame frame) {
@@ -203,6 +219,10 @@ public final class Channel {
     if (writer.isHolding()) {
       onHeld.run();
     }
+  }
+
+  boolean hasRoom() {
+    return writer.hasRoom();
   }
 
   void sendWhenThereIsRoom(byte[] frame) throws InterruptedException {

@@ -66,6 +66,11 @@ public final class ChannelStream implements AutoCloseable {
     return unread.size() > 0 || peerEnded || over;
   }
 
+  /** Returns whether the only writer could write this much without waiting. */
+  public synchronized boolean takesAtOnce(int size) {
+    return size <= credit && channel.hasRoom();
+  }
+
   /** Runs an action once, as soon as a read would not wait. The action must not block. */
   public void whenReadable(Runnable action) {
     synchronized (this) {

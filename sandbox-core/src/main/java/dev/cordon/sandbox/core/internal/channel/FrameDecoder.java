@@ -52,6 +52,14 @@ public final class FrameDecoder {
         : new Frame(type, stream, payload, length);
   }
 
+  void close() {
+    try {
+      in.close();
+    } catch (IOException e) {
+      // Nothing more is wanted of it.
+    }
+  }
+
   private static FrameType type(int code) {
     for (FrameType type : TYPES) {
       if (type.code == code) {

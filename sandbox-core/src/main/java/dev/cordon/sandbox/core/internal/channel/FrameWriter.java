@@ -1,26 +1,30 @@
 package dev.cordon.sandbox.core.internal.channel;
 
+import dev.cordon.sandbox.core.internal.Threads;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.Queue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes frames from a thread of its own, so that no caller is ever stuck in a write to a guest
- * that has stopped reading.
+ * Writes frames from another thread, so that no caller is ever stuck in a write to a guest that has
+ * stopped reading. It holds that thread only while there is something to write.
  */
 final class FrameWriter {
   private static final int ROOM = 1 << 20;
   private static final int MOST_QUEUED = 8 << 20;
   private static final int COST_OF_A_FRAME = 48;
 
-  private final Queue<byte[]> queue = new ArrayDeque<>();
+  private final Deque<byte[]> queue = new ArrayDeque<>();
   private final Queue<byte[]> heldBack = new ArrayDeque<>();
   private boolean holding;
   private long queued;
   private boolean closed;
+  // What writes the queue, while no thread is running it.
+  private @Nullable Runnable idle;
 
   /** Queues a small frame at once. Returns false if the guest has let too many pile up. */
   synchronized boolean offer(byte[] frame) {
@@ -30,7 +34,7 @@ final class FrameWriter {
     if (!closed) {
       (holding ? heldBack : queue).add(frame);
       queued += frame.length + COST_OF_A_FRAME;
-      notifyAll();
+      wake();
     }
     return true;
   }
@@ -41,6 +45,10 @@ final class FrameWriter {
       wait();
     }
     offer(frame);
+  }
+
+  synchronized boolean hasRoom() {
+    return queued <= ROOM;
   }
 
   synchronized void offerAndHold(byte[] frame) {
@@ -59,7 +67,7 @@ final class FrameWriter {
     queued += first.length + COST_OF_A_FRAME;
     queue.addAll(heldBack);
     heldBack.clear();
-    notifyAll();
+    wake();
   }
 
   synchronized void close() {
@@ -68,31 +76,50 @@ final class FrameWriter {
     queue.clear();
     queued = 0;
     notifyAll();
+    wake();
   }
 
-  /** Writes until closed, then closes the stream. */
-  void drainTo(OutputStream guest, byte[] preamble) throws IOException, InterruptedException {
-    try (guest) {
-      OutputStream out = new BufferedOutputStream(guest);
-      out.write(preamble);
-      out.flush();
-      for (byte[] frame = take(); frame != null; frame = take()) {
+  /** Writes until closed, then closes the stream. Tells of a failure. */
+  void start(OutputStream guest, byte[] preamble, Runnable failed) {
+    synchronized (this) {
+      queue.addFirst(preamble);
+      queued += preamble.length + COST_OF_A_FRAME;
+    }
+    OutputStream out = new BufferedOutputStream(guest);
+    Threads.POOL.execute(() -> drain(guest, out, failed));
+  }
+
+  private void wake() {
+    if (idle != null && (closed || !queue.isEmpty())) {
+      Threads.POOL.execute(idle);
+      idle = null;
+    }
+  }
+
+  private void drain(OutputStream guest, OutputStream out, Runnable failed) {
+    try {
+      for (byte[] frame = poll(); frame != null; frame = poll()) {
         out.write(frame);
-        if (isEmpty()) {
-          out.flush();
+      }
+      out.flush();
+      synchronized (this) {
+        if (!closed) {
+          idle = () -> drain(guest, out, failed);
+          wake();
+          return;
         }
       }
+    } catch (IOException e) {
+      failed.run();
+    }
+    try {
+      guest.close();
+    } catch (IOException e) {
+      failed.run();
     }
   }
 
-  private synchronized boolean isEmpty() {
-    return queue.isEmpty();
-  }
-
-  private synchronized byte @Nullable [] take() throws InterruptedException {
-    while (queue.isEmpty() && !closed) {
-      wait();
-    }
+  private synchronized byte @Nullable [] poll() {
     byte[] frame = queue.poll();
     if (frame != null) {
       queued -= frame.length + COST_OF_A_FRAME;

@@ -70,6 +70,7 @@ public enum Kind {
   DELETE,
   READ,
   WRITE,
+  PUT,
   ENTRY,
   // The same, about a writable mount.
   FILL,

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.core.internal.guest;
 
+import static dev.cordon.sandbox.core.internal.guest.WorkloadFiles.SMALL;
 import static dev.cordon.sandbox.internal.GuestPath.absolute;
 
 import dev.cordon.sandbox.FileInfo;
@@ -7,6 +8,8 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.BulkInput;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
+import dev.cordon.sandbox.core.internal.guest.WorkloadFiles.Small;
 import dev.cordon.sandbox.internal.FileTree;
 import dev.cordon.sandbox.internal.RawText;
 import dev.cordon.sandbox.internal.Text;
@@ -14,12 +17,17 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.IntFunction;
 
 /** The same call on many paths, sent ahead of the replies. */
-record Batch(FileWorker worker, BiConsumer<String, SandboxException> refused) {
+record Batch(
+    FileWorker worker,
+    Commands.Surroundings session,
+    BiConsumer<String, SandboxException> refused) {
   // Well within a stream's window, so that sending never waits for a worker that is replying.
   private static final int AHEAD = 128 << 10;
 
@@ -65,13 +73,55 @@ record Batch(FileWorker worker, BiConsumer<String, SandboxException> refused) {
         });
   }
 
+  /** Passes on each file's content, up to one byte more than a small one has. */
+  Batch readSmall(List<String> paths, BiConsumer<String, byte[]> contents) throws IOException {
+    byte[] buffer = new byte[SMALL + 2];
+    return each(
+        paths,
+        at -> GuestFiles.request(Kind.READ, paths.get(at)).with("exact", 1).with("most", SMALL + 1),
+        "read",
+        (path, first) -> {
+          int size = 0;
+          for (int count = 0; count >= 0; ) {
+            size += count;
+            if (size == buffer.length) {
+              throw new ProtocolViolation("more of a file than was asked for");
+            }
+            count = worker.readContent(buffer, size, buffer.length - size);
+          }
+          contents.accept(path, Arrays.copyOf(buffer, size));
+        });
+  }
+
+  Batch create(List<Small> entries) throws IOException {
+    return each(
+        entries.stream().map(Small::path).toList(),
+        at -> request(entries.get(at)),
+        "write",
+        (path, first) -> {});
+  }
+
+  private static Message request(Small entry) {
+    byte[] content = entry.content();
+    if (content == null) {
+      return GuestFiles.request(Kind.MKDIR, entry.path());
+    }
+    Message put = GuestFiles.request(Kind.PUT, entry.path()).with("data", content);
+    return entry.executable() ? put.with("executable", 1) : put;
+  }
+
   private Batch each(Kind kind, String verb, List<String> paths, Reply reply) throws IOException {
+    return each(paths, at -> GuestFiles.request(kind, paths.get(at)), verb, reply);
+  }
+
+  private Batch each(List<String> paths, IntFunction<Message> request, String verb, Reply reply)
+      throws IOException {
     int sent = 0;
     for (int answered = 0; answered < paths.size(); answered++) {
       if (sent == answered) {
         ByteArrayOutputStream calls = new ByteArrayOutputStream();
         while (sent < paths.size() && calls.size() < AHEAD) {
-          calls.writeBytes(GuestFiles.request(kind, paths.get(sent++)).encodeSized());
+          calls.writeBytes(request.apply(sent++).encodeSized());
         }
         worker.send(calls.toByteArray());
       }
@@ -79,11 +129,7 @@ record Batch(FileWorker worker, BiConsumer<String, SandboxException> refused) {
       try {
         reply.take(path, worker.reply());
       } catch (FileWorker.Refusal refusal) {
-        refused.accept(
-            path,
-            new SandboxException(
-                refusal.code(),
-                "Cannot %s %s: %s.".formatted(verb, Text.quote(path), refusal.getMessage())));
+        refused.accept(path, FileCall.explain(refusal, verb + " " + Text.quote(path), session));
       }
     }
     return this;

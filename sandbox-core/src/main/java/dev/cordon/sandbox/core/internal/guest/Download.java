@@ -5,18 +5,28 @@ import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.HeapBudget;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 
 /** Copies a sandbox file or folder to the host, within bounds on what the guest may offer. */
 final class Download {
   private static final int MOST_ENTRIES = 200_000;
   private static final int DEEPEST = 100;
+
+  /** Returns false if the entry must be left out. */
+  private interface Copy {
+    boolean to(Path place) throws IOException;
+  }
 
   private final WorkloadFiles guest;
   private final Limits limits;
@@ -56,14 +66,60 @@ final class Download {
     if (entries > MOST_ENTRIES || depth > DEEPEST || held > GuestFiles.HEAVIEST_LISTING) {
       throw tooMuch("too many entries or levels");
     }
+    Map<String, FileInfo> small = new LinkedHashMap<>();
     for (FileInfo entry : listing) {
-      Optional<Path> place = host.child(target, entry.name());
-      if (place.isEmpty() || !copyEntry(entry, place.get(), depth)) {
-        leftOut.add(entry);
-        held += GuestFiles.weight(entry);
+      if (entry.type() == FileInfo.Type.FILE && entry.size() <= WorkloadFiles.SMALL) {
+        small.put(entry.path(), entry);
+      } else {
+        copySmall(folder, small, target);
+        copyOrLeaveOut(entry, target, place -> copyEntry(entry, place, depth));
       }
     }
+    copySmall(folder, small, target);
     held -= weight;
+  }
+
+  private void copyOrLeaveOut(FileInfo entry, Path folder, Copy copy) throws IOException {
+    Optional<Path> place = host.child(folder, entry.name());
+    if (place.isEmpty() || !copy.to(place.get())) {
+      leftOut.add(entry);
+      held += GuestFiles.weight(entry);
+    }
+  }
+
+  /**
+   * Asks for these together, since a round trip takes longer than reading one, and forgets them.
+   */
+  private void copySmall(FileInfo folder, Map<String, FileInfo> files, Path target)
+      throws IOException {
+    if (files.isEmpty()) {
+      return;
+    }
+    try {
+      guest.readSmall(
+          folder.path(),
+          List.copyOf(files.keySet()),
+          (path, content) -> {
+            try {
+              saveSmall(Objects.requireNonNull(files.get(path)), content, target);
+            } catch (IOException e) {
+              throw new UncheckedIOException(e);
+            }
+          });
+    } catch (UncheckedIOException e) {
+      throw Objects.requireNonNull(e.getCause());
+    }
+    files.clear();
+  }
+
+  private void saveSmall(FileInfo file, byte[] content, Path folder) throws IOException {
+    // It may have grown since it was listed.
+    Copy copy =
+        content.length > WorkloadFiles.SMALL
+            ? place -> copyEntry(file, place, 0)
+            : place ->
+                host.save(place, file, out -> transfer(new ByteArrayInputStream(content), out));
+    copyOrLeaveOut(file, folder, copy);
   }
 
   private boolean copyEntry(FileInfo entry, Path place, int depth) throws IOException {

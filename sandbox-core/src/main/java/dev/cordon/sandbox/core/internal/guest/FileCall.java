@@ -63,7 +63,7 @@ final class FileCall implements AutoCloseable {
       } else {
         finish();
       }
-      throw explain(refusal);
+      throw explain(refusal, subject, session);
     } catch (ProtocolViolation violation) {
       throw supervisor.violated(violation);
     } catch (IOException e) {
@@ -79,14 +79,16 @@ final class FileCall implements AutoCloseable {
     }
   }
 
-  private SandboxException explain(FileWorker.Refusal refusal) {
+  static SandboxException explain(
+      FileWorker.Refusal refusal, String subject, Commands.Surroundings session) {
     if (refusal.code() != Code.LIMIT_EXCEEDED) {
-      return failure(refusal.code(), String.valueOf(refusal.getMessage()));
+      return failure(refusal.code(), subject, String.valueOf(refusal.getMessage()));
     }
     return session.disk().hostIsFull()
-        ? failure(Code.IO_FAILED, DiskGauge.HOST_IS_FULL)
+        ? failure(Code.IO_FAILED, subject, DiskGauge.HOST_IS_FULL)
         : failure(
             Code.LIMIT_EXCEEDED,
+            subject,
             "%s (%s). Delete files, or raise the limit"
                 .formatted(refusal.getMessage(), session.limits().describe(Limit.DISK)));
   }
@@ -99,6 +101,10 @@ final class FileCall implements AutoCloseable {
   }
 
   SandboxException failure(Code code, String why) {
+    return failure(code, subject, why);
+  }
+
+  private static SandboxException failure(Code code, String subject, String why) {
     return new SandboxException(code, "Cannot " + subject + ": " + Text.printable(why) + ".");
   }
 

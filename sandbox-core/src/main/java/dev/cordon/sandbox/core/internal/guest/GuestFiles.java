@@ -27,6 +27,7 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A sandbox's files. Each call borrows a worker, so that calls run side by side. */
@@ -37,6 +38,8 @@ public final class GuestFiles extends WorkloadFiles {
   private static final int LARGEST_IN_MEMORY = 64 << 20;
   // Whatever others have taken of the heap budget, small files and folders can be read.
   private static final int FREE = 256 << 10;
+
+  private static final Pattern NOT_A_NAME = Pattern.compile("(?s)\\.{0,2}|.*[/\\x00].*");
 
   private final Supervisor supervisor;
   private final Commands.Surroundings session;
@@ -227,13 +230,34 @@ public final class GuestFiles extends WorkloadFiles {
       List<String> folders,
       Consumer<FileInfo> entries,
       BiConsumer<String, SandboxException> refused) {
-    begin("list", top).complete(worker -> new Batch(worker, refused).list(folders, entries));
+    begin("list", top)
+        .complete(worker -> new Batch(worker, session, refused).list(folders, entries));
   }
 
   @Override
   public void readEach(
       String top, List<String> paths, Reader reader, BiConsumer<String, SandboxException> refused) {
-    begin("read", top).complete(worker -> new Batch(worker, refused).read(paths, reader));
+    begin("read", top).complete(worker -> new Batch(worker, session, refused).read(paths, reader));
+  }
+
+  @Override
+  void createEach(String top, List<Small> entries) throws IOException {
+    if (isCurrent || clock().isPresent()) {
+      begin("write", top)
+          .complete(worker -> new Batch(worker, session, this::refuse).create(entries));
+    } else {
+      super.createEach(top, entries);
+    }
+  }
+
+  @Override
+  void readSmall(String top, List<String> paths, BiConsumer<String, byte[]> contents) {
+    begin("read", top)
+        .complete(worker -> new Batch(worker, session, this::refuse).readSmall(paths, contents));
+  }
+
+  private void refuse(String path, SandboxException refusal) {
+    throw refusal;
   }
 
   @Override
@@ -270,7 +294,7 @@ public final class GuestFiles extends WorkloadFiles {
   }
 
   static String plainName(String name) {
-    if (name.length() > 255 || name.matches("(?s)\\.{0,2}|.*[/\\x00].*")) {
+    if (name.length() > 255 || NOT_A_NAME.matcher(name).matches()) {
       throw new ProtocolViolation("a folder entry named " + Text.quote(name));
     }
     return name;

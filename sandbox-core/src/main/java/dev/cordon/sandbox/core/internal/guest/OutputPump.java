@@ -24,6 +24,8 @@ final class OutputPump {
 
   private final List<HeapBudget.Account> heap;
   private volatile boolean exited;
+  private byte[] buffer = new byte[4096];
+  private long afterExit;
 
   OutputPump(
       long limit,
@@ -56,15 +58,20 @@ final class OutputPump {
   }
 
   /**
-   * Runs until the stream ends.
+   * Passes on what has come, and returns whether the stream has ended. Once the process has exited,
+   * it waits for that.
    *
    * @throws IOException if the stream fails. What the application's code throws is unchecked
    */
-  void run(ChannelStream stream) throws IOException, InterruptedException {
+  boolean run(ChannelStream stream) throws IOException, InterruptedException {
     InputStream in = stream.input();
-    byte[] buffer = new byte[4096];
-    long afterExit = 0;
-    for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
+    while (exited || stream.isReadable()) {
+      int count = in.read(buffer);
+      if (count < 0) {
+        listener.finish();
+        pipe.finish(null);
+        return true;
+      }
       afterExit += exited ? count : 0;
       if (afterExit > MOST_AFTER_EXIT) {
         throw new ProtocolViolation("endless output from a command that had exited");
@@ -76,8 +83,7 @@ final class OutputPump {
         buffer = new byte[128 * 1024];
       }
     }
-    listener.finish();
-    pipe.finish(null);
+    return false;
   }
 
   private void pass(byte[] buffer, int count) {

@@ -47,6 +47,11 @@ public final class Resident extends RunningCommand {
     return Message.of(Kind.INTERRUPT).with("task", id()).with("name", signal.name());
   }
 
+  /** Returns whether a write of this size would not wait. */
+  public boolean takesAtOnce(int size) {
+    return input != null && input.takesAtOnce(size);
+  }
+
   public void write(byte[] bytes) {
     try {
       stdin().write(bytes);

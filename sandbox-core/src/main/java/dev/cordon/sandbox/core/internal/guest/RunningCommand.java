@@ -62,6 +62,7 @@ class RunningCommand implements SandboxProcess {
   private final CompletableFuture<Boolean> started = new CompletableFuture<>();
   private final CompletableFuture<Boolean> exited = new CompletableFuture<>();
   private final CompletableFuture<ExecResult> result = new CompletableFuture<>();
+  @Nullable ChannelStream input;
   private @Nullable OutputStream stdin;
   private volatile int id;
   private long adopted;
@@ -132,6 +133,7 @@ class RunningCommand implements SandboxProcess {
       if (mode != Mode.FOREGROUND || input != null) {
         ChannelStream stream = pipe();
         request.with("stdin", stream.id());
+        this.input = stream;
         stdin = stream.output();
       }
       ChannelStream errors = pipe();
@@ -142,8 +144,8 @@ class RunningCommand implements SandboxProcess {
       if (result.isDone()) {
         releaseStreams();
       }
-      Threads.POOL.execute(() -> pump(out, main));
-      Threads.POOL.execute(() -> pump(err, errors));
+      pumpWhenDue(out, main);
+      pumpWhenDue(err, errors);
     } catch (InterruptedException e) {
       SandboxException interrupted = Threads.interrupted("starting " + subject);
       result.completeExceptionally(interrupted);
@@ -243,11 +245,23 @@ class RunningCommand implements SandboxProcess {
             .formatted(Text.quote(GuestPath.absolute(command.cwd().orElse("."))), why));
   }
 
+  /** Holds no thread while a process is silent, as an interpreter mostly is. */
+  private void pumpWhenDue(OutputPump pump, ChannelStream stream) {
+    CompletableFuture<Boolean> readable = new CompletableFuture<>();
+    stream.whenReadable(() -> readable.complete(true));
+    Threads.whenDone(
+        CompletableFuture.anyOf(readable, exited),
+        () -> Threads.POOL.execute(() -> pump(pump, stream)));
+  }
+
   private void pump(OutputPump pump, ChannelStream stream) {
     Channel channel = supervisor.channel();
     try {
-      pump.run(stream);
-      arrive();
+      if (pump.run(stream)) {
+        arrive();
+      } else {
+        pumpWhenDue(pump, stream);
+      }
     } catch (SocketTimeoutException e) {
       channel.fail(new TimeoutException("finish a command's output"));
     } catch (IOException | InterruptedException e) {

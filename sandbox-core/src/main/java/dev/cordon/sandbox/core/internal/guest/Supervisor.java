@@ -29,8 +29,8 @@ import org.jspecify.annotations.Nullable;
 public final class Supervisor {
   private static final String CORE =
       "kinds lean linux unheard channel groups tracking writers mirror recent searching fileworker"
-          + " rootfs appearance layout seccomp child posixspawn launcher spawner spawning machine task tasks network"
-          + " supervisor";
+          + " rootfs appearance layout seccomp child posixspawn launcher spawner spawning machine"
+          + " task tasks network supervisor";
   public static final PythonProgram PROGRAM =
       new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
   private static final PythonProgram ENCLOSING =
@@ -73,8 +73,7 @@ public final class Supervisor {
     if (machine instanceof ConfiningDriver.Confined local && local.shieldsFirstProcess()) {
       boot.with("shielded", 1);
     }
-    return boot
-        .with("processes", limits.processes())
+    return boot.with("processes", limits.processes())
         .with("memory", limits.memory())
         .with("lifetime", limits.lifetime().toMillis())
         .with("patience", heartbeatPatience.toMillis())
@@ -173,9 +172,11 @@ public final class Supervisor {
   /** Takes the supervisor's word that it has quiesced. */
   public void heardQuiesced(Message note) {
     CompletableFuture<Boolean> reply = quiesced;
-    if (reply == null || !reply.complete(true)) {
+    if (reply == null || reply.isDone()) {
       throw note.unexpected();
     }
+    channel.expectSilence();
+    reply.complete(true);
   }
 
   /**

@@ -14,10 +14,19 @@ import java.io.InputStream;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** The calls on a sandbox's files that are made of simpler ones, whatever holds the files. */
 public abstract class WorkloadFiles implements FileTree {
+  /** The largest file that travels whole, among others. */
+  static final int SMALL = 64 << 10;
+
+  /** A small file to be written, or with no content a folder to be made. */
+  @SuppressWarnings("ArrayRecordComponent")
+  record Small(String path, byte @Nullable [] content, boolean executable) {}
+
   private final Supplier<Limits> limits;
   private final Supplier<HeapBudget> budget;
 
@@ -36,6 +45,32 @@ public abstract class WorkloadFiles implements FileTree {
   /** Opens a file for reading unless it is a link, where a process could have made it one. */
   InputStream openExactly(String path) {
     return openRead(path);
+  }
+
+  /** Makes these in their order, and throws for the first that cannot be made. */
+  void createEach(String top, List<Small> entries) throws IOException {
+    for (Small entry : entries) {
+      byte[] content = entry.content();
+      if (content == null) {
+        createFolder(entry.path());
+      } else {
+        write(entry.path(), out -> out.write(content), entry.executable());
+      }
+    }
+  }
+
+  /**
+   * Passes on each file's content, up to one byte more than a small one has. It follows no link.
+   */
+  void readSmall(String top, List<String> paths, BiConsumer<String, byte[]> contents)
+      throws IOException {
+    for (String path : paths) {
+      byte[] content;
+      try (InputStream in = openExactly(path)) {
+        content = in.readNBytes(SMALL + 1);
+      }
+      contents.accept(path, content);
+    }
   }
 
   /** Lists a folder for a caller whose account holds other entries of this weight. */

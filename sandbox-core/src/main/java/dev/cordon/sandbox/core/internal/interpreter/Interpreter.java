@@ -152,14 +152,19 @@ final class Interpreter {
     if (hasRun) {
       // What earlier code left running may keep it from ever taking this cell up.
       startTheClock.run();
+      next.begun.complete(true);
     } else {
       clock.set(TIME_TO_BEGIN, process::kill);
       Threads.whenDone(next.begun, startTheClock);
     }
     process.mark();
     byte[] request = request(code, bound);
-    // Not on the caller's thread, whose interrupt would leave half a request in the pipe.
-    written = CompletableFuture.runAsync(() -> process.write(request), Threads.POOL);
+    if (process.takesAtOnce(request.length)) {
+      process.write(request);
+    } else {
+      // The cell must be able to end even if the interpreter does not read.
+      written = CompletableFuture.runAsync(() -> process.write(request), Threads.POOL);
+    }
   }
 
   private byte[] request(String code, Map<String, String> bound) {
@@ -174,6 +179,10 @@ final class Interpreter {
           }
         });
     environment = bound;
+    if (hasRun) {
+      // Only the first cell's clock waits for the interpreter to say that it has begun.
+      request.with("begun", 1);
+    }
     if (restored) {
       request.with("restored", 1);
       restored = false;

@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.gvisor.internal.trace;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.core.internal.Suspension;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.backend.Traced;
@@ -12,6 +13,7 @@ import java.net.DatagramPacket;
 import java.net.SocketTimeoutException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +34,7 @@ public final class Tracer {
   private static final int LARGEST_PACKET = 256 * 1024;
   private static final int FAR_FROM_FULL = 16 * 1024;
   private static final long GATHERING_NANOS = 5_000_000;
+  private static final Duration SILENCE = Duration.ofSeconds(1);
   private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
 
   private final Path path;
@@ -40,6 +43,7 @@ public final class Tracer {
   private final AFUNIXDatagramSocket listener;
   private final ReentrantLock reading = new ReentrantLock(true);
 
+  private final Suspension suspension = new Suspension();
   private @Nullable InputStream packets;
   private byte[] packet = new byte[4096];
 
@@ -72,22 +76,32 @@ public final class Tracer {
   }
 
   private void serve() {
-    try (AFDatagramSocket<?> socket = accept()) {
-      try {
-        follow(socket);
-      } finally {
-        reading.lock();
-        try {
-          // Before the socket closes, since its number may then pass to another file.
-          packets = null;
-        } finally {
-          reading.unlock();
-        }
-      }
-      events.traceEnded(null);
+    try {
+      follow(accept());
     } catch (IOException | RuntimeException | Error e) {
       events.traceEnded(e);
     }
+  }
+
+  /** Takes events until the trace ends, or leaves that to a later thread. */
+  private void follow(AFDatagramSocket<?> socket) {
+    Throwable fault = null;
+    try {
+      if (shakeHands(socket) && readUntilSuspended(socket)) {
+        return;
+      }
+    } catch (IOException | RuntimeException | Error e) {
+      fault = e;
+    }
+    reading.lock();
+    try {
+      // Before the socket closes, since its number may then pass to another file.
+      packets = null;
+    } finally {
+      reading.unlock();
+    }
+    socket.close();
+    events.traceEnded(fault);
   }
 
   private AFDatagramSocket<?> accept() throws IOException {
@@ -99,37 +113,53 @@ public final class Tracer {
   }
 
   // The streams borrow the socket's descriptor, and each read or write is one packet.
-  private void follow(AFDatagramSocket<?> socket) throws IOException {
-    InputStream in = new FileInputStream(socket.getFileDescriptor());
+  private boolean shakeHands(AFDatagramSocket<?> socket) throws IOException {
     reading.lock();
     try {
-      if (in.read(packet) < 0) {
-        return;
+      if (packets == null) {
+        InputStream in = new FileInputStream(socket.getFileDescriptor());
+        if (in.read(packet) < 0) {
+          return false;
+        }
+        new FileOutputStream(socket.getFileDescriptor()).write(HANDSHAKE_VERSION_1);
+        socket.setSoTimeout((int) SILENCE.toMillis());
+        packets = in;
       }
-      new FileOutputStream(socket.getFileDescriptor()).write(HANDSHAKE_VERSION_1);
-      packets = in;
+      return true;
     } finally {
       reading.unlock();
     }
+  }
+
+  /** Returns false at the end of the trace. */
+  private boolean readUntilSuspended(AFDatagramSocket<?> socket) throws IOException {
     DatagramPacket next = new DatagramPacket(new byte[1], 1);
-    while (hasMore(socket, next)) {
-      if (takeWhatIsWaiting() < FAR_FROM_FULL) {
-        // Waking for each event would take a core from the workload each time. Callers catch up
-        // anyway.
-        LockSupport.parkNanos(GATHERING_NANOS);
+    while (true) {
+      long since = System.nanoTime();
+      try {
+        socket.peek(next);
+        if (next.getLength() == 0) {
+          return false;
+        }
+        if (takeWhatIsWaiting() < FAR_FROM_FULL) {
+          // Waking for each event would take a core from the workload each time. Callers catch up
+          // anyway.
+          LockSupport.parkNanos(GATHERING_NANOS);
+        }
+      } catch (SocketTimeoutException silence) {
+        // A timeout that comes at once is how junixsocket reports that the peer has gone.
+        if (System.nanoTime() - since < SILENCE.toNanos() / 2) {
+          return false;
+        } else if (suspension.leave(() -> follow(socket))) {
+          return true;
+        }
       }
     }
   }
 
-  private static boolean hasMore(AFDatagramSocket<?> socket, DatagramPacket next)
-      throws IOException {
-    try {
-      socket.peek(next);
-      return next.getLength() > 0;
-    } catch (SocketTimeoutException end) {
-      // No timeout is set. This is how junixsocket reports that the peer has gone.
-      return false;
-    }
+  /** Returns what frees the reading thread while the sandbox is frozen. */
+  public Suspension suspension() {
+    return suspension;
   }
 
   /** Returns about how many bytes that was. */
