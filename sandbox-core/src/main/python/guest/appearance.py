@@ -92,6 +92,6 @@ def _draft(path: str, content: bytes) -> None:
 
 def _update(path: str, content: bytes) -> None:
     # In place, so that no reader finds it empty.
-    with open(_copy_of(path), "r+b") as file:
+    with open(_copy_of(path), "r+b", buffering=0) as file:
         file.write(content)
-        file.truncate()
+        file.truncate(len(content))

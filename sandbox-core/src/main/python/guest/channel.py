@@ -39,13 +39,24 @@ class Channel:
         self._incoming = memoryview(bytearray(SMALL_BUFFER))
         self._outgoing = memoryview(bytearray(SMALL_BUFFER))
         self._filled = 0
+        self._unhurried: list[bytes] = []
         self.fed: set[_Sink] = set()
         self._last_id = 0
         os.set_blocking(0, False)
         loop.on_readable(0, self._read)
 
     def send(self, kind: int, stream: int, payload: bytes = b"") -> None:
+        self._release_unhurried()
         self._out.pending += [HEADER.pack(len(payload), kind, stream), payload]
+
+    def note_unhurried(self, stream: int, message: bytes) -> None:
+        """Sends it ahead of the next frame, or in a moment, since each write wakes the JVM."""
+        self._unhurried += [HEADER.pack(len(message), NOTE, stream), message]
+        self.loop.later(0.01, self._release_unhurried)
+
+    def _release_unhurried(self) -> None:
+        self._out.pending += self._unhurried
+        self._unhurried.clear()
 
     def note(self, message: bytes) -> None:
         self.send(NOTE, 0, message)
@@ -87,6 +98,7 @@ class Channel:
             self.send(DATA, stream, bytes(buffer[HEADER.size : HEADER.size + count]))
         elif count:
             HEADER.pack_into(buffer, 0, count, DATA, stream)
+            self._release_unhurried()
             self._out.pending.append(buffer[: HEADER.size + count])
             self._out.flush()
             self._out.keep()

@@ -57,6 +57,7 @@ class Launcher(Child):
         # The thread's groups have odd numbers, and those of forks even ones.
         self._group = 1
         self._early_exits: dict[int, int] = {}
+        self._posix = posixspawn.Spawn()
 
         _require_shield()
         seccomp.refuse_untraced()
@@ -173,7 +174,7 @@ class Launcher(Child):
             for program in candidates(argv[0], env):
                 # This goes by the real uid.
                 if os.access(os.path.join(cwd, program), os.X_OK):
-                    return posixspawn.as_real_user(program, argv, entries, cwd, stdio)
+                    return self._posix.start(program, argv, entries, cwd, stdio)
             return 0
         finally:
             linux.set_real_uid_of_thread(0)

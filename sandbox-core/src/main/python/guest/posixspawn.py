@@ -16,27 +16,45 @@ def is_available() -> bool:
     return hasattr(LIBC, "posix_spawn_file_actions_addchdir_np")
 
 
-def as_real_user(
-    program: bytes, argv: list[bytes], env: list[bytes], cwd: bytes, stdio: list[int]
-) -> int:
-    """Starts a program in a new session, and returns its pid, or 0 if any step failed."""
-    settings, actions = ctypes.create_string_buffer(ROOM), ctypes.create_string_buffer(ROOM)
-    pid = ctypes.c_int()
-    flags = RESET_IDS | DEFAULT_SIGNALS | SIGNAL_MASK | NEW_SESSION
-    if LIBC.posix_spawnattr_init(settings) or LIBC.posix_spawn_file_actions_init(actions):
-        return 0
-    failed = (
-        LIBC.posix_spawnattr_setflags(settings, flags)
-        or LIBC.posix_spawnattr_setsigdefault(settings, b"\xff" * ROOM)
-        or LIBC.posix_spawnattr_setsigmask(settings, bytes(ROOM))
-        or any(LIBC.posix_spawn_file_actions_adddup2(actions, fd, n) for n, fd in enumerate(stdio))
-        or LIBC.posix_spawn_file_actions_addchdir_np(actions, cwd)
-        or LIBC.posix_spawn(
-            ctypes.byref(pid), program, actions, settings, _array(argv), _array(env)
+class Spawn:
+    """Starts programs as the calling thread's real user, each in a new session."""
+
+    def __init__(self) -> None:
+        self._settings = ctypes.create_string_buffer(ROOM)
+        self._actions = ctypes.create_string_buffer(ROOM)
+        self._prepared_for: tuple[bytes, list[int]] | None = None
+        flags = RESET_IDS | DEFAULT_SIGNALS | SIGNAL_MASK | NEW_SESSION
+        if (
+            LIBC.posix_spawnattr_init(self._settings)
+            or LIBC.posix_spawnattr_setflags(self._settings, flags)
+            or LIBC.posix_spawnattr_setsigdefault(self._settings, b"\xff" * ROOM)
+            or LIBC.posix_spawnattr_setsigmask(self._settings, bytes(ROOM))
+            or LIBC.posix_spawn_file_actions_init(self._actions)
+        ):
+            raise OSError("The C library's posix_spawn lacks a setting")
+
+    def start(
+        self, program: bytes, argv: list[bytes], env: list[bytes], cwd: bytes, stdio: list[int]
+    ) -> int:
+        """Returns the pid, or 0 if any step failed."""
+        pid = ctypes.c_int()
+        failed = not self._prepare(cwd, stdio) or LIBC.posix_spawn(
+            ctypes.byref(pid), program, self._actions, self._settings, _array(argv), _array(env)
         )
-    )
-    LIBC.posix_spawn_file_actions_destroy(actions)
-    return 0 if failed else pid.value
+        return 0 if failed else pid.value
+
+    def _prepare(self, cwd: bytes, stdio: list[int]) -> bool:
+        """This takes system calls, and the last command's actions will mostly do."""
+        if self._prepared_for != (cwd, stdio):
+            actions, redirect = self._actions, LIBC.posix_spawn_file_actions_adddup2
+            LIBC.posix_spawn_file_actions_destroy(actions)
+            failed = (
+                LIBC.posix_spawn_file_actions_init(actions)
+                or any(redirect(actions, fd, target) for target, fd in enumerate(stdio))
+                or LIBC.posix_spawn_file_actions_addchdir_np(actions, cwd)
+            )
+            self._prepared_for = None if failed else (cwd, stdio)
+        return self._prepared_for is not None
 
 
 def _array(strings: list[bytes]) -> ctypes.Array[ctypes.c_char_p]:

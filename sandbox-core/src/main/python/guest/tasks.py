@@ -51,6 +51,7 @@ class Tasks:
         self._held: dict[int, tuple[Task, tuple[int | None, ...]]] = {}
         self._unstarted: dict[int, Task] = {}
         self._last_busy = time.monotonic()
+        self._null = os.open(os.devnull, os.O_RDONLY)
         self._user = 0 if boot.has("root") else WORKLOAD
         environment = machine.image_environment(boot)
         self._requests: Launcher | Requests | Spawners
@@ -88,7 +89,7 @@ class Tasks:
             task.stdin = self._channel.streams[request.number("stdin")]
             stdin = _input_of(task.stdin)
         else:
-            stdin = os.open(os.devnull, os.O_RDONLY)
+            stdin = os.dup(self._null)
         stdio = [stdin, _output_of(task.stdout), _output_of(task.stderr)]
         for fd in stdio[0 if request.has("stdin") else 1 :]:
             # Or the command could not open /dev/stdout.
@@ -217,7 +218,7 @@ class Tasks:
     def mark(self, task_id: int) -> None:
         if task := self._tasks.get(task_id):
             task.elders = {task.pid} if task.is_alone() else set(task.members())
-            task.stdout.note(encode(kinds.MARKED, time=changes.now()))
+            self._channel.note_unhurried(task.stdout.id, encode(kinds.MARKED, time=changes.now()))
             self._keep_sampling()
 
     def interrupt(self, note: Message) -> None:
@@ -305,18 +306,24 @@ class Tasks:
     def _settle(self, task: Task) -> None:
         if task.code is None:
             return
-        gone = task.group is None or task.group.remove()
-        if gone:
+        if not task.doomed:
+            self._report_exit(task)
+        if task.group is None or task.group.remove():
             del self._tasks[task.id]
             self._last_busy = time.monotonic()
-        # A killed command is reported only once all of it is dead.
-        if not task.reported and (gone or not task.doomed):
-            task.reported = True
-            if task.had_disk and not has_disk():
-                task.limits.add("DISK")
-            task.stdout.note(encode(kinds.EXIT, code=task.code, limit=sorted(task.limits)))
-            task.stdout.end_with_what_is_waiting()
-            task.stderr.end_with_what_is_waiting()
+            # A killed command is reported only once all of it is dead.
+            self._report_exit(task)
+
+    def _report_exit(self, task: Task) -> None:
+        if task.reported or task.code is None:
+            return
+        task.reported = True
+        if task.had_disk and not has_disk():
+            task.limits.add("DISK")
+        task.stdout.note(encode(kinds.EXIT, code=task.code, limit=sorted(task.limits)))
+        task.stdout.end_with_what_is_waiting()
+        task.stderr.end_with_what_is_waiting()
+        self._channel.flush()
 
     def _keep_sampling(self, seconds: float = SAMPLE_SECONDS) -> None:
         at = time.monotonic() + seconds

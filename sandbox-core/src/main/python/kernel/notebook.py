@@ -9,7 +9,6 @@ import linecache
 import os
 import signal
 import sys
-import time
 from typing import Any
 
 import cells
@@ -20,13 +19,14 @@ import magics
 import outputs
 import threads
 import wire
+import workfiles
 from messages import Message, encode
 
 CO_COROUTINE = 0x80
 CO_FUTURE_ANNOTATIONS = 0x1000000
 OWN_MODULES = (
     "messages eventloop changes wire charts outputs fonts libraries magics cells errors threads"
-    " notebook"
+    " workfiles notebook"
 )
 
 
@@ -37,16 +37,6 @@ def _no_input(prompt: object = "") -> str:
 
 
 _input = builtins.input
-_clock = time.clock_gettime_ns
-
-
-def _unless_files_changed(since: int) -> dict[str, str]:
-    """Saves the JVM asking for the changes, which takes as long as a short cell."""
-    try:
-        return {"unchanged": "1"} if changes.surely_none(b"/workspace", since) else {}
-    except Exception:
-        # The code has replaced something that this needs.
-        return {}
 
 
 class Notebook:
@@ -55,6 +45,7 @@ class Notebook:
         self._names = names
         self.screen = outputs.Screen(line)
         self._shell = magics.InteractiveShell(names)
+        self._files = workfiles.WorkFiles()
         self._count = 0
         self._flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self._loop: Any = None
@@ -72,7 +63,7 @@ class Notebook:
             request = self._line.receive()
             self._interrupted = False
             earlier_threads = threads.running()
-            began = _clock(changes.FILE_CLOCK)
+            began = workfiles.clock(changes.FILE_CLOCK)
             error = self._attempt(request)
             if self._interrupted:
                 threads.stop_all_but(earlier_threads)
@@ -80,7 +71,14 @@ class Notebook:
             self._flush("stderr", 2)
             if not self._line.is_owner():
                 os._exit(1 if error else 0)
-            self._line.finish(encode("done", **error, **_unless_files_changed(began)))
+            self._line.finish(encode("done", **error, **self._unless_files_changed(began)))
+
+    def _unless_files_changed(self, since: int) -> dict[str, str]:
+        try:
+            return {"unchanged": "1"} if self._files.are_unchanged(since) else {}
+        except Exception:
+            # The code has replaced something that this needs.
+            return {}
 
     def _flush(self, name: str, fd: int) -> None:
         """Also mends a stream that the code has closed, which a script could afford to do."""

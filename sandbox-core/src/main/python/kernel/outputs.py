@@ -83,7 +83,12 @@ class Screen:
         return _Handle(self) if options.get("display_id") else None
 
     def show_value(self, value: object) -> None:
-        self._send("value", self._of(value))
+        forms = self._of(value)
+        # Drawing what comes next could take long, or end the interpreter.
+        if "matplotlib.pyplot" in sys.modules:
+            self._send("value", forms)
+        else:
+            self._send("value", forms, self._wire.send_with_the_next)
 
     def show_figures(self) -> None:
         """Shows and closes pyplot's figures, but for those that this call has shown already."""
@@ -116,14 +121,14 @@ class Screen:
             forms["image/png"] = png.getvalue()
         return forms
 
-    def _send(self, kind: str, forms: dict[str, object]) -> None:
+    def _send(self, kind: str, forms: dict[str, object], send: Callable[[bytes], None] | None = None) -> None:
         if not self._wire.is_owner() or not self._wire.is_in_a_call:
             # Two processes' records would be mixed up, and between calls no result can take them.
             print(forms.get("text/plain") or f"<{', '.join(forms)}>")
             return
         present = {mime: form for mime, form in forms.items() if form is not None}
         contents = [_bytes(mime, form) for mime, form in present.items()]
-        self._wire.send(encode(kind, type=list(present), content=contents))
+        (send or self._wire.send)(encode(kind, type=list(present), content=contents))
 
 
 class _Handle:

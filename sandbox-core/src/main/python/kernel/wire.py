@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _thread
 import os
+from _collections_abc import Iterator
 
 from messages import Message
 
@@ -24,6 +25,7 @@ class Wire:
         self._lock = _thread.allocate_lock()
         self._owner = os.getpid()
         self._marker = b""
+        self._held: list[bytes] = []
         self.is_in_a_call = False
 
     def is_owner(self) -> bool:
@@ -41,21 +43,44 @@ class Wire:
 
     def send(self, message: bytes) -> None:
         with self._lock:
-            for at in range(0, len(message), LARGEST_PART):
-                part = message[at : at + LARGEST_PART]
-                flags = (at == 0) * FIRST | (at + len(part) == len(message)) * LAST
-                self._write(self._stdout, flags, part)
+            for record in self._with_held(message):
+                _write(self._stdout, record)
+
+    def send_with_the_next(self, message: bytes) -> None:
+        """For when the call is about to end, since each write wakes the supervisor and the JVM."""
+        with self._lock:
+            self._held += self._records(message)
 
     def finish(self, message: bytes) -> None:
         """Ends a call on both streams."""
         self.is_in_a_call = False
-        self._write(self._stderr, FIRST | LAST, b"")
+        _write(self._stderr, self._record(FIRST | LAST, b""))
         self.send(message)
+        for fd in (self._stdout, self._stderr):
+            # A child such as Node may have left the pipe that it shared non-blocking.
+            os.set_blocking(fd, True)
 
-    def _write(self, fd: int, flags: int, part: bytes) -> None:
-        # A child such as Node may have left the pipe that it shared non-blocking.
-        os.set_blocking(fd, True)
-        os.write(fd, self._marker + bytes([flags]) + len(part).to_bytes(2, "big") + part)
+    def _with_held(self, message: bytes) -> list[bytes]:
+        records, self._held = [*self._held, *self._records(message)], []
+        return [b"".join(records)] if sum(map(len, records)) <= LARGEST_PART else records
+
+    def _records(self, message: bytes) -> Iterator[bytes]:
+        for at in range(0, len(message), LARGEST_PART):
+            part = message[at : at + LARGEST_PART]
+            yield self._record((at == 0) * FIRST | (at + len(part) == len(message)) * LAST, part)
+
+    def _record(self, flags: int, part: bytes) -> bytes:
+        return self._marker + bytes([flags]) + len(part).to_bytes(2, "big") + part
+
+
+def _write(fd: int, record: bytes) -> None:
+    """A pipe takes so little whole or not at all."""
+    while True:
+        try:
+            os.write(fd, record)
+            return
+        except BlockingIOError:
+            os.set_blocking(fd, True)
 
 
 def update(environment: dict[bytes, bytes] | os._Environ[bytes], request: Message) -> None:

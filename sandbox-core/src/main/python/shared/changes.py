@@ -55,8 +55,3 @@ def walk(
 def is_new(status: os.stat_result, since: int) -> bool:
     # Unlike the time of modification, no program can set this one back.
     return stat.S_ISREG(status.st_mode) and status.st_ctime_ns >= since
-
-
-def surely_none(top: bytes, since: int) -> bool:
-    """Gives up on a folder that is not small."""
-    return not any(n >= FEW or is_new(status, since) for n, (_, status) in enumerate(walk(top)))

@@ -27,6 +27,7 @@ record Launch(List<String> argv, byte[] preamble) {
                   "magics",
                   "errors",
                   "threads",
+"workfiles",
                   "notebook")
               .preamble());
 
