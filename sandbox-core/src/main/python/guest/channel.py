@@ -114,7 +114,7 @@ class Channel:
             return
         if not count:
             self._on_end()
-        filled, at = self._filled + count, 0
+        filled, at, end = self._filled + count, 0, 0
         while filled - at >= HEADER.size:
             size, kind, stream = HEADER.unpack_from(buffer, at)
             end = at + HEADER.size + size
@@ -127,7 +127,7 @@ class Channel:
             self.fed.pop().pass_on()
         self._filled = filled - at
         if filled == len(buffer) and (filled < 2 * MAX_DATA or at == 0):
-            self._incoming = memoryview(bytearray(2 * filled))
+            self._incoming = memoryview(bytearray(max(2 * filled, end - at)))
         self._incoming[: self._filled] = buffer[at:filled]
 
     def _dispatch(self, kind: int, stream_id: int, payload: memoryview) -> None:

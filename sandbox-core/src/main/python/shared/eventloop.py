@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import heapq
 import os
 import select
 import time
 from _collections_abc import Callable
+from _heapq import heappop, heappush
 
 
 class Loop:
@@ -31,7 +31,7 @@ class Loop:
 
     def later(self, seconds: float, action: Callable[[], None]) -> None:
         self._timers_set += 1
-        heapq.heappush(self._timers, (time.monotonic() + seconds, self._timers_set, action))
+        heappush(self._timers, (time.monotonic() + seconds, self._timers_set, action))
 
     def turn(self) -> None:
         """Waits for something to happen and handles it. An action may be called needlessly."""
@@ -43,7 +43,7 @@ class Loop:
                 self._writers[fd]()
         now = time.monotonic()
         while self._timers and self._timers[0][0] <= now:
-            heapq.heappop(self._timers)[2]()
+            heappop(self._timers)[2]()
 
     def _set(
         self, actions: dict[int, Callable[[], None]], fd: int, action: Callable[[], None] | None

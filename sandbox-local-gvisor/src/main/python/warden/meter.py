@@ -84,6 +84,8 @@ class Meter:
         self._census = census
         self._launcher = launcher
         self._kernel = 0
+        # The processes that last as long as a sound sandbox does, once its kernel is found.
+        self.vital: set[int] = set()
         self._memory_file = ""
         self._ticks: dict[int, int] = {}
         self._spaces: list[int] = []
@@ -125,28 +127,27 @@ class Meter:
 
     def find_kernel(self) -> bool:
         """Finds the process that is the sandbox's kernel, and the file that is its memory."""
+        self.vital = {self._launcher}
+        found = False
         for pid in self.processes():
             try:
-                if read(f"/proc/{pid}/cmdline").startswith("runsc-sandbox"):
-                    for fd in os.listdir(f"/proc/{pid}/fd"):
-                        path = f"/proc/{pid}/fd/{fd}"
-                        if os.readlink(path).startswith("/memfd:runsc-memory"):
-                            self._kernel, self._memory_file = pid, path
-                            return True
-            except (OSError, ValueError):
-                continue
-        return False
-
-    def find_vital(self) -> set[int]:
-        """Lists the processes that last as long as a sound sandbox does."""
-        found = {self._launcher, self._kernel}
-        for pid in self.processes():
-            try:
-                if read(f"/proc/{pid}/cmdline").startswith(("runsc-gofer\0", "cat\0")):
-                    found.add(pid)
+                command = read(f"/proc/{pid}/cmdline")
+                if command.startswith(("runsc-gofer\0", "cat\0")):
+                    self.vital.add(pid)
+                elif not found and command.startswith("runsc-sandbox"):
+                    found = self._find_memory(pid)
             except (OSError, ValueError):
                 continue
         return found
+
+    def _find_memory(self, pid: int) -> bool:
+        for fd in os.listdir(f"/proc/{pid}/fd"):
+            path = f"/proc/{pid}/fd/{fd}"
+            if os.readlink(path).startswith("/memfd:runsc-memory"):
+                self._kernel, self._memory_file = pid, path
+                self.vital.add(pid)
+                return True
+        return False
 
     def memory(self) -> tuple[int, int]:
         """Returns the bytes that the guest's processes hold, and those that its kernel holds."""

@@ -158,7 +158,7 @@ class Sandbox:
             # The kernel holds the disk file open. With no name, it is freed however that dies.
             for name in os.listdir(self._folder + "/disk"):
                 os.unlink(f"{self._folder}/disk/{name}")
-            self._vital = self._meter.find_vital()
+            self._vital = self._meter.vital
             self._armed = True
             self._within_memory_at = time.monotonic()
             self._watch_memory()

@@ -41,7 +41,6 @@ public final class Channel {
     void broken(@Nullable Throwable fault);
   }
 
-  public static final long[] T=new long[2]; // XXX
   static final int WINDOW = 512 * 1024;
   private static final int FRAMES_A_SECOND = 100_000;
 
@@ -168,7 +167,6 @@ public final class Channel {
   private boolean readUntilRest(FrameDecoder frames) throws IOException {
     for (Frame frame = frames.next(); frame != null && !closed.get(); frame = frames.next()) {
       LockSupport.parkNanos(rate.borrow(1));
-      T[1]=System.nanoTime(); // XXX
       dispatch(frame);
       if (reading.leave(() -> follow(frames))) {
         return true;

@@ -101,7 +101,7 @@ final class FrameWriter {
       for (byte[] frame = poll(); frame != null; frame = poll()) {
         out.write(frame);
       }
-      out.flush(); Channel.T[0]=Channel.T[0]==0?System.nanoTime():Channel.T[0]; // XXX
+      out.flush();
       synchronized (this) {
         if (!closed) {
           idle = () -> drain(guest, out, failed);

@@ -27,7 +27,7 @@ record Launch(List<String> argv, byte[] preamble) {
                   "magics",
                   "errors",
                   "threads",
-"workfiles",
+                  "workfiles",
                   "notebook")
               .preamble());
 

@@ -53,7 +53,6 @@ import java.io.OutputStream;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.EnumMap;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -93,7 +92,6 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   private final GuestFiles files;
   private final Interpreters interpreters;
   private final GuestFunctions functions;
-  private final Map<String, byte[]> certificates = new HashMap<>();
   private final CompletableFuture<Boolean> bound = new CompletableFuture<>();
   private final Object binding = new Object();
   private volatile @Nullable Attached attached;
@@ -217,13 +215,15 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   @Override
   public Started start(@Nullable InputStream saved) throws IOException {
     SandboxSpec own = attached().session.spec();
-    Runnable makeCertificates = () -> certificates.putAll(attached().trust.guestFiles());
+    // Sent at once, so that the supervisor writes them while its limits are being set.
+    Runnable sendCertificates =
+        () -> supervisor.tell(Environment.bind(Map.of(), attached().trust.guestFiles()));
     if (!pooled) {
       List<Message> residents = saved == null ? List.of() : MachineSnapshot.read(saved, own);
-      imagePath = machine.boot(own, saved, residents, makeCertificates);
+      imagePath = machine.boot(own, saved, residents, sendCertificates);
       residents.forEach(interpreters::restore);
     } else if (!own.trust().isEmpty()) {
-      makeCertificates.run();
+      sendCertificates.run();
     }
     machine.get().extend(own.limits().lifetime());
     return new Started(machine.get().limits(own.limits()), machine.get().image());
@@ -238,8 +238,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   public void bind() {
     functions.install(attached().session);
     long lifetime = attached().session.lease().remaining().toMillis();
-    supervisor.call(Environment.bind(environment(), certificates).with("lifetime", lifetime));
-    certificates.clear();
+    supervisor.call(Environment.bind(environment(), Map.of()).with("lifetime", lifetime));
     attached().mounts.fill();
     bound.complete(true);
   }
