@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import ctypes
 
+from lean import signal
 from linux import LIBC
 
 RESET_IDS, DEFAULT_SIGNALS, SIGNAL_MASK, NEW_SESSION = 0x1, 0x4, 0x8, 0x80
+# The last two are glibc's own. To name every signal would cost a system call for each.
+MAY_BE_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, 32, 33)
 # More than any C library needs for one of its structures.
 ROOM = 512
 
@@ -23,11 +26,12 @@ class Spawn:
         self._settings = ctypes.create_string_buffer(ROOM)
         self._actions = ctypes.create_string_buffer(ROOM)
         self._prepared_for: tuple[bytes, list[int]] | None = None
+        defaults = sum(1 << number - 1 for number in MAY_BE_IGNORED)
         flags = RESET_IDS | DEFAULT_SIGNALS | SIGNAL_MASK | NEW_SESSION
         if (
             LIBC.posix_spawnattr_init(self._settings)
             or LIBC.posix_spawnattr_setflags(self._settings, flags)
-            or LIBC.posix_spawnattr_setsigdefault(self._settings, b"\xff" * ROOM)
+            or LIBC.posix_spawnattr_setsigdefault(self._settings, defaults.to_bytes(ROOM, "little"))
             or LIBC.posix_spawnattr_setsigmask(self._settings, bytes(ROOM))
             or LIBC.posix_spawn_file_actions_init(self._actions)
         ):
