@@ -6,7 +6,8 @@ shields its first process from signals. Nothing else comes with a real uid: to t
 open its files takes all three. The thread changes its ids by bare system calls, since the C library
 would change those of every thread.
 
-A child is born in its parent's cgroup, so the thread waits in that of the next command.
+A child is born in its parent's cgroup, so the thread waits in that of the next command. While a
+short command runs, the supervisor keeps still, since gVisor is quick for one process at a time.
 
 All else is forked from the supervisor: file workers, commands on a terminal, and a command that
 posix_spawn could not start, for the child to say why.
@@ -31,6 +32,9 @@ from messages import Message, encode
 # The workload can stop a child before its exec, and with it the thread. Commands wait this long.
 PATIENCE_SECONDS = 1.0
 
+# How long a command that nobody feeds may run before the supervisor takes note of it.
+SHORT_SECONDS = 0.03
+
 Job = tuple[int, Message, list[int]]
 
 
@@ -52,10 +56,15 @@ class Launcher(Child):
         self._serial = 0
         self._waiting: list[Job] = []
         self._job: Job | None = None
+        # The thread's answer, which is 0 if no process came of the job, and whether it must call.
+        self._pid: int | None = None
+        self._is_awaited = False
         self._given = _thread.allocate_lock()
         self._given.acquire()
         # The thread's groups have odd numbers, and those of forks even ones.
         self._group = 1
+        self._is_in_group = False
+        self._forks: set[int] = set()
         self._early_exits: dict[int, int] = {}
         self._posix = posixspawn.Spawn()
 
@@ -68,6 +77,8 @@ class Launcher(Child):
         self._deaths = linux.signal_descriptor(signal.SIGCHLD)
         loop.on_readable(self._deaths, self._reap)
         loop.on_readable(self._reports.fileno(), self._read)
+        self._way_out = [os.open(folder + "/tasks", os.O_WRONLY) for folder in tree.folders]
+        self._thread = 0
         _thread.start_new_thread(self._serve, ())
 
     def send(self, raw: bytes, stdio: list[int]) -> int:
@@ -79,19 +90,33 @@ class Launcher(Child):
         return self._serial
 
     def has_spare(self) -> bool:
-        return True
+        return self._is_in_group
 
     def _start(self, job: Job) -> None:
         task, request, _ = job
         if request.kind == kinds.FILES or request.has("columns"):
             self._fork(job)
-        elif self._job:
+        elif self._job or not self._thread:
             self._waiting.append(job)
             self._loop.later(PATIENCE_SECONDS, lambda: self._stop_waiting(job))
+            self._collect()
         else:
-            self._job = job
+            self._prepare()
+            self._job, self._is_awaited = job, request.has("stdin")
             self._tell("joining", task=task, group=self._group)
+            self._loop.later(SHORT_SECONDS, lambda: self._collect() if self._job is job else None)
             self._given.release()
+
+    def _prepare(self) -> None:
+        if not self._is_in_group:
+            Group(self._tree, self._group).admit_thread(self._thread)
+            self._is_in_group = True
+
+    def _proceed(self) -> None:
+        if self._job is None:
+            self._prepare()
+            if self._waiting:
+                self._start(self._waiting.pop(0))
 
     def _stop_waiting(self, job: Job) -> None:
         if job in self._waiting:
@@ -107,40 +132,52 @@ class Launcher(Child):
         except BlockingIOError:
             return
         if report.kind == "spawned":
-            self._note_spawned(report.number("pid"))
+            self._collect()
+        elif report.kind == "ready":
+            self._thread = report.number("thread")
+            self._proceed()
         elif report.kind == "broken":
             raise SystemExit("Commands can no longer be started: " + report.text("text"))
         else:
             self._hear(report)
 
-    def _note_spawned(self, pid: int) -> None:
-        assert self._job is not None
-        job, self._job = self._job, None
-        group, self._group = self._group, self._group + 2
-        exits, self._early_exits = self._early_exits, {}
-        if pid:
-            self._tell("joining", task=job[0], pid=pid, group=group)
-            self._tell(kinds.STARTED, task=job[0])
-            if pid in exits:
-                self._tell(kinds.EXIT, pid=pid, code=exits[pid])
-        else:
-            self._tell("left", task=job[0])
+    def _collect(self) -> None:
+        """Takes the thread's answer, or has the thread call when it has one."""
+        self._is_awaited = True
+        job, pid = self._job, self._pid
+        if job is None or pid is None:
+            return
+        task, _, stdio = job
+        group, exits = self._group, self._early_exits
+        self._job, self._pid, self._early_exits = None, None, {}
+        self._group, self._is_in_group = group + 2, False
+        self._loop.later(0, self._proceed)
+        if not pid:
+            self._tell("left", task=task)
             self._fork(job)
-        if self._waiting:
-            self._start(self._waiting.pop(0))
+            return
+        self._tell("joining", task=task, pid=pid, group=group)
+        self._tell(kinds.STARTED, task=task)
+        if pid in exits:
+            self._tell(kinds.EXIT, pid=pid, code=exits[pid])
+        for fd in stdio:
+            os.close(fd)
 
     def _reap(self) -> None:
         """Orphans come here too."""
         os.read(self._deaths, 4096)
         try:
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                code = os.waitstatus_to_exitcode(child[1])
+                pid, code = child[0], os.waitstatus_to_exitcode(child[1])
                 if self._job:
-                    self._early_exits[child[0]] = code
-                # What a fork reported before it ended comes first.
-                while linux.unread(self._reports.fileno()):
-                    self._read()
-                self._tell(kinds.EXIT, pid=child[0], code=code)
+                    self._early_exits[pid] = code
+                    self._collect()
+                if pid in self._forks:
+                    self._forks.remove(pid)
+                    # What it reported comes first.
+                    while linux.unread(self._reports.fileno()):
+                        self._read()
+                self._tell(kinds.EXIT, pid=pid, code=code)
         except ChildProcessError:
             pass
 
@@ -149,16 +186,14 @@ class Launcher(Child):
         try:
             thread = _thread.get_native_id()
             linux.set_real_gid_of_thread(WORKLOAD)
-            group = self._group
-            Group(self._tree, group).admit_thread(thread)
+            self._report("ready", thread=thread)
             while self._given.acquire() and self._job:
-                _, request, stdio = self._job
-                pid = self._spawn(request, stdio)
-                for fd in stdio if pid else ():
-                    os.close(fd)
-                group += 2
-                Group(self._tree, group).admit_thread(thread)
-                self._report("spawned", pid=pid)
+                pid = self._spawn(*self._job[1:])
+                for fd in self._way_out:
+                    os.write(fd, b"%d" % thread)
+                self._pid = pid
+                if self._is_awaited or not pid:
+                    self._report("spawned")
         except BaseException as error:
             self._report("broken", text=repr(error)[:1000])
 
@@ -195,6 +230,7 @@ class Launcher(Child):
                 group.remove()
             self._tell(kinds.FAILED, task=task, step="fork", text=error.strerror or "")
         else:
+            self._forks.add(pid)
             self._tell("joining", task=task, pid=pid, group=2 * task)
         for fd in stdio + doors:
             os.close(fd)

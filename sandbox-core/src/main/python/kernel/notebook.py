@@ -71,6 +71,7 @@ class Notebook:
             self._flush("stderr", 2)
             if not self._line.is_owner():
                 os._exit(1 if error else 0)
+            self._line.end_errors()
             self._line.finish(encode("done", **error, **self._unless_files_changed(began)))
 
     def _unless_files_changed(self, since: int) -> dict[str, str]:

@@ -54,6 +54,8 @@ def _has_methods(value: object) -> bool:
 
 
 def _forms(value: object) -> dict[str, object]:
+    if type(value) in (bool, int, float, str):
+        return {"text/plain": repr(value)}
     forms = charts.forms(value)
     if _has_methods(value) and "text/html" not in forms:
         bundle = _ask(value, "_repr_mimebundle_", include=None, exclude=None)

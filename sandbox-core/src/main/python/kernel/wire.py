@@ -51,10 +51,15 @@ class Wire:
         with self._lock:
             self._held += self._records(message)
 
+    def end_errors(self) -> None:
+        """Ends a call on the error stream, to be passed on while the last message is made."""
+        if self.is_in_a_call:
+            self.is_in_a_call = False
+            _write(self._stderr, self._record(FIRST | LAST, b""))
+
     def finish(self, message: bytes) -> None:
         """Ends a call on both streams."""
-        self.is_in_a_call = False
-        _write(self._stderr, self._record(FIRST | LAST, b""))
+        self.end_errors()
         self.send(message)
         for fd in (self._stdout, self._stderr):
             # A child such as Node may have left the pipe that it shared non-blocking.
