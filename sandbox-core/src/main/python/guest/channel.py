@@ -19,6 +19,8 @@ WIDE_WINDOW = 4 * WINDOW
 MAX_DATA = 512 * 1024
 SMALL_BUFFER = 16 * 1024
 GATHERED = 4096
+# A larger write can stall gVisor's loopback for 40 ms.
+SEGMENT = 64 * 1024
 
 
 class Channel:
@@ -288,6 +290,22 @@ class _Sink(Outbox):
     def pass_on(self) -> None:
         self.resume()
         self.keep()
+
+    def _write(self) -> int:
+        if not self._is_socket or sum(map(len, self.pending[:512])) <= SEGMENT:
+            return super()._write()
+        written = 0
+        for entry in map(memoryview, self.pending):
+            for at in range(0, len(entry), SEGMENT):
+                piece = entry[at : at + SEGMENT]
+                try:
+                    count = os.write(self._fd, piece)
+                except BlockingIOError:
+                    return written
+                written += count
+                if count < len(piece):
+                    return written
+        return written
 
     def resume(self) -> None:
         self._owed += self.flush()

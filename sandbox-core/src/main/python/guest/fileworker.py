@@ -202,7 +202,7 @@ class FileWorker:
     def do_write(self, path: bytes, call: Message) -> None:
         draft = Draft(path)
         self._reply(OK)
-        chunks = iter(self._receive, b"")
+        chunks = self._chunks()
         try:
             draft.commit(chunks, call.has("executable"))
         except OSError as error:
@@ -228,11 +228,23 @@ class FileWorker:
         finally:
             os.close(fd)
 
+    def _chunks(self) -> Iterator[memoryview]:
+        """Each is valid until the next, since fresh memory would fault in every page."""
+        buffer = memoryview(bytearray())
+        while size := self._size():
+            buffer = buffer if size <= len(buffer) else memoryview(bytearray(size))
+            if self._in.readinto(buffer[:size]) < size:
+                raise SystemExit
+            yield buffer[:size]
+
+    def _size(self) -> int:
+        if len(head := self._in.read(4)) < 4:
+            raise SystemExit
+        return int.from_bytes(head, "big")
+
     def _receive(self) -> bytes:
-        head = self._in.read(4)
-        size = int.from_bytes(head, "big")
-        data = self._in.read(size)
-        if len(head) < 4 or len(data) < size:
+        size = self._size()
+        if len(data := self._in.read(size)) < size:
             raise SystemExit
         return data
 
@@ -259,7 +271,7 @@ class Draft:
         self._name = os.path.join(os.path.dirname(path), b".cordon-" + os.urandom(8).hex().encode())
         self._fd = os.open(self._name, _NEW, 0o644)
 
-    def commit(self, chunks: Iterable[bytes], is_executable: bool) -> None:
+    def commit(self, chunks: Iterable[bytes | memoryview], is_executable: bool) -> None:
         try:
             try:
                 for chunk in chunks:
@@ -276,13 +288,13 @@ class Draft:
             raise
 
 
-def _write_all(fd: int, content: bytes) -> None:
+def _write_all(fd: int, content: bytes | memoryview) -> None:
     rest = memoryview(content)
     while rest:
         rest = rest[os.write(fd, rest) :]
 
 
-def _skip(chunks: Iterator[bytes]) -> None:
+def _skip(chunks: Iterator[memoryview]) -> None:
     for _ in chunks:
         pass
 

@@ -91,7 +91,7 @@ class Outbox:
         if not self.pending:
             return 0
         try:
-            written = left = os.writev(self._fd, self.pending[:512])
+            written = left = self._write()
         except BlockingIOError:
             written = left = 0
         except OSError:
@@ -108,6 +108,9 @@ class Outbox:
             self.pending[0] = memoryview(self.pending[0])[left:]
         self._loop.on_writable(self._fd, self.resume if self.pending else None)
         return written
+
+    def _write(self) -> int:
+        return os.writev(self._fd, self.pending[:512])
 
     def resume(self) -> None:
         self.flush()

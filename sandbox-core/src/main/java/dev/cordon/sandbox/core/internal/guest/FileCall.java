@@ -157,7 +157,7 @@ final class FileCall implements AutoCloseable {
     run(w -> w.call(call));
     writing = true;
     return new BulkOutput() {
-      private byte[] chunk = {};
+      private byte[] chunk = new byte[4];
       private int filled;
       private boolean closed;
 
@@ -166,10 +166,10 @@ final class FileCall implements AutoCloseable {
         checked(w -> true);
         for (int done = 0; done < length; ) {
           int count = Math.min(length - done, FileWorker.CHUNK - filled);
-          if (filled + count > chunk.length) {
-            chunk = Arrays.copyOf(chunk, Math.min(2 * (filled + count), FileWorker.CHUNK));
+          if (4 + filled + count > chunk.length) {
+            chunk = Arrays.copyOf(chunk, 4 + Math.min(2 * (filled + count), FileWorker.CHUNK));
           }
-          System.arraycopy(buffer, offset + done, chunk, filled, count);
+          System.arraycopy(buffer, offset + done, chunk, 4 + filled, count);
           filled += count;
           done += count;
           if (filled == FileWorker.CHUNK) {

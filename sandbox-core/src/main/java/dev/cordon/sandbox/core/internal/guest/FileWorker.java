@@ -109,13 +109,16 @@ public final class FileWorker implements AutoCloseable {
     return count;
   }
 
-  /** Sends one chunk of content. An empty one ends it, and takes the closing reply. */
+  /**
+   * Sends one chunk of content, which lies behind room for its length. An empty one ends it, and
+   * takes the closing reply.
+   */
   void writeContent(byte[] buffer, int length) throws IOException {
     if (in.available() > 0) {
       // Only a failure is told before the end.
       throw reply().unexpected();
     }
-    out.write(ByteBuffer.allocate(4 + length).putInt(length).put(buffer, 0, length).array());
+    out.write(ByteBuffer.wrap(buffer).putInt(length).array(), 0, 4 + length);
     if (length == 0) {
       reply();
     }
