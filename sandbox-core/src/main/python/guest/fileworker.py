@@ -47,7 +47,7 @@ class _Input(io.FileIO):
 
 class FileWorker:
     def __init__(self) -> None:
-        self._out = io.BufferedWriter(io.FileIO(1, "w"), BUFFER)
+        self._out = io.BufferedWriter(io.FileIO(1, "w"), BUFFER // 4)
         self._in = io.BufferedReader(_Input(self._out), BUFFER)
         self._mirror: Mirror | None = None
         self._workspace: Workspace | None = None
@@ -195,6 +195,9 @@ class FileWorker:
                 left -= count
                 chunk[:4] = count.to_bytes(4, "big")
                 self._out.write(chunk[: 4 + count])
+                if count == status.st_size < len(chunk) - 4:
+                    # A read that had room for more has found the end.
+                    break
         finally:
             os.close(fd)
             self._out.write(sized(b""))

@@ -21,6 +21,7 @@ import java.util.HashSet;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class OwnFiles {
   private static final int MOST_LINKS = 40;
   private static final String AUDIT_MARK = "\"product\":{\"name\":\"Cordon\"";
+  private static final Pattern BESIDE_A_LOG = Pattern.compile("(?is).+\\.(lock|deleted)");
   private static final int MARK_WITHIN = 32 << 10;
 
   private static final Set<Path> KEYS = ConcurrentHashMap.newKeySet();
@@ -142,7 +144,7 @@ public final class OwnFiles {
     return ListedFiles.namesIn(Objects.requireNonNullElse(path.getParent(), path)).stream()
             .anyMatch(names -> names.matcher(name).matches())
         || holdsEvents(path)
-        || (name.matches("(?is).+\\.(lock|deleted)")
+        || (BESIDE_A_LOG.matcher(name).matches()
             && holdsEvents(
                 Path.of(URI.create(path.toUri().toString().replaceFirst("\\.\\w+/?$", "")))));
   }

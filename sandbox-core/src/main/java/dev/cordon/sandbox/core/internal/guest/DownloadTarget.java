@@ -16,6 +16,7 @@ import java.nio.file.FileSystemException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFileAttributeView;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermission;
@@ -95,8 +96,9 @@ public final class DownloadTarget {
     Path draft = target.resolveSibling(".cordon-" + UUID.randomUUID());
     try {
       try (OutputStream out =
-          Files.newOutputStream(
-              old == null ? Files.createFile(draft) : PrivateFiles.file(draft), NOFOLLOW_LINKS)) {
+          old == null
+              ? Files.newOutputStream(draft, StandardOpenOption.CREATE_NEW)
+              : Files.newOutputStream(PrivateFiles.file(draft), NOFOLLOW_LINKS)) {
         content.writeTo(out);
       }
       if (old != null) {
@@ -113,8 +115,9 @@ public final class DownloadTarget {
         Files.move(draft, target);
       }
       return true;
-    } finally {
+    } catch (IOException | RuntimeException | Error e) {
       Files.deleteIfExists(draft);
+      throw e;
     }
   }
 

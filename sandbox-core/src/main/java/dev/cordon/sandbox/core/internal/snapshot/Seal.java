@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.snapshot;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.cordon.sandbox.core.internal.Threads;
 import java.nio.ByteBuffer;
 import java.security.GeneralSecurityException;
 import javax.crypto.Cipher;
@@ -20,6 +21,12 @@ final class Seal {
   static final int CHUNK = 64 * 1024;
   static final int TAG = 16;
 
+  private static final int CALLS_TO_COMPILE = 20_000;
+
+  static {
+    Threads.POOL.execute(Seal::warmUp);
+  }
+
   private final SecretKey key;
   private final Cipher cipher;
   private long count;
@@ -27,6 +34,25 @@ final class Seal {
   Seal(SecretKey callers, String purpose, byte[] header) throws GeneralSecurityException {
     key = new SecretKeySpec(derive(callers, purpose, header), "AES");
     cipher = Cipher.getInstance("AES/GCM/NoPadding");
+  }
+
+  /**
+   * The JVM uses the processor's AES only in code that has been called thousands of times. Until
+   * then it is twenty times slower, and large chunks would take several snapshots to get there.
+   */
+  private static void warmUp() {
+    try {
+      Seal seal = new Seal(new SecretKeySpec(new byte[32], "AES"), "warm-up", new byte[0]);
+      byte[] nothing = new byte[64];
+      byte[] sealed = new byte[nothing.length + TAG];
+      seal.next(Cipher.ENCRYPT_MODE, nothing, nothing.length, false, sealed);
+      for (int call = 0; call < CALLS_TO_COMPILE; call++) {
+        seal.count = 0;
+        seal.next(Cipher.DECRYPT_MODE, sealed, sealed.length, false, nothing);
+      }
+    } catch (GeneralSecurityException e) {
+      // Whoever needs the cipher will say so.
+    }
   }
 
   static byte[] derive(SecretKey callers, String purpose, byte[] input)
