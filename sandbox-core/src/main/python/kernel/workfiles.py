@@ -15,7 +15,7 @@ clock = time.clock_gettime_ns
 
 class WorkFiles:
     def __init__(self) -> None:
-        # As of the last walk. They are all still there is while no folder has changed.
+        # As of the last walk. There are no others for as long as no folder has changed.
         self._paths = [TOP]
         self._walked_at = 0
         self._is_large = False

@@ -43,7 +43,6 @@ def command(launch: Message, folder: str) -> list[str]:
         "--network=none",
         "--overlay2=none",
         *launch.texts("flag"),
-        *open("/tmp/t/flags").read().split(),  # XXX
         f"--pod-init-config={folder}/trace.json",
         # The warden makes the cgroups, since runsc would only warn if it could not.
         "--ignore-cgroups",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 from collections.abc import Callable
 
 from eventloop import Loop
@@ -22,10 +23,15 @@ class Deaths:
     def watch(self, pids: set[int]) -> None:
         for pid in pids.difference(self._descriptors):
             try:
-                self._descriptors[pid] = fd = os.pidfd_open(pid)
+                fd = os.pidfd_open(pid)
             except (AttributeError, OSError):
                 # It has gone, or Linux is older than 5.3. So it is looked at each time.
                 continue
+            if fd > resource.getrlimit(resource.RLIMIT_NOFILE)[0] // 2:
+                # The rest are for what cannot do without.
+                os.close(fd)
+                return
+            self._descriptors[pid] = fd
             self._loop.on_readable(fd, self._check)
 
     def _check(self) -> None:

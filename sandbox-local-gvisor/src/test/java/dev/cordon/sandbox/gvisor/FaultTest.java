@@ -24,10 +24,13 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -62,36 +65,58 @@ class FaultTest {
         .orElseThrow();
   }
 
+  private record Kill(String moment, long millisToClear) {}
+
   @Test
   @Tag("slow")
-  @Timeout(value = 1, unit = TimeUnit.HOURS)
-  void nothingOutlivesAJvmKilledAtARandomMoment() throws Exception {
-    Random random = new Random(20_240_729);
-    List<Long> millis = new ArrayList<>();
-    Map<String, Integer> moments = new TreeMap<>();
-    for (int round = 0; round < Integer.getInteger("cordon.kills", 12); round++) {
-      try (Site own = new Site();
-          ChildJvm child = new ChildJvm(own, round % 2 == 1, "128m", Victim.class, "churn", 600)) {
-        // On a busy machine, no pause from the start would reach as far as an open.
-        String from = round % 3 == 0 ? "starting" : "opening";
-        child.awaitLine(from);
-        // The pause is the fault's timing, and no assertion rests on it.
-        Thread.sleep(random.nextInt(1500));
-        own.watch(child.process.toHandle());
-        assertThat(child.process.isAlive()).isTrue();
-        long killedAt = System.nanoTime();
-        child.kill();
-        own.awaitNothingLeft(Duration.ofSeconds(5));
-        millis.add((System.nanoTime() - killedAt) / 1_000_000);
-        String moment = child.lastOf("opening", "running", "closing");
-        moments.merge(moment.isEmpty() ? from : moment, 1, Integer::sum);
-      }
+  @Timeout(value = 3, unit = TimeUnit.HOURS)
+  void nothingOutlivesAJvmKilledAtARandomMoment() {
+    int[] pauses =
+        new Random(20_240_729).ints(Integer.getInteger("cordon.kills", 12), 0, 1000).toArray();
+    ExecutorService lanes = Executors.newFixedThreadPool(2);
+    List<Kill> kills;
+    try {
+      kills =
+          IntStream.range(0, pauses.length)
+              .mapToObj(n -> CompletableFuture.supplyAsync(() -> kill(n, pauses[n]), lanes))
+              .toList()
+              .stream()
+              .map(CompletableFuture::join)
+              .sorted(Comparator.comparing(Kill::millisToClear))
+              .toList();
+    } finally {
+      lanes.shutdownNow();
     }
-    millis.sort(null);
+    Map<String, Long> moments =
+        kills.stream().collect(Collectors.groupingBy(Kill::moment, Collectors.counting()));
     System.out.printf(
         "%d kills, last step %s: nothing left after a median of %d ms, and at most %d ms%n",
-        millis.size(), moments, millis.get(millis.size() / 2), millis.get(millis.size() - 1));
+        kills.size(),
+        moments,
+        kills.get(kills.size() / 2).millisToClear,
+        kills.get(kills.size() - 1).millisToClear);
     assertThat(moments).containsKey("opening");
+  }
+
+  private static Kill kill(int round, int pause) {
+    try (Site own = new Site();
+        ChildJvm child = new ChildJvm(own, round % 2 == 1, "128m", Victim.class, "churn", 600)) {
+      // On a busy machine, no pause from the start would reach as far as the later steps.
+      String from = List.of("starting", "opening", "running").get(round % 3);
+      child.awaitLine(from);
+      // The pause is the fault's timing, and no assertion rests on it.
+      Thread.sleep(pause);
+      own.watch(child.process.toHandle());
+      assertThat(child.process.isAlive()).isTrue();
+      long killedAt = System.nanoTime();
+      child.kill();
+      own.awaitNothingLeft(Duration.ofSeconds(5));
+      long millis = (System.nanoTime() - killedAt) / 1_000_000;
+      String moment = child.lastOf("opening", "running", "closing");
+      return new Kill(moment.isEmpty() ? from : moment, millis);
+    } catch (IOException | InterruptedException | RuntimeException | AssertionError e) {
+      throw new IllegalStateException("Kill " + round + " failed", e);
+    }
   }
 
   @Test

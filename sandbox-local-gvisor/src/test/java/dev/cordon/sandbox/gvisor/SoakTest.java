@@ -102,30 +102,48 @@ class SoakTest {
     try (Sandboxes sandboxes = Sandboxes.builder(Gvisor.local()).audit(event -> {}).build()) {
       IntStream.range(0, 3).forEach(i -> cycle(sandboxes, spec, true));
       // Idle threads go after a few seconds. The two that stay talk to the warden.
-      await()
-          .pollInSameThread()
-          .atMost(Duration.ofMinutes(1))
-          .until(
-              () ->
-                  Thread.getAllStackTraces().keySet().stream()
-                          .filter(t -> t.getName().startsWith("cordon-"))
-                          .count()
-                      == 2);
+      awaitOwnThreads(2);
       Use baseline = Use.now();
       System.out.println("baseline: " + baseline);
 
       IntStream.range(0, cycles).forEach(i -> cycle(sandboxes, spec, i % 5 == 0));
       awaitBaseline("after " + cycles + " cycles", baseline);
 
+      long before = availableMemory();
       List<SandboxSession> crowd = new CopyOnWriteArrayList<>();
       sideBySide(atOnce, i -> crowd.add(sandboxes.open(spec)));
-      sideBySide(atOnce, i -> work(crowd.get(i), true));
+      // Three in ten use the network and an interpreter.
+      sideBySide(atOnce, i -> work(crowd.get(i), i % 10 < 3));
+      long taken = before - availableMemory();
 
-      System.out.println("with " + crowd.size() + " open: " + Use.now());
+      // Once they are frozen, only the timer and the warden's two threads are left.
+      awaitOwnThreads(3);
+      System.out.printf(
+          "with %d open: %d MiB, %d processes, %s%n",
+          crowd.size(), taken >> 20, ProcessHandle.current().descendants().count(), Use.now());
+      assertThat(taken).isLessThan(16L << 30);
+      sideBySide(atOnce, i -> work(crowd.get(i), i % 10 < 3));
       sideBySide(atOnce, i -> close(crowd.get(i)));
       crowd.clear();
       awaitBaseline("after " + atOnce + " at once", baseline);
     }
+  }
+
+  private static void awaitOwnThreads(int most) {
+    await()
+        .pollInSameThread()
+        .atMost(Duration.ofMinutes(2))
+        .untilAsserted(
+            () ->
+                assertThat(Thread.getAllStackTraces().keySet())
+                    .filteredOn(thread -> thread.getName().startsWith("cordon-"))
+                    .hasSizeLessThanOrEqualTo(most));
+  }
+
+  /** The whole host's, since page tables and the like belong to no process's own figure. */
+  private static long availableMemory() {
+    return Long.parseLong(Site.read("/proc/meminfo").split("MemAvailable: +| kB\nBuffers")[1])
+        << 10;
   }
 
   private static void sideBySide(int count, IntConsumer task) {

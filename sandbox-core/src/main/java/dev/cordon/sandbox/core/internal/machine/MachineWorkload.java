@@ -224,6 +224,9 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
       residents.forEach(interpreters::restore);
     } else if (!own.trust().isEmpty()) {
       sendCertificates.run();
+    } else {
+      // Any frame thaws it, which can go on while the session is recorded.
+      supervisor.tell(Message.of(Kind.LIFETIME));
     }
     machine.get().extend(own.limits().lifetime());
     return new Started(machine.get().limits(own.limits()), machine.get().image());
