@@ -295,9 +295,9 @@ class _Sink(Outbox):
         if not self._is_socket or sum(map(len, self.pending[:512])) <= SEGMENT:
             return super()._write()
         written = 0
-        for entry in map(memoryview, self.pending):
+        for entry in self.pending:
             for at in range(0, len(entry), SEGMENT):
-                piece = entry[at : at + SEGMENT]
+                piece = memoryview(entry)[at : at + SEGMENT]
                 try:
                     count = os.write(self._fd, piece)
                 except BlockingIOError:
