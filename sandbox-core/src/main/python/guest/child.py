@@ -14,7 +14,7 @@ import kinds
 import linux
 from fileworker import FileWorker
 from groups import Tree, write
-from lean import signal, socket
+from lean import Iterator, signal, socket
 from messages import Message, encode
 
 WORKLOAD = 1000
@@ -79,6 +79,17 @@ class Child:
             return
         self._report(kinds.STARTED, task=task)
         _execute(request, environment_of(request, self._environment))
+
+
+def exits() -> Iterator[tuple[int, int]]:
+    """Reaps the children that have ended, and yields the pid and exit code of each."""
+    try:
+        while (child := os.waitpid(-1, os.WNOHANG))[0]:
+            # Any child can make its parent its tracer, which then hears of its stops too.
+            if not os.WIFSTOPPED(child[1]):
+                yield child[0], os.waitstatus_to_exitcode(child[1])
+    except ChildProcessError:
+        pass
 
 
 def environment_of(request: Message, env: dict[bytes, bytes]) -> dict[bytes, bytes]:

@@ -23,7 +23,7 @@ import kinds
 import linux
 import posixspawn
 import seccomp
-from child import WORKLOAD, Child, arguments_of, candidates, cwd_of, environment_of
+from child import WORKLOAD, Child, arguments_of, candidates, cwd_of, environment_of, exits
 from eventloop import Loop
 from groups import Group, Tree
 from lean import Callable, signal, socket
@@ -148,7 +148,7 @@ class Launcher(Child):
         if job is None or pid is None:
             return
         task, _, stdio = job
-        group, exits = self._group, self._early_exits
+        group, early = self._group, self._early_exits
         self._job, self._pid, self._early_exits = None, None, {}
         self._group, self._is_in_group = group + 2, False
         self._loop.later(0, self._proceed)
@@ -158,28 +158,24 @@ class Launcher(Child):
             return
         self._tell("joining", task=task, pid=pid, group=group)
         self._tell(kinds.STARTED, task=task)
-        if pid in exits:
-            self._tell(kinds.EXIT, pid=pid, code=exits[pid])
+        if pid in early:
+            self._tell(kinds.EXIT, pid=pid, code=early[pid])
         for fd in stdio:
             os.close(fd)
 
     def _reap(self) -> None:
         """Orphans come here too."""
         os.read(self._deaths, 4096)
-        try:
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                pid, code = child[0], os.waitstatus_to_exitcode(child[1])
-                if self._job:
-                    self._early_exits[pid] = code
-                    self._collect()
-                if pid in self._forks:
-                    self._forks.remove(pid)
-                    # What it reported comes first.
-                    while linux.unread(self._reports.fileno()):
-                        self._read()
-                self._tell(kinds.EXIT, pid=pid, code=code)
-        except ChildProcessError:
-            pass
+        for pid, code in exits():
+            if self._job:
+                self._early_exits[pid] = code
+                self._collect()
+            if pid in self._forks:
+                self._forks.remove(pid)
+                # What it reported comes first.
+                while linux.unread(self._reports.fileno()):
+                    self._read()
+            self._tell(kinds.EXIT, pid=pid, code=code)
 
     def _serve(self) -> None:
         """Is the thread."""

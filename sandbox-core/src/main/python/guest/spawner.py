@@ -14,7 +14,7 @@ import struct
 import kinds
 import linux
 import seccomp
-from child import WORKLOAD, Child, environment_of
+from child import WORKLOAD, Child, environment_of, exits
 from eventloop import Loop
 from groups import Group, Tree
 from lean import signal, socket
@@ -105,13 +105,10 @@ class Spawner(Child):
 
     def _reap(self) -> None:
         os.read(self._wake, 4096)
-        try:
-            while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                self._report(kinds.EXIT, pid=child[0], code=os.waitstatus_to_exitcode(child[1]))
-                if child[0] == self._spare:
-                    self._lose_spare()
-        except ChildProcessError:
-            pass
+        for pid, code in exits():
+            self._report(kinds.EXIT, pid=pid, code=code)
+            if pid == self._spare:
+                self._lose_spare()
         if not self._spare:
             # Not at once: the supervisor has an exit to pass on, and there may be one CPU.
             self._loop.later(0.002, self._fork_spare)

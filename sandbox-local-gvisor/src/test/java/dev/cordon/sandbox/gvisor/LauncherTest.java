@@ -111,6 +111,21 @@ class LauncherTest {
   }
 
   @Test
+  void aCommandThatAsksItsParentToTraceItLeavesTheSandboxAlive() {
+    String program =
+        """
+        import ctypes, os, signal
+        assert ctypes.CDLL(None).ptrace(0, 0, 0, 0) == 0
+        os.kill(os.getpid(), signal.SIGUSR1)
+        """;
+    Command traced = Command.argv("python3", "-c", program).timeout(Duration.ofSeconds(2)).build();
+
+    // Exit code 1 is from a kernel that refuses.
+    assertThat(session.exec(traced).exitCode()).isIn(124, 1);
+    assertThat(session.exec("echo alive").stdout()).isEqualTo("alive\n");
+  }
+
+  @Test
   void commandsThatStartTogetherEachGetTheirOwnStreamsFolderAndExit() {
     List<CompletableFuture<ExecResult>> all =
         IntStream.range(0, 24)
