@@ -140,7 +140,9 @@ class Supervisor:
         elif note.kind == kinds.PRESSURE:
             self._tasks.relieve_memory()
         elif note.kind == kinds.BIND:
-            self._bind(note)
+            # One is sent right behind the boot. If that failed, the JVM must still hear why.
+            if self._patience:
+                self._bind(note)
         elif note.kind == kinds.COPIED:
             self._tasks.disown(set(map(int, note.all("keep"))))
             self._channel.forget_streams()
