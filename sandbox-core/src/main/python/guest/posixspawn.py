@@ -12,6 +12,8 @@ RESET_IDS, DEFAULT_SIGNALS, SIGNAL_MASK, NEW_SESSION = 0x1, 0x4, 0x8, 0x80
 MAY_BE_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, 32, 33)
 # More than any C library needs for one of its structures.
 ROOM = 512
+# From glibc 2.34 on. A terminal that another thread is opening is inheritable for a moment.
+_CLOSE_FROM = getattr(LIBC, "posix_spawn_file_actions_addclosefrom_np", None)
 
 
 def is_available() -> bool:
@@ -56,6 +58,7 @@ class Spawn:
                 LIBC.posix_spawn_file_actions_init(actions)
                 or any(redirect(actions, fd, target) for target, fd in enumerate(stdio))
                 or LIBC.posix_spawn_file_actions_addchdir_np(actions, cwd)
+                or (_CLOSE_FROM and _CLOSE_FROM(actions, len(stdio)))
             )
             self._prepared_for = None if failed else (cwd, stdio)
         return self._prepared_for is not None
