@@ -35,6 +35,8 @@ PATIENCE_SECONDS = 1.0
 # How long a command that nobody feeds may run before the supervisor takes note of it.
 SHORT_SECONDS = 0.03
 
+REAPED_IN_A_TURN = 32
+
 Job = tuple[int, Message, list[int]]
 
 
@@ -66,6 +68,7 @@ class Launcher(Child):
         self._is_in_group = False
         self._forks: set[int] = set()
         self._early_exits: dict[int, int] = {}
+        self._has_backlog = False
         self._posix = posixspawn.Spawn()
 
         _require_shield()
@@ -164,9 +167,12 @@ class Launcher(Child):
             os.close(fd)
 
     def _reap(self) -> None:
-        """Orphans come here too."""
         os.read(self._deaths, 4096)
-        for pid, code in exits():
+        self._reap_some()
+
+    def _reap_some(self) -> None:
+        """Orphans come here too, so the workload could keep an unbounded loop from ever ending."""
+        for count, (pid, code) in enumerate(exits(), 1):
             if self._job:
                 self._early_exits[pid] = code
                 self._collect()
@@ -176,6 +182,15 @@ class Launcher(Child):
                 while linux.unread(self._reports.fileno()):
                     self._read()
             self._tell(kinds.EXIT, pid=pid, code=code)
+            if count == REAPED_IN_A_TURN:
+                if not self._has_backlog:
+                    self._has_backlog = True
+                    self._loop.later(0, self._reap_backlog)
+                return
+
+    def _reap_backlog(self) -> None:
+        self._has_backlog = False
+        self._reap_some()
 
     def _serve(self) -> None:
         """Is the thread."""

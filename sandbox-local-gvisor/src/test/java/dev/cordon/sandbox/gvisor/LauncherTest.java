@@ -126,6 +126,24 @@ class LauncherTest {
   }
 
   @Test
+  void manyOrphansThatComeAtOnceAreAllReaped() {
+    String program =
+        """
+        import os
+        for _ in range(40):
+            if (pid := os.fork()) == 0:
+                os._exit(0)
+            os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        """;
+    assertThat(session.exec(Command.argv("python3", "-c", program).build()).exitCode()).isZero();
+
+    String await = "while grep -qs '^State:.Z' /proc/[0-9]*/status; do sleep 0.1; done";
+    assertThat(
+            session.exec(Command.shell(await).timeout(Duration.ofSeconds(10)).build()).exitCode())
+        .isZero();
+  }
+
+  @Test
   void commandsThatStartTogetherEachGetTheirOwnStreamsFolderAndExit() {
     List<CompletableFuture<ExecResult>> all =
         IntStream.range(0, 24)
