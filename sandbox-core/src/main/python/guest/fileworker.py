@@ -21,8 +21,6 @@ from recent import RecentFiles
 from searching import Search
 
 if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-
     from workspace import Workspace
 
 # With its length, a chunk fills one frame.
@@ -40,7 +38,7 @@ class _Input(io.FileIO):
         super().__init__(0)
         self._replies = replies
 
-    def readinto(self, buffer: WriteableBuffer) -> int:
+    def readinto(self, buffer: memoryview) -> int:  # type: ignore[override]
         self._replies.flush()
         return super().readinto(buffer)
 

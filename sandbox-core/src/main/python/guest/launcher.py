@@ -2,9 +2,9 @@
 
 That takes half as long in gVisor as a fork. But posix_spawn can only give a child its caller's real
 uid, and whoever has that uid may signal the caller meanwhile. So this is only for a kernel that
-shields its first process from signals. Nothing else comes with a real uid: to trace a process or
-open its files takes all three. The thread changes its ids by bare system calls, since the C library
-would change those of every thread.
+shields its first process from signals. The workload can also change the thread's scheduling, which
+gVisor only records. To trace a process or open its files takes all three uids. The thread changes
+its ids by bare system calls, since the C library would change those of every thread.
 
 A child is born in its parent's cgroup, so the thread waits in that of the next command. While a
 short command runs, the supervisor keeps still, since gVisor is quick for one process at a time.

@@ -12,13 +12,11 @@ RESET_IDS, DEFAULT_SIGNALS, SIGNAL_MASK, NEW_SESSION = 0x1, 0x4, 0x8, 0x80
 MAY_BE_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, 32, 33)
 # More than any C library needs for one of its structures.
 ROOM = 512
-# From glibc 2.34 on. A terminal that another thread is opening is inheritable for a moment.
-_CLOSE_FROM = getattr(LIBC, "posix_spawn_file_actions_addclosefrom_np", None)
 
 
 def is_available() -> bool:
-    """It is from glibc 2.29 and musl 1.1.24 on."""
-    return hasattr(LIBC, "posix_spawn_file_actions_addchdir_np")
+    """It is from glibc 2.34 on."""
+    return hasattr(LIBC, "posix_spawn_file_actions_addclosefrom_np")
 
 
 class Spawn:
@@ -58,7 +56,8 @@ class Spawn:
                 LIBC.posix_spawn_file_actions_init(actions)
                 or any(redirect(actions, fd, target) for target, fd in enumerate(stdio))
                 or LIBC.posix_spawn_file_actions_addchdir_np(actions, cwd)
-                or (_CLOSE_FROM and _CLOSE_FROM(actions, len(stdio)))
+                # A terminal that another thread is opening is inheritable for a moment.
+                or LIBC.posix_spawn_file_actions_addclosefrom_np(actions, len(stdio))
             )
             self._prepared_for = None if failed else (cwd, stdio)
         return self._prepared_for is not None

@@ -32,6 +32,7 @@ class FakeGuest implements ConfiningDriver, ConfiningDriver.Confined, Traced {
   private final Thread reader = new Thread(this::read);
   private volatile boolean deaf;
   volatile Monitor events;
+  volatile Boot boot;
 
   private static Pipe pipe() {
     try {
@@ -104,6 +105,7 @@ class FakeGuest implements ConfiningDriver, ConfiningDriver.Confined, Traced {
   @Override
   public Confined boot(Boot boot, List<Mount> mounts, Monitor events) {
     this.events = events;
+    this.boot = boot;
     reader.setDaemon(true);
     reader.start();
     return this;

@@ -51,7 +51,8 @@ class FreezingTest {
 
     assertThat(session.exec("true").exitCode()).isZero();
     assertThat(guest.log)
-        .startsWith("boot", "bind", "ping", "rest", "freeze", "thaw", "wake", "pipe", "run");
+        .startsWith(
+            "boot", "bind", "bind", "ping", "rest", "freeze", "thaw", "wake", "pipe", "run");
     assertThat(guest.backstop)
         .isEqualTo(Duration.between(backend.clock.instant(), session.expiresAt()));
   }
@@ -94,7 +95,7 @@ class FreezingTest {
     assertThatThrownBy(() -> session.exec("true")).hasMessageContaining("resume()");
     session.extend(ofMinutes(1));
     backend.clock.advance(ofMinutes(3));
-    assertThat(guest.log).containsExactly("boot", "bind", "rest", "freeze with workload");
+    assertThat(guest.log).containsExactly("boot", "bind", "bind", "rest", "freeze with workload");
 
     session.resume();
     session.resume();

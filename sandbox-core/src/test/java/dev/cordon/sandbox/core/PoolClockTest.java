@@ -12,7 +12,6 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.Selector;
 import dev.cordon.sandbox.core.internal.channel.Kind;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.AfterEach;
@@ -59,7 +58,7 @@ class PoolClockTest {
     fill(1);
     SandboxSession session = sandboxes.open(ClockedBackend.SPEC);
     assertThat(starts()).containsExactly("pool");
-    assertThat(guests.get(0).log).endsWith("freeze", "thaw", "wake", "bind");
+    assertThat(guests.get(0).log).endsWith("freeze", "thaw", "wake", "lifetime", "bind");
     assertThat(sandboxes.pooled()).isZero();
     assertThat(backend.boots).hasValue(1);
 
@@ -115,7 +114,7 @@ class PoolClockTest {
   }
 
   @Test
-  void failedBootsAreRetriedEverMoreSlowlyUntilOneSucceeds() throws IOException {
+  void failedBootsAreRetriedEverMoreSlowlyUntilOneSucceeds() {
     backend.down = true;
     start(1);
     List<Duration> timers = backend.clock.timers;
@@ -131,15 +130,15 @@ class PoolClockTest {
     eventually(() -> sandboxes.pooled() == 1);
 
     timers.clear();
-    guests.get(0).hangUp();
+    guests.get(0).boot.lost("It was killed.");
     eventually(() -> !timers.isEmpty());
     assertThat(timers).containsExactly(ofSeconds(1));
   }
 
   @Test
-  void aMachineThatDiesInThePoolIsDestroyedAndReplaced() throws IOException {
+  void aMachineThatDiesInThePoolIsDestroyedAndReplaced() {
     fill(1);
-    guests.get(0).hangUp();
+    guests.get(0).boot.lost("It was killed.");
     eventually(() -> guests.get(0).destroyed.get() == 1 && sandboxes.pooled() == 0);
 
     backend.clock.advance(ofSeconds(1));

@@ -17,7 +17,7 @@ class PortablePythonTest {
       Pattern.compile("(?m)^ *(?:import (\\w+)|from (\\w+) import)");
   // Every Python has loaded these before it packs itself, some as parts of others.
   private static final Set<String> ALWAYS =
-      Set.of("os", "sys", "marshal", "_signal", "_socket", "_collections_abc");
+      Set.of("os", "sys", "marshal", "_signal", "_socket", "_collections_abc", "_thread");
 
   @Test
   void itHasEveryModuleThatTheSupervisorImports() throws IOException {

@@ -5,7 +5,6 @@ import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.HeapBudget;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -113,13 +112,13 @@ final class Download {
   }
 
   private void saveSmall(FileInfo file, byte[] content, Path folder) throws IOException {
-    // It may have grown since it was listed.
-    Copy copy =
-        content.length > WorkloadFiles.SMALL
-            ? place -> copyEntry(file, place, 0)
-            : place ->
-                host.save(place, file, out -> transfer(new ByteArrayInputStream(content), out));
-    copyOrLeaveOut(file, folder, copy);
+    if (content.length > WorkloadFiles.SMALL) {
+      // It has grown since it was listed.
+      copyOrLeaveOut(file, folder, place -> copyEntry(file, place, 0));
+    } else {
+      count(content.length);
+      copyOrLeaveOut(file, folder, place -> host.save(place, file, out -> out.write(content)));
+    }
   }
 
   private boolean copyEntry(FileInfo entry, Path place, int depth) throws IOException {
@@ -142,12 +141,16 @@ final class Download {
 
   private void transfer(InputStream in, OutputStream out) throws IOException {
     for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
-      bytes += count;
-      // Sparse files and hard links let a guest offer far more than its disk holds.
-      if (bytes > limits.disk()) {
-        throw tooMuch("more than the sandbox's limit (" + limits.describe(Limit.DISK) + ")");
-      }
+      count(count);
       out.write(buffer, 0, count);
+    }
+  }
+
+  private void count(int more) {
+    bytes += more;
+    // Sparse files and hard links let a guest offer far more than its disk holds.
+    if (bytes > limits.disk()) {
+      throw tooMuch("more than the sandbox's limit (" + limits.describe(Limit.DISK) + ")");
     }
   }
 
