@@ -36,9 +36,12 @@ record Crowds(Bench bench) {
               .map(Bare::handle)
               .flatMap(top -> Stream.concat(Stream.of(top), top.descendants()))
               .toList();
-      List<ProcessHandle> withJvm = Stream.concat(Stream.of(jvm), ours.stream()).toList();
       List<Series> cpu =
-          Series.interleaved(0, 3, () -> percentOfACore(withJvm), () -> percentOfACore(theirs));
+          Series.interleaved(
+              0,
+              3,
+              () -> percentOfACore(ours, List.of(jvm)),
+              () -> percentOfACore(theirs, List.of()));
       List<Series> memory =
           Series.interleaved(0, 3, () -> megabytesEach(ours), () -> megabytesEach(theirs));
       bench.table.atMost(1.4, "idle", "MB", memory.get(0), memory.get(1));
@@ -51,10 +54,12 @@ record Crowds(Bench bench) {
   }
 
   /** Linux counts in steps of 10 ms, which are a quarter of a percent here. */
-  private static double percentOfACore(List<ProcessHandle> processes) throws Exception {
-    long before = cpuMillis(processes);
+  private static double percentOfACore(List<ProcessHandle> processes, List<ProcessHandle> jvm)
+      throws Exception {
+    // In this order, the JVM is not charged for reading hundreds of other processes' figures.
+    long before = cpuMillis(processes) + cpuMillis(jvm);
     double millis = Series.millis(() -> Thread.sleep(4000));
-    return 100 * (double) (cpuMillis(processes) - before) / millis;
+    return 100 * (double) (cpuMillis(jvm) + cpuMillis(processes) - before) / millis;
   }
 
   private static long cpuMillis(List<ProcessHandle> processes) {
