@@ -32,8 +32,10 @@ import org.newsclub.net.unix.AFUNIXSocketAddress;
 public final class Tracer {
   // A packet cannot exceed its sender's socket buffer, which is 208 KiB unless the host raises it.
   private static final int LARGEST_PACKET = 256 * 1024;
-  private static final int FAR_FROM_FULL = 16 * 1024;
-  private static final long GATHERING_NANOS = 5_000_000;
+  // That buffer holds about 270 small packets. When it is full, the workload waits.
+  private static final int HALF_FULL = 135;
+  private static final long USUAL_GATHERING_NANOS = 5_000_000;
+  private static final long LONGEST_GATHERING_NANOS = 20_000_000;
   private static final Duration SILENCE = Duration.ofSeconds(1);
   private static final byte[] HANDSHAKE_VERSION_1 = {8, 1};
 
@@ -134,6 +136,7 @@ public final class Tracer {
   /** Returns false at the end of the trace. */
   private boolean readUntilSuspended(AFDatagramSocket<?> socket) throws IOException {
     DatagramPacket next = new DatagramPacket(new byte[1], 1);
+    long gathering = USUAL_GATHERING_NANOS;
     while (true) {
       long since = System.nanoTime();
       try {
@@ -141,11 +144,14 @@ public final class Tracer {
         if (next.getLength() == 0) {
           return false;
         }
-        if (takeWhatIsWaiting() < FAR_FROM_FULL) {
-          // Waking for each event would take a core from the workload each time. Callers catch up
-          // anyway.
-          LockSupport.parkNanos(GATHERING_NANOS);
-        }
+        // Each waking takes a core from the workload, so events gather. Callers catch up anyway.
+        boolean wasQuiet = System.nanoTime() - since > USUAL_GATHERING_NANOS;
+        long untilHalfFull = gathering * HALF_FULL / Math.max(takeWhatIsWaiting(), 1);
+        gathering =
+            wasQuiet
+                ? USUAL_GATHERING_NANOS
+                : Math.min(Math.min(untilHalfFull, 2 * gathering) + 1, LONGEST_GATHERING_NANOS);
+        LockSupport.parkNanos(gathering);
       } catch (SocketTimeoutException silence) {
         // A timeout that comes at once is how junixsocket reports that the peer has gone.
         if (System.nanoTime() - since < SILENCE.toNanos() / 2) {
@@ -162,13 +168,13 @@ public final class Tracer {
     return suspension;
   }
 
-  /** Returns about how many bytes that was. */
+  /** Returns how many packets that was. */
   private int takeWhatIsWaiting() throws IOException {
     reading.lock();
     try {
       InputStream in = packets;
-      int waiting = in == null ? 0 : in.available();
-      for (int left = waiting; in != null && left > 0; ) {
+      int taken = 0;
+      for (int left = in == null ? 0 : in.available(); in != null && left > 0; taken++) {
         // No packet is larger than all that is waiting, so an idle sandbox needs no large buffer.
         if (left > packet.length && packet.length < LARGEST_PACKET) {
           packet = new byte[Math.min(2 * left, LARGEST_PACKET)];
@@ -181,7 +187,7 @@ public final class Tracer {
         translator.take(packet, length);
         left -= length;
       }
-      return waiting;
+      return taken;
     } finally {
       reading.unlock();
     }
