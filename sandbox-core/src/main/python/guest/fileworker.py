@@ -184,7 +184,8 @@ class FileWorker:
             os.unlink(path)
 
     def do_read(self, path: bytes, call: Message) -> None:
-        fd, status = _open_regular(path, os.O_RDONLY | (os.O_NOFOLLOW if call.has("exact") else 0))
+        flags = os.O_RDONLY | (os.O_NOFOLLOW if call.has("exact") else 0)
+        fd, status = _open_regular(path, flags, call.has("listed"))
         self._reply(encode(kinds.OK, size=status.st_size))
         left = call.number("most") if call.has("most") else 1 << 63
         try:
@@ -310,9 +311,10 @@ def _describe(name: bytes, status: os.stat_result) -> bytes:
     )
 
 
-def _open_regular(path: bytes, flags: int) -> tuple[int, os.stat_result]:
+def _open_regular(path: bytes, flags: int, just_listed: bool = False) -> tuple[int, os.stat_result]:
     # Look before opening, which would wake a FIFO's writer, and again after, against a swap.
-    _require_regular(os.stat(path).st_mode)
+    if not just_listed:
+        _require_regular(os.stat(path).st_mode)
     fd = os.open(path, flags | os.O_NONBLOCK | os.O_NOCTTY)
     try:
         _require_regular((status := os.fstat(fd)).st_mode)

@@ -78,7 +78,11 @@ record Batch(
     byte[] buffer = new byte[SMALL + 2];
     return each(
         paths,
-        at -> GuestFiles.request(Kind.READ, paths.get(at)).with("exact", 1).with("most", SMALL + 1),
+        at ->
+            GuestFiles.request(Kind.READ, paths.get(at))
+                .with("exact", 1)
+                .with("listed", 1)
+                .with("most", SMALL + 1),
         "read",
         (path, first) -> {
           int size = 0;
