@@ -19,7 +19,7 @@ WIDE_WINDOW = 4 * WINDOW
 MAX_DATA = 512 * 1024
 SMALL_BUFFER = 16 * 1024
 GATHERED = 4096
-# A larger write can stall gVisor's loopback for 40 ms.
+# A larger write can stall for 40 ms on gVisor's loopback, if that delays its acknowledgements.
 SEGMENT = 64 * 1024
 
 
@@ -44,6 +44,7 @@ class Channel:
         self._unhurried: list[bytes] = []
         self.fed: set[_Sink] = set()
         self._last_id = 0
+        self.large_writes_stall = True
         os.set_blocking(0, False)
         loop.on_readable(0, self._read)
 
@@ -168,7 +169,7 @@ class Stream:
         self._loop.on_readable(fd, self._relay)
 
     def write_to(self, fd: int) -> None:
-        self._sink = _Sink(self._loop, fd, self, self._is_socket)
+        self._sink = _Sink(self._channel, fd, self, self._is_socket)
 
     def carry(self, connection: socket.socket) -> None:
         self._is_socket = True
@@ -273,8 +274,9 @@ def _keep_unheard(loop: Loop, fd: int) -> None:
 class _Sink(Outbox):
     """Gives credit for bytes only once they are written, so a slow reader slows their sender."""
 
-    def __init__(self, loop: Loop, fd: int, stream: Stream, is_socket: bool) -> None:
-        super().__init__(loop, fd, self._broken)
+    def __init__(self, channel: Channel, fd: int, stream: Stream, is_socket: bool) -> None:
+        super().__init__(channel.loop, fd, self._broken)
+        self._may_stall = is_socket and channel.large_writes_stall
         self._stream = stream
         self._is_socket = is_socket
         self._owed = 0
@@ -292,7 +294,7 @@ class _Sink(Outbox):
         self.keep()
 
     def _write(self) -> int:
-        if not self._is_socket or sum(map(len, self.pending[:512])) <= SEGMENT:
+        if not self._may_stall or sum(map(len, self.pending[:512])) <= SEGMENT:
             return super()._write()
         written = 0
         for entry in self.pending:

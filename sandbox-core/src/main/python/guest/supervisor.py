@@ -85,6 +85,7 @@ class Supervisor:
                 self._tasks = Tasks(self._channel, machine.prepare(request), request)
                 machine.complete(request)
                 self._network = Network(self._channel)
+            self._channel.large_writes_stall = not request.has("promptAcks")
             self._patience = request.number("patience") / 1000
             self._last_heard = time.monotonic()
             self._set_lifetime(request)

@@ -16,7 +16,13 @@ CONTAINER = "s"
 # Linux lets runsc mount a /proc of its own only while some other one is in full view.
 RESIZED = "mount -n --bind proc /proc && mount -n --bind meminfo /proc/meminfo || exit; "
 # A runsc that waited for the sandbox would hold 3 MB. Here cat waits, for its last error output.
-DETACHED = 'exec 3>&1; "$@" 2>&1 >&3 3>&- | cat >&2'
+DETACHED = "exec 3>&1; {{ {}; }} 2>&1 >&3 3>&- | cat >&2"
+RUN = f'"$@" run --detach --bundle="$PWD" {CONTAINER}'
+# gVisor starts while the JVM decrypts the checkpoint. The JVM sends a line once all of it is sound.
+RESTORE = (
+    f'"$@" create --bundle="$PWD" {CONTAINER} && read -r _ && '
+    f'"$@" restore --detach --image-path="$0" --bundle="$PWD" {CONTAINER}'
+)
 # CHOWN to SETPCAP, NET_ADMIN, SYS_CHROOT, SYS_PTRACE and SYS_ADMIN
 NEEDED_BY_ROOT = 0x1FF | 1 << 12 | 1 << 18 | 1 << 19 | 1 << 21
 
@@ -32,12 +38,14 @@ def command(launch: Message, folder: str) -> list[str]:
     # runsc starts in a PID namespace of its own, so the kernel ends every process of the sandbox
     # with the first. Its mounts go with the mount namespace, and it has no network itself.
     user = ["--user", "--map-root-user"] if not _is_all_powerful() else []
+    restores = launch.has("restore")
     return [
         launch.text("unshare"),
         *user,
         *("--mount", "--net", "--ipc", "--pid", "--fork", "--kill-child"),
         f"--mount-proc={folder}/proc",
-        *("/bin/sh", "-c", RESIZED + DETACHED, "sh"),
+        *("/bin/sh", "-c", RESIZED + DETACHED.format(RESTORE if restores else RUN)),
+        launch.text("restore") if restores else "sh",
         launch.text("runsc"),
         f"--root={folder}/runsc",
         "--network=none",
@@ -46,12 +54,6 @@ def command(launch: Message, folder: str) -> list[str]:
         f"--pod-init-config={folder}/trace.json",
         # The warden makes the cgroups, since runsc would only warn if it could not.
         "--ignore-cgroups",
-        *(
-            ["restore", "--image-path", launch.text("restore")]
-            if launch.has("restore")
-            else ["run"]
-        ),
-        *("--detach", f"--bundle={folder}", CONTAINER),
     ]
 
 

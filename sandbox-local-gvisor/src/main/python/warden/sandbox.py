@@ -122,9 +122,8 @@ class Sandbox:
         self._loop.on_readable(self._errors, self._read_errors)
         self.extend(self._launch)
         self._control = Control(self._loop, self._launch, self._folder, self._process.pid)
-        self._loop.later(LONGEST_FREE_START, self._limit_cpu)
-        if self._launch.has("restore") and self._cgroup is None:
-            self._loop.later(0.1, self._watch_restore)
+        if not self._launch.has("restore"):
+            self._loop.later(LONGEST_FREE_START, self._limit_cpu)
         self._tell(
             encode(
                 "launched",
@@ -168,6 +167,12 @@ class Sandbox:
         else:
             self._last_words = b"The sandbox's memory cannot be measured through /proc."
             self.destroy("failed")
+
+    def begin_restore(self) -> None:
+        """The JVM says this before it lets runsc load the checkpoint."""
+        self._loop.later(LONGEST_FREE_START, self._limit_cpu)
+        if self._cgroup is None:
+            self._loop.later(0.1, self._watch_restore)
 
     def _watch_restore(self) -> None:
         """A restored workload runs before the sandbox is armed, here with no cgroup to cap it."""

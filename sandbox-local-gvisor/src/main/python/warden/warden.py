@@ -95,6 +95,8 @@ class Warden:
         elif sandbox := self._sandboxes.get(message.text("id")):
             if message.kind == "attached":
                 sandbox.release_pipes()
+            elif message.kind == "restoring":
+                sandbox.begin_restore()
             elif message.kind == "arm":
                 sandbox.arm()
             elif message.kind == "extend":

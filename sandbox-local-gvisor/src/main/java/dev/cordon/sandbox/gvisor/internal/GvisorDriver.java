@@ -30,6 +30,7 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
   private static final int LONGEST_STATE_FOLDER = 48;
 
   static final String SHIELD = "--signal-unkillable-policy=linux";
+  static final String PROMPT_ACKS = "--tcp-delayed-ack=disabled";
 
   private record Installation(
       Prerequisites.Runsc runsc,
@@ -116,8 +117,9 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
     Root root = root(boot);
     CheckpointFolder checkpoint = checkpointOf(found, boot, root);
     try {
-      checkpoint.readFrom(saved);
-      return launch(found, boot, mounts, root, checkpoint, true, events);
+      GvisorMachine machine = launch(found, boot, mounts, root, checkpoint, true, events);
+      machine.restore(saved);
+      return machine;
     } catch (IOException | RuntimeException e) {
       root.release().run();
       checkpoint.close();
@@ -131,7 +133,7 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
         root.name().orElse("the host's image"));
   }
 
-  private Confined launch(
+  private GvisorMachine launch(
       Installation found,
       Boot boot,
       List<Mount> mounts,
@@ -231,7 +233,7 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
     // runsc starts in an empty network namespace, so its gofer needs no other.
     CompletableFuture<List<String>> flags =
         CompletableFuture.supplyAsync(
-            () -> runsc.known(SHIELD, "--gofer-network-namespace=host"), Threads.POOL);
+            () -> runsc.known(SHIELD, PROMPT_ACKS, "--gofer-network-namespace=host"), Threads.POOL);
     Warden warden = Warden.start(python, state);
     try {
       HostImage image = new HostImage(warden.folder().resolve("image"), python, false);

@@ -54,7 +54,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   private volatile CompletableFuture<Message> done = new CompletableFuture<>();
   private final Queue<CompletableFuture<Message>> measurements = new ConcurrentLinkedQueue<>();
   private volatile boolean frozen;
-  private boolean shielded;
+  private List<String> flags = List.of();
   private final CheckpointFolder checkpoint;
   private InputStream output = InputStream.nullInputStream();
   private OutputStream input = OutputStream.nullOutputStream();
@@ -91,7 +91,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
       ConfiningDriver.Monitor events,
       Runnable sweep) {
     GvisorMachine machine = new GvisorMachine(warden, boot, root, checkpoint, events, sweep);
-    machine.shielded = launch.texts("flag").contains(GvisorDriver.SHIELD);
+    machine.flags = launch.texts("flag");
     warden.listen(machine.id, machine::hear);
     launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", boot.limits().lifetime().plus(LIFETIME_GRACE).toMillis()));
@@ -114,6 +114,22 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
     } catch (IOException e) {
       input.close();
       throw e;
+    }
+  }
+
+  /** Fills the checkpoint's folder while gVisor starts, and has it loaded once it is whole. */
+  void restore(InputStream saved) throws IOException {
+    try {
+      checkpoint.readFrom(saved);
+    } catch (IOException | RuntimeException | Error e) {
+      destroy();
+      throw e;
+    }
+    warden.send(order("restoring"));
+    try {
+      input.write('\n');
+    } catch (IOException e) {
+      throw startFailure(e);
     }
   }
 
@@ -205,7 +221,12 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
 
   @Override
   public boolean shieldsFirstProcess() {
-    return shielded;
+    return flags.contains(GvisorDriver.SHIELD);
+  }
+
+  @Override
+  public boolean acknowledgesAtOnce() {
+    return flags.contains(GvisorDriver.PROMPT_ACKS);
   }
 
   @Override

@@ -23,6 +23,11 @@ public interface ConfiningDriver extends Driver {
       return false;
     }
 
+    /** Returns whether its TCP never delays an acknowledgement, so that no large write stalls. */
+    default boolean acknowledgesAtOnce() {
+      return false;
+    }
+
     @Override
     default Enclosure enclosure() {
       return Enclosure.CONTAINER;

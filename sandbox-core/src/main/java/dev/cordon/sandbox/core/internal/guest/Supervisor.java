@@ -73,6 +73,9 @@ public final class Supervisor {
     if (machine instanceof ConfiningDriver.Confined local && local.shieldsFirstProcess()) {
       boot.with("shielded", 1);
     }
+    if (machine instanceof ConfiningDriver.Confined local && local.acknowledgesAtOnce()) {
+      boot.with("promptAcks", 1);
+    }
     return boot.with("processes", limits.processes())
         .with("memory", limits.memory())
         .with("lifetime", limits.lifetime().toMillis())
