@@ -54,8 +54,10 @@ public final class Bench {
       bench.run(crowds::idle, "idle", "idleCpu");
       bench.run(crowds::commands, "crowd");
       bench.run(() -> starts.besideSandboxRuntime(Path.of(args[1])), "first");
-      // Last, since the disk is busy for a while afterwards.
-      bench.run(new Saves(bench)::edits, "save");
+      // Only when named, since it takes minutes. Last, since the disk is then busy for a while.
+      if (bench.only.contains("save")) {
+        new Saves(bench).edits();
+      }
       bench.table.write(Path.of(args[0]));
     } finally {
       RawPaths.delete(scratch);

@@ -216,7 +216,7 @@ class SnapshotTest {
   }
 
   @Test
-  void aDamagedOrMismatchedSnapshotStartsNothing() throws IOException {
+  void aDamagedOrMismatchedSnapshotIsRefusedAndLeavesNothing() throws IOException {
     Snapshot snapshot = snapshotIn(folder);
     try (SandboxSession original = sandboxes.open(Site.SPEC)) {
       original.files().write("file", SECRET);

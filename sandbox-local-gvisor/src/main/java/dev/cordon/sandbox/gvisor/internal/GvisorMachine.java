@@ -123,14 +123,22 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
       checkpoint.readFrom(saved);
     } catch (IOException | RuntimeException | Error e) {
       destroy();
+      closePipes();
       throw e;
     }
     warden.send(order("restoring"));
     try {
       input.write('\n');
     } catch (IOException e) {
-      throw startFailure(e);
+      SandboxException failure = startFailure(e);
+      closePipes();
+      throw failure;
     }
+  }
+
+  private void closePipes() throws IOException {
+    input.close();
+    output.close();
   }
 
   private Message await(CompletableFuture<Message> step) throws IOException {
