@@ -39,6 +39,7 @@
     <module>sandbox-conformance</module>
     <module>sandbox-local-gvisor</module>
     <module>sandbox-docker</module>
+    <module>sandbox-wasm</module>
     <module>sandbox-client</module>
     <module>sandbox-kubernetes</module>
     <module>integrations/sandbox-tools</module>
@@ -120,6 +121,11 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-docker</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-wasm</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -32,6 +32,10 @@
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-wasm</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-kubernetes</artifactId>
     </dependency>
     <dependency>

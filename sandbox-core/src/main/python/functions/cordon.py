@@ -223,5 +223,6 @@ def call_for_a_shell(name: bytes) -> None:
 if __name__ == "__main__":
     call_for_a_shell(os.fsencode(sys.argv[1]))
 else:
-    os.register_at_fork(after_in_child=forget_lines)
+    if hasattr(os, "fork"):
+        os.register_at_fork(after_in_child=forget_lines)
     publish()

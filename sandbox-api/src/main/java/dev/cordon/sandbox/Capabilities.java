@@ -17,7 +17,13 @@ public final class Capabilities extends ValueObject {
     /** Each sandbox has a kernel of its own in user space, as under gVisor. */
     USER_SPACE_KERNEL(2),
     /** Each sandbox is a virtual machine. */
-    VIRTUAL_MACHINE(3);
+    VIRTUAL_MACHINE(3),
+    /**
+     * The workload is WebAssembly, which makes no system calls, in a runtime that is an ordinary
+     * process. It meets no demand for a kernel. A demand for it is also met by a kernel of the
+     * sandbox's own. Such a sandbox has no shell, and can install nothing.
+     */
+    WEBASSEMBLY(0);
 
     private final int strength;
 
@@ -27,7 +33,7 @@ public final class Capabilities extends ValueObject {
 
     /** Returns whether this is at least as strong as the other. */
     public boolean isAtLeast(Isolation other) {
-      return strength >= other.strength;
+      return other == WEBASSEMBLY ? this != SHARED_KERNEL : strength >= other.strength;
     }
   }
 
@@ -40,7 +46,9 @@ public final class Capabilities extends ValueObject {
     /** A host process that samples each sandbox, and pauses or kills it. */
     WATCHDOG,
     /** The size of a remote machine or pod, and cgroups inside it. */
-    REMOTE
+    REMOTE,
+    /** The runtime that executes the code, in a process with a bounded heap. */
+    RUNTIME
   }
 
   /**

@@ -1,4 +1,5 @@
 package dev.cordon.sandbox.testkit;
+import dev.cordon.sandbox.core.internal.guest.MemorySearch;
 
 import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.SandboxException;
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 final class MemoryFiles extends WorkloadFiles {
 
   private static final int LARGEST_IN_MEMORY = 64 << 20;
+// In place of a search's time limit, since the testkit's clock stands still.
+private static final long MOST_STEPS = 100_000_000;
 
   private final ScriptedWorkload sandbox;
   private final Disk disk;
@@ -247,9 +250,17 @@ final class MemoryFiles extends WorkloadFiles {
 
   @Override
   public Found search(String top, List<String> paths, Query query) {
-    MemorySearch search = query("search", top, at -> new MemorySearch(query));
+    MemorySearch search = query("search", top, at -> newSearch(query));
     readEach(top, paths, (path, in) -> search.through(path, in.readAllBytes()), (path, e) -> {});
     return search.found();
+  }
+
+  private static MemorySearch newSearch(Query query) {
+    try {
+      return new MemorySearch(query, steps -> steps > MOST_STEPS);
+    } catch (IllegalArgumentException e) {
+      throw new Disk.Fault(Code.IO_FAILED, String.valueOf(e.getMessage()));
+    }
   }
 
   @Override

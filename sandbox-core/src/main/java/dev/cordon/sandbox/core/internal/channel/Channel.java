@@ -42,12 +42,16 @@ public final class Channel {
   }
 
   static final int WINDOW = 512 * 1024;
+  private static final int FILES_WINDOW = 4 * WINDOW;
+  // A guest can open many streams, so each gets less room.
+  private static final int GUEST_WINDOW = WINDOW / 4;
   private static final int FRAMES_A_SECOND = 100_000;
 
   private final Listener listener;
   private final FrameWriter writer = new FrameWriter();
   private final Map<Integer, ChannelStream> streams = new ConcurrentHashMap<>();
-  private final AtomicInteger lastOwnId = new AtomicInteger(-1);
+  private final boolean inGuest;
+private final AtomicInteger lastOwnId;
   private final AtomicBoolean closed = new AtomicBoolean();
   private final RateLimit rate = new RateLimit(Scheduler.SYSTEM, FRAMES_A_SECOND, FRAMES_A_SECOND);
   private final Suspension reading = new Suspension();
@@ -56,13 +60,27 @@ public final class Channel {
 
   /** Creates a channel that queues what it is given until it is started. */
   public Channel(Listener listener) {
+    this(listener, false);
+  }
+
+  private Channel(Listener listener, boolean inGuest) {
     this.listener = listener;
+    this.inGuest = inGuest;
+    lastOwnId = new AtomicInteger(inGuest ? 0 : -1);
+  }
+
+  /**
+   * Creates the other end, for a supervisor that is written in Java. It trusts what the JVM sends.
+   * Its streams must be opened one at a time.
+   */
+  public static Channel inGuest(Listener listener) {
+    return new Channel(listener, true);
   }
 
   /** Takes over both streams. They are closed once the channel is, and the guest is gone. */
   public void start(InputStream fromGuest, OutputStream toGuest, byte[] preamble) {
     writer.start(toGuest, preamble, () -> fail(null));
-    FrameDecoder frames = new FrameDecoder(fromGuest);
+    FrameDecoder frames = new FrameDecoder(fromGuest, inGuest);
     Threads.POOL.execute(() -> follow(frames));
   }
 
@@ -84,17 +102,17 @@ public final class Channel {
   /** Opens a stream. Notes about it go to the consumer, on the reading thread. */
   public ChannelStream open(Message purpose, @Nullable Consumer<Message> notes)
       throws InterruptedException {
-    return open(purpose, WINDOW, notes);
+    return open(purpose, inGuest ? GUEST_WINDOW : WINDOW, notes);
   }
 
   /** Opens a stream to a file worker. Only those, being few, have the room to be this fast. */
   public ChannelStream openForFiles() throws InterruptedException {
-    return open(Message.of(Kind.FILES), 4 * WINDOW, null);
+    return open(Message.of(Kind.FILES), FILES_WINDOW, null);
   }
 
   private ChannelStream open(Message purpose, int window, @Nullable Consumer<Message> notes)
       throws InterruptedException {
-    ChannelStream stream = register(new ChannelStream(this, lastOwnId.addAndGet(2), window, notes));
+    ChannelStream stream = register(lastOwnId.addAndGet(2), window, notes);
     try {
       sendWhenThereIsRoom(FrameType.OPEN.frame(stream.id(), purpose.encode()));
     } catch (InterruptedException e) {
@@ -155,7 +173,11 @@ public final class Channel {
     streams.values().forEach(ChannelStream::closedByPeer);
   }
 
-  private ChannelStream register(ChannelStream stream) {
+  /** The window is the JVM's. What the JVM sends has that much room, or else the usual. */
+  private ChannelStream register(int id, int window, @Nullable Consumer<Message> notes) {
+    int toGuest = Math.max(window, WINDOW);
+    ChannelStream stream =
+        new ChannelStream(this, id, inGuest ? toGuest : window, inGuest ? window : toGuest, notes);
     streams.put(stream.id(), stream);
     if (closed.get()) {
       stream.closedByPeer();
@@ -182,18 +204,18 @@ public final class Channel {
       return;
     }
     if (frame.type() == FrameType.OPEN) {
-      if (id % 2 != 0 || id <= lastGuestId) {
+      if (!inGuest && (id % 2 != 0 || id <= lastGuestId)) {
         throw new ProtocolViolation("an attempt to open stream " + id + " out of turn");
       }
       lastGuestId = id;
       Message purpose = frame.message();
-      // A guest can have many of these, so each gets less room.
-      listener.opened(register(new ChannelStream(this, id, WINDOW / 4, null)), purpose);
+      int window = !inGuest ? GUEST_WINDOW : purpose.is(Kind.FILES) ? FILES_WINDOW : WINDOW;
+      listener.opened(register(id, window, null), purpose);
       return;
     }
     ChannelStream stream = streams.get(id);
     if (stream == null) {
-      if (id > (id % 2 == 0 ? lastGuestId : lastOwnId.get())) {
+      if (!inGuest && id > (id % 2 == 0 ? lastGuestId : lastOwnId.get())) {
         throw new ProtocolViolation("a frame for stream " + id + ", which was never opened");
       }
       // It crossed our CLOSE on the way.

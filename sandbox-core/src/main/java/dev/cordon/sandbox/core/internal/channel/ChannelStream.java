@@ -38,12 +38,12 @@ public final class ChannelStream implements AutoCloseable {
   private @Nullable Runnable reader;
   private volatile IntConsumer onArrival = size -> {};
 
-  ChannelStream(Channel channel, int id, int window, @Nullable Consumer<Message> notes) {
+  ChannelStream(Channel channel, int id, int window, int credit, @Nullable Consumer<Message> notes) {
     this.channel = channel;
     this.id = id;
     this.window = window;
-    mostCredit = Math.max(window, Channel.WINDOW);
-    credit = mostCredit;
+    this.mostCredit = credit;
+this.credit = credit;
     this.notes = notes;
   }
 
@@ -151,6 +151,11 @@ public final class ChannelStream implements AutoCloseable {
         end();
       }
     };
+  }
+
+  /** Sends a note about this stream, without waiting. Only a guest does that. */
+  public void note(Message note) {
+    channel.send(FrameType.NOTE.frame(id, note.encode()));
   }
 
   /** Tells the guest that no more bytes will come. */

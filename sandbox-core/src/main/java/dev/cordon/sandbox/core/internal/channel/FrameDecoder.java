@@ -19,10 +19,17 @@ public final class FrameDecoder {
   private static final FrameType[] TYPES = FrameType.values();
 
   private final InputStream in;
+private final boolean fromJvm;
   private final byte[] header = new byte[FrameType.HEADER];
   private byte[] payload = new byte[4096];
 
   public FrameDecoder(InputStream in) {
+    this(in, false);
+  }
+
+  /** The JVM's own messages may be larger than a guest's. */
+  FrameDecoder(InputStream in, boolean fromJvm) {
+    this.fromJvm = fromJvm;
     this.in = new BufferedInputStream(in);
   }
 
@@ -37,7 +44,8 @@ public final class FrameDecoder {
     int length = fields.getInt();
     FrameType type = type(fields.get() & 0xff);
     int stream = fields.getInt();
-    if (length < type.smallest || length > type.largest) {
+    int largest = fromJvm ? Integer.MAX_VALUE / 2 : type.largest;
+if (length < type.smallest || length > largest) {
       throw new ProtocolViolation(
           "a frame of type " + type + " with " + Integer.toUnsignedString(length) + " bytes");
     }
@@ -45,7 +53,7 @@ public final class FrameDecoder {
       throw new ProtocolViolation("a frame of type " + type + " for stream " + stream);
     }
     if (length > payload.length) {
-      payload = new byte[Math.min(2 * length, type.largest)];
+      payload = new byte[Math.min(2 * length, largest)];
     }
     return in.readNBytes(payload, 0, length) < length
         ? null

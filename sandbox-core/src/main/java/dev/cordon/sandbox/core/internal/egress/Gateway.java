@@ -78,8 +78,13 @@ public final class Gateway {
     records.forEach(Runnable::run);
   }
 
-  /** Answers a DNS question. */
+  /** Answers a DNS question, which is a packet or just a name. */
   public void question(Message note) {
+    if (note.has("name")) {
+      Message reply = Message.of(Kind.ANSWER).with("id", note.count("id"));
+      names.lookUp(note.text("name"), address -> toGuest.accept(reply.with("address", address)));
+      return;
+    }
     byte[] packet = note.bytes("packet");
     Message reply =
         Message.of(Kind.ANSWER)

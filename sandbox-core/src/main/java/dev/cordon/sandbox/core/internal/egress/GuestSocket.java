@@ -63,7 +63,7 @@ final class GuestSocket extends Transport {
   }
 
   @Override
-  void whenReadable(Runnable action) {
+  protected void whenReadable(Runnable action) {
     stream.whenReadable(action);
   }
 

@@ -128,7 +128,7 @@ final class HostSocket extends Transport {
   }
 
   @Override
-  void whenReadable(Runnable action) {
+  protected void whenReadable(Runnable action) {
     when(SelectionKey.OP_READ, action);
   }
 

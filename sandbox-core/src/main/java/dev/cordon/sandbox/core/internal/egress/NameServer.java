@@ -1,4 +1,6 @@
 package dev.cordon.sandbox.core.internal.egress;
+import io.netty.handler.codec.dns.DnsRawRecord;
+import io.netty.handler.codec.dns.DefaultDnsQuestion;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial.Reason;
@@ -73,27 +75,47 @@ final class NameServer {
 
   /** Answers at once, or over the rate after a short wait, or else that it may be tried again. */
   void answer(byte[] packet, Consumer<byte[]> reply) {
+    int id = packet.length < 2 ? 0 : ByteBuffer.wrap(packet).getShort() & 0xffff;
+    pace(withinRate -> reply.accept(encode(answer(id, decode(packet), withinRate))));
+  }
+
+  /** Does the same for a runtime that speaks no DNS. The reply is an address, or no bytes. */
+  void lookUp(String name, Consumer<byte[]> reply) {
+    pace(withinRate -> {
+      DnsResponse response = answer(0, questionAbout(name), withinRate);
+      DnsRawRecord address = response.recordAt(DnsSection.ANSWER);
+      reply.accept(address == null ? new byte[0] : ByteBufUtil.getBytes(address.content()));
+    });
+  }
+
+  private static @Nullable DnsRecord questionAbout(String name) {
+    try {
+      return new DefaultDnsQuestion(name, DnsRecordType.A);
+    } catch (IllegalArgumentException e) {
+      return null;
+    }
+  }
+
+  private void pace(Consumer<Boolean> withinRate) {
     Duration wait = Duration.ofNanos(rate.borrow(1));
     if (wait.isZero()) {
-      reply.accept(answer(packet, true));
+      withinRate.accept(true);
     } else if (questionsWaiting.tryAcquire()) {
       clock.after(
           wait,
           () -> {
             questionsWaiting.release();
-            reply.accept(answer(packet, true));
+            withinRate.accept(true);
           });
     } else {
       rate.borrow(-1);
-      reply.accept(answer(packet, false));
+      withinRate.accept(false);
     }
   }
 
-  private byte[] answer(byte[] packet, boolean withinRate) {
-    int id = packet.length < 2 ? 0 : ByteBuffer.wrap(packet).getShort() & 0xffff;
+  private DnsResponse answer(int id, @Nullable DnsRecord question, boolean withinRate) {
     DnsResponse response = new DatagramDnsResponse(NOWHERE, NOWHERE, id);
     response.setRecursionDesired(true).setRecursionAvailable(true);
-    DnsRecord question = decode(packet);
     if (question != null) {
       response.addRecord(DnsSection.QUESTION, question);
     }
@@ -109,7 +131,7 @@ final class NameServer {
     } else {
       decide(question, response);
     }
-    return encode(response);
+    return response;
   }
 
   private void decide(DnsRecord question, DnsResponse response) {

@@ -10,7 +10,7 @@ import java.net.SocketTimeoutException;
  * Bytes to and from one peer, dressed as a socket so that the JDK's TLS can be layered on them.
  * Closing it never blocks, and fails whatever is layered on it.
  */
-abstract class Transport extends Socket {
+public abstract class Transport extends Socket {
   /** Says that a read would have to wait. It is a timeout, since only that leaves TLS usable. */
   static final class Idle extends SocketTimeoutException {
     private static final long serialVersionUID = 1L;
@@ -25,12 +25,12 @@ abstract class Transport extends Socket {
   volatile boolean impatient;
 
   @SuppressWarnings("NullAway") // No implementation is what tells Socket that none is needed.
-  Transport() throws SocketException {
+  protected Transport() throws SocketException {
     super((SocketImpl) null);
   }
 
   /** Runs an action once, as soon as a read would not wait. The action must not block. */
-  abstract void whenReadable(Runnable action);
+  protected abstract void whenReadable(Runnable action);
 
   @Override
   @SuppressWarnings("UnsynchronizedOverridesSynchronized")

@@ -202,6 +202,10 @@ public final class Cell implements AutoCloseable {
       variablesUnsaved = error.name().equals("ExitStatus") && error.message().endsWith(" 137.");
     }
     variablesUnsaved |= message.has("unsaved");
+    // A runtime refuses memory, where a kernel would kill.
+    if (message.has("starved")) {
+      outcome.hit(Limit.MEMORY);
+    }
   }
 
   public synchronized void raised(CodeError raised) {

@@ -41,11 +41,10 @@ final class Interpreter {
 
   /** The first cell is there from the start, to hear why an interpreter does not come up. */
   Interpreter(
-      Commands commands, Snippet.Language language, Map<String, String> environment, Cell first) {
+      Commands commands, Launch launch, Map<String, String> environment, Cell first) {
     stdout = new Records(marker, Records.LARGEST_MESSAGE, commands::heap, new Output(true));
     clock = new Alarm(commands.lifecycle().scheduler());
     background = commands.background();
-    Launch launch = Launch.of(language);
     this.unsent = launch.preamble();
     this.environment = environment;
     this.cell = first;

@@ -41,13 +41,15 @@ public final class Interpreters {
 
   private final Commands commands;
   private final GuestFiles files;
+private final boolean builtIn;
 
   private final Supplier<Map<String, String>> environment;
   private final Map<Key, Seat> seats = new HashMap<>();
   private final ReentrantReadWriteLock calls = new ReentrantReadWriteLock();
 
-  public Interpreters(
-      Commands commands, GuestFiles files, Supplier<Map<String, String>> environment) {
+  /** With {@code builtIn}, the machine has interpreters of its own, and is sent none. */
+  public Interpreters(Commands commands, GuestFiles files, Supplier<Map<String, String>> environment, boolean builtIn) {
+  this.builtIn = builtIn;
 
     this.commands = commands;
     this.files = files;
@@ -170,7 +172,7 @@ public final class Interpreters {
           first.leftOutOfSnapshot();
         }
         seat.leftOutOfSnapshot = false;
-        interpreter = new Interpreter(commands, language, bound, first);
+        interpreter = new Interpreter(commands, builtIn ? Launch.builtIn(language) : Launch.of(language), bound, first);
         interpreter.watch();
         seat.interpreter = interpreter;
       }

@@ -1,4 +1,5 @@
 package dev.cordon.sandbox.core.internal.interpreter;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.core.internal.PythonProgram;
@@ -56,6 +57,10 @@ record Launch(List<String> argv, byte[] preamble) {
       case BASH ->
           "Bash code needs python3 as well as bash. Run a shell command with exec instead.";
     };
+  }
+
+  static Launch builtIn(Snippet.Language language) {
+    return new Launch(List.of(RuntimeDriver.INTERPRETER, language.name()), new byte[0]);
   }
 
   static Launch of(Snippet.Language language) {

@@ -94,6 +94,15 @@ final class Environment {
     return env;
   }
 
+  /** Returns the variables of a machine that has no programs to configure. */
+  static Map<String, String> ofRuntime(String sessionId, Map<String, String> own) {
+    Map<String, String> env = new LinkedHashMap<>(DEFAULTS);
+    env.keySet().retainAll(List.of("HOME", "USER", "LANG"));
+    env.put("CORDON_SESSION_ID", sessionId);
+    env.putAll(own);
+    return env;
+  }
+
   static String path(String imagePath) {
     return Stream.of(("/home/sandbox/.local/bin:" + imagePath + ":" + PATH).split(":"))
         .filter(folder -> folder.startsWith("/"))

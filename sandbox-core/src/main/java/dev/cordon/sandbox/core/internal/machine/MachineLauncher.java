@@ -1,4 +1,5 @@
 package dev.cordon.sandbox.core.internal.machine;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.SandboxSpec;
@@ -40,6 +41,9 @@ public final class MachineLauncher implements Launcher {
 
   @Override
   public Supplier<Workload> prepare(SandboxSpec spec, boolean mayUsePool) {
+    if (driver instanceof RuntimeDriver runtime) {
+      runtime.requireFit(spec);
+    }
     List<WarmPool> fitting = pools.stream().filter(pool -> mayUsePool && pool.fits(spec)).toList();
     // Asked now, since it may wait on a secret source.
     Object payer = fitting.isEmpty() ? "" : driver.payer(spec.identity());

@@ -117,7 +117,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
     commands = new Commands(supervisor, this);
     files = new GuestFiles(supervisor, this);
     functions = new GuestFunctions(supervisor);
-    interpreters = new Interpreters(commands, files, this::environment);
+    interpreters = new Interpreters(commands, files, this::environment, machine.runtime().isPresent());
   }
 
   /** Does all that can be done before the session is known, and then stops using the CPU. */
@@ -140,11 +140,19 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
       }
     }
     // The first of anything is slow in a new kernel. It also shows that the machine works.
-    launch(Command.shell("exec true").build(), false, limits().commandTimeout(), unrecorded -> {})
-        .waitFor();
+    machine.runtime().ifPresentOrElse(
+ runtime -> warmUp(runtime.warmUp()),
+ () -> launch(Command.shell("exec true").build(), false, limits().commandTimeout(), unrecorded -> {}).waitFor());
     supervisor.call(Message.of(Kind.SPARE));
     machine.freezeIf(() -> true);
     pooled = true;
+  }
+
+  private void warmUp(Snippet snippet) {
+    CodeResult result = runCode(snippet, SupervisedMachine.TIME_TO_BOOT, () -> unrecorded -> {});
+    if (!result.succeeded()) {
+      throw new SandboxException(Code.START_FAILED, "It could not run code. " + result.explanation());
+    }
   }
 
   /** Tears down a machine that no session has had. */
@@ -257,8 +265,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   @Override
   public Map<String, String> environment() {
     Map<String, String> own = session().map(session -> session.spec().env()).orElse(Map.of());
-    Map<String, String> env =
-        Environment.of(
+    Map<String, String> env = machine.runtime().isPresent() ? Environment.ofRuntime(lifecycle.id(), own) : Environment.of(
             lifecycle.id(),
             imagePath,
             Environment.ofMachine(spec, limits(), machine.isEnclosure()),
@@ -279,13 +286,15 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
       boolean background,
       @Nullable Duration timeout,
       Consumer<ExecResult> onExit) {
-    return commands.launch(command, background, timeout, onExit);
+    machine.runtime().ifPresent(runtime -> runtime.requireFit(command));
+return commands.launch(command, background, timeout, onExit);
   }
 
   @Override
   public CodeResult runCode(
       Snippet snippet, Duration timeout, Supplier<Consumer<CodeResult>> onStart) {
-    return interpreters.run(snippet, timeout, onStart);
+    machine.runtime().ifPresent(runtime -> runtime.requireFit(snippet));
+return interpreters.run(snippet, timeout, onStart);
   }
 
   @Override
@@ -305,7 +314,10 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
 
   @Override
   public Port listen(int sandboxPort, int localPort) {
-    return attached().forwards.listen(sandboxPort, localPort);
+    if (machine.runtime().isPresent()) {
+ throw machine.runtime().get().noPorts();
+}
+return attached().forwards.listen(sandboxPort, localPort);
   }
 
   @Override

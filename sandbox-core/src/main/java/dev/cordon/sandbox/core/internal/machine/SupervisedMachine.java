@@ -1,4 +1,5 @@
 package dev.cordon.sandbox.core.internal.machine;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Capabilities.Feature;
@@ -119,7 +120,7 @@ final class SupervisedMachine implements Channel.Listener {
     require(!claims.has(Feature.SNAPSHOTS) || started instanceof Checkpointable, Feature.SNAPSHOTS);
 
     Optional<byte[]> compiled =
-        driver instanceof ConfiningDriver local ? local.compiledSupervisor() : Optional.empty();
+        driver instanceof ConfiningDriver local ? local.compiledSupervisor() : runtime().map(RuntimeDriver::preamble);
     byte[] preamble =
         checkpoint != null
             ? Supervisor.afterSnapshot(residents)
@@ -168,6 +169,11 @@ final class SupervisedMachine implements Channel.Listener {
   /** Returns whether the supervisor builds the sandbox, so that no folder can be bound into it. */
   boolean isEnclosure() {
     return !(driver instanceof ConfiningDriver);
+  }
+
+  /** Returns the driver, if its machines are not Linux. */
+  Optional<RuntimeDriver> runtime() {
+    return driver instanceof RuntimeDriver runtime ? Optional.of(runtime) : Optional.empty();
   }
 
   /** Returns whether it has booted and has not been cut off. */

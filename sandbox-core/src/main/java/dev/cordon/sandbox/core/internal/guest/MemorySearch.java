@@ -1,8 +1,8 @@
-package dev.cordon.sandbox.testkit;
+package dev.cordon.sandbox.core.internal.guest;
+import java.util.function.LongPredicate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.internal.FileTree.Found;
 import dev.cordon.sandbox.internal.FileTree.Line;
 import dev.cordon.sandbox.internal.FileTree.Query;
@@ -17,19 +17,25 @@ import java.util.regex.PatternSyntaxException;
 import java.util.stream.IntStream;
 
 /** A search as a sandbox makes it, with Java's regular expressions in place of Python's. */
-final class MemorySearch {
+public final class MemorySearch {
   private static final int WIDEST = 300;
-  // In place of the time limit, since the testkit's clock stands still.
-  private static final long MOST_STEPS = 100_000_000;
+  
 
   private final Query query;
+private final LongPredicate isTooLong;
   private final Pattern pattern;
   private final List<Line> found = new ArrayList<>();
   private long steps;
   private long matches;
   private boolean late;
 
-  MemorySearch(Query query) {
+  /**
+   * Takes a test of whether to give up after so many steps.
+   *
+   * @throws IllegalArgumentException with what to tell the caller, if the pattern is not valid
+   */
+  public MemorySearch(Query query, LongPredicate isTooLong) {
+  this.isTooLong = isTooLong;
     this.query = query;
     int flags =
         Pattern.UNIX_LINES
@@ -39,11 +45,11 @@ final class MemorySearch {
     try {
       pattern = Pattern.compile(query.pattern(), flags);
     } catch (PatternSyntaxException e) {
-      throw new Disk.Fault(Code.IO_FAILED, "The pattern is not valid: " + e.getDescription());
+      throw new IllegalArgumentException("The pattern is not valid: " + e.getDescription(), e);
     }
   }
 
-  void through(String path, byte[] content) {
+  public void through(String path, byte[] content) {
     if (late || IntStream.range(0, Math.min(content.length, 8000)).anyMatch(i -> content[i] == 0)) {
       return;
     }
@@ -73,7 +79,12 @@ final class MemorySearch {
             });
   }
 
-  Found found() {
+  /** Counts the matches so far, the skipped ones too. */
+public long matches() {
+return matches;
+}
+
+public Found found() {
     return new Found(found, late);
   }
 
@@ -94,7 +105,7 @@ final class MemorySearch {
 
     @Override
     public char charAt(int index) {
-      if (++steps > MOST_STEPS) {
+      if (isTooLong.test(++steps)) {
         throw new CancellationException();
       }
       return text.charAt(index);
