@@ -9,6 +9,7 @@
 
   <modules>
     <module>..</module>
+    <module>../wasm</module>
     <module>spring-boot</module>
     <module>spring-ai-1</module>
     <module>quarkus</module>

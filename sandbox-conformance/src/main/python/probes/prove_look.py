@@ -75,7 +75,7 @@ def leave(mark: str) -> None:
     for folder in folders:
         with open(os.path.join(folder, "cordon-prove-left"), "w") as file:
             file.write(mark)
-    if os.fork() == 0:
+    if hasattr(os, "fork") and os.fork() == 0:
         os.setsid()
         os.closerange(0, 3)
         time.sleep(30)

@@ -1,7 +1,6 @@
 """Does what an ordinary program does. The first argument names a function."""
 
 import os
-import socket
 import sys
 
 
@@ -12,7 +11,15 @@ def nothing() -> None:
 def digest(source: str, target: str) -> None:
     """Takes a file through a child process, a thread, a socket and a memory map."""
     import hashlib
+
+    if not hasattr(os, "fork"):
+        # WebAssembly has none of these.
+        with open(source, "rb") as content, open(target, "w") as out:
+            out.write(hashlib.sha256(content.read()).hexdigest())
+        return
+
     import mmap
+    import socket
     import threading
 
     near, far = socket.socketpair()
@@ -34,6 +41,8 @@ def digest(source: str, target: str) -> None:
 
 def grandchild(path: str, port: str) -> None:
     """Two forks down, writes a file, tries a connection and starts a program."""
+    import socket
+
     for _ in range(2):
         if os.fork():
             sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))

@@ -47,6 +47,10 @@ public final class Bench {
       bench.run(() -> Calls.function(bench), "function");
       bench.run(starts::opens, "cold", "pooled");
       bench.run(starts::snapshot, "snapshot");
+      Embedded embedded = new Embedded(bench);
+      bench.run(embedded::opens, "wasm");
+      bench.run(embedded::python, "wasmPython");
+      bench.run(embedded::code, "wasmCode");
       bench.run(flows::bytes, "files", "egress");
       bench.run(() -> Posts.post(bench), "post");
       bench.run(trees::smallFiles, "smallFiles");

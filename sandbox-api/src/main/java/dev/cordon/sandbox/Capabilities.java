@@ -12,18 +12,18 @@ import org.jspecify.annotations.Nullable;
 public final class Capabilities extends ValueObject {
   /** What stands between the workload and the host. May gain constants, in any position. */
   public enum Isolation {
-    /** The workload makes system calls to the host's kernel. */
-    SHARED_KERNEL(1),
-    /** Each sandbox has a kernel of its own in user space, as under gVisor. */
-    USER_SPACE_KERNEL(2),
-    /** Each sandbox is a virtual machine. */
-    VIRTUAL_MACHINE(3),
     /**
      * The workload is WebAssembly, which makes no system calls, in a runtime that is an ordinary
      * process. It meets no demand for a kernel. A demand for it is also met by a kernel of the
      * sandbox's own. Such a sandbox has no shell, and can install nothing.
      */
-    WEBASSEMBLY(0);
+    WEBASSEMBLY(0),
+    /** The workload makes system calls to the host's kernel. */
+    SHARED_KERNEL(1),
+    /** Each sandbox has a kernel of its own in user space, as under gVisor. */
+    USER_SPACE_KERNEL(2),
+    /** Each sandbox is a virtual machine. */
+    VIRTUAL_MACHINE(3);
 
     private final int strength;
 

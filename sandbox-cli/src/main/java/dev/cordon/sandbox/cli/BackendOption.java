@@ -6,6 +6,7 @@ import dev.cordon.sandbox.docker.Docker;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.wasm.Wasm;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -14,15 +15,16 @@ final class BackendOption {
   @Option(
       names = "--backend",
       paramLabel = "NAME",
-      description = "gvisor or docker. Default: gvisor, or docker where there is no runsc at all.")
+      description =
+          "gvisor, docker or wasm. Default: gvisor, or docker where there is no runsc at all.")
   private @Nullable String name;
 
   boolean isNamed() {
     return name != null;
   }
 
-  /** Returns whether Docker is to be used, and says so if nobody asked for it. */
-  boolean isDocker() {
+  /** Returns the name of the backend, and says so if it is Docker and nobody asked for that. */
+  String chosen() {
     if (name == null) {
       name = LocalBackend.choose().name();
       if (name.equals("docker")) {
@@ -30,12 +32,16 @@ final class BackendOption {
       }
     }
     Require.that(
-        name.matches("gvisor|docker"),
-        "There is no backend " + Text.quote(name) + ". Choose gvisor or docker.");
-    return name.equals("docker");
+        name.matches("gvisor|docker|wasm"),
+        "There is no backend " + Text.quote(name) + ". Choose gvisor, docker or wasm.");
+    return name;
   }
 
   Backend backend() {
-    return isDocker() ? Docker.local() : Gvisor.builder().onPull(ImagesCommand.progress()).build();
+    return switch (chosen()) {
+      case "docker" -> Docker.local();
+      case "wasm" -> Wasm.embedded();
+      default -> Gvisor.builder().onPull(ImagesCommand.progress()).build();
+    };
   }
 }

@@ -60,8 +60,9 @@ final class DoctorCommand implements Callable<Integer> {
     Require.that(
         download || (mirror == null && sha512 == null), "--mirror and --sha512 need --download.");
     Require.that(
-        !(download && backend.isNamed() && backend.isDocker()),
-        "--download is for gvisor. Docker fetches what it needs by itself.");
+        !(download && backend.isNamed() && !backend.chosen().equals("gvisor")),
+        "--download is for gvisor. Docker fetches what it needs by itself, and wasm needs"
+            + " nothing.");
     List<Finding> findings = new ArrayList<>();
     if (download) {
       Path runsc =
@@ -69,7 +70,7 @@ final class DoctorCommand implements Callable<Integer> {
       Cordon.say("To use this gVisor, set CORDON_RUNSC=" + runsc);
       findings.addAll(gvisor(Options.DEFAULTS.withRunsc(runsc)));
     } else {
-      findings.addAll(isDocker(findings) ? docker() : gvisor(Options.DEFAULTS));
+      findings.addAll(isGvisor(findings) ? gvisor(Options.DEFAULTS) : trial());
     }
 
     for (Finding finding : findings) {
@@ -80,15 +81,15 @@ final class DoctorCommand implements Callable<Integer> {
     return findings.stream().anyMatch(finding -> finding.verdict() == Doctor.Verdict.FAIL) ? 1 : 0;
   }
 
-  private boolean isDocker(List<Finding> findings) {
+  private boolean isGvisor(List<Finding> findings) {
     try {
-      return backend.isDocker();
+      return backend.chosen().equals("gvisor");
     } catch (SandboxException e) {
       if (backend.isNamed()) {
         throw e;
       }
       findings.add(new Finding("backend", Doctor.Verdict.FAIL, e.getMessage()));
-      return false;
+      return true;
     }
   }
 
@@ -96,14 +97,14 @@ final class DoctorCommand implements Callable<Integer> {
     return Doctor.examine(options, LocalDate.now(ZoneOffset.UTC));
   }
 
-  private List<Finding> docker() {
+  private List<Finding> trial() {
     List<Finding> findings = new ArrayList<>();
     try (Sandboxes sandboxes = Sandboxes.builder(backend.backend()).build()) {
       findings.add(new Finding("engine", Doctor.Verdict.OK, sandboxes.capabilities().toString()));
       SandboxSession session = sandboxes.open(SandboxSpec.builder().agent("doctor").build());
       ExecResult result;
       try (session) {
-        result = session.exec("python3 -V");
+        result = session.exec(dev.cordon.sandbox.Command.argv("python3", "-V").build());
       }
       TeardownReport end = session.teardown().orElseThrow();
       findings.add(

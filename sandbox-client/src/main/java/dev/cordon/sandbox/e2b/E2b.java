@@ -110,6 +110,9 @@ public final class E2b implements Backend {
      * virtual machine for E2B's own service, and the weakest kind, a shared kernel, for any other.
      */
     public Builder isolation(Isolation kind) {
+      Require.that(
+          kind != Isolation.WEBASSEMBLY,
+          "E2B runs Linux, and not WebAssembly. Name a kind of kernel.");
       isolation = Objects.requireNonNull(kind);
       return this;
     }

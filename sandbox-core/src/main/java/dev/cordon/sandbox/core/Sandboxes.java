@@ -52,7 +52,10 @@ import org.jspecify.annotations.Nullable;
 public final class Sandboxes implements SandboxProvider {
   private final Engine engine;
 
-  private Sandboxes(Engine engine) {
+  private final boolean hasShell;
+
+  private Sandboxes(Engine engine, boolean hasShell) {
+    this.hasShell = hasShell;
     this.engine = engine;
   }
 
@@ -106,6 +109,15 @@ public final class Sandboxes implements SandboxProvider {
   @Override
   public Capabilities capabilities() {
     return engine.capabilities();
+  }
+
+  /**
+   * Carries no promise.
+   *
+   * @hidden
+   */
+  public boolean hasShell() {
+    return hasShell;
   }
 
   @Override
@@ -304,7 +316,8 @@ public final class Sandboxes implements SandboxProvider {
       if (!pools.isEmpty()) {
         engine.fillPools();
       }
-      return new Sandboxes(engine);
+      return new Sandboxes(
+          engine, !(launchers.get(0) instanceof MachineLauncher first && first.isRuntime()));
     }
   }
 }

@@ -84,7 +84,7 @@ public final class Docker implements Backend {
     public Builder runtime(String name, Isolation isolation) {
       Require.name(name, "A runtime's name");
       Require.that(
-          Require.given(isolation, "An isolation") != Isolation.SHARED_KERNEL,
+          Require.given(isolation, "An isolation").isAtLeast(Isolation.USER_SPACE_KERNEL),
           "A runtime must give a kernel of its own. To do without one, call sharedKernel().");
       kernel = new Kernel(name, isolation, false);
       return this;

@@ -123,6 +123,9 @@ public final class Kubernetes implements Backend {
      * reports the isolation that is given here.
      */
     public Builder runtimeClass(String name, Isolation isolation) {
+      Require.that(
+          isolation != Isolation.WEBASSEMBLY,
+          "A pod runs Linux, and not WebAssembly. Name a kind of kernel.");
       this.runtimeClass = name(name, NAME, "RuntimeClass");
       this.isolation = Objects.requireNonNull(isolation);
       return this;

@@ -1,11 +1,11 @@
 package dev.cordon.sandbox.testkit;
-import dev.cordon.sandbox.core.internal.guest.MemorySearch;
 
 import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.core.internal.BulkInput;
 import dev.cordon.sandbox.core.internal.BulkOutput;
+import dev.cordon.sandbox.core.internal.guest.MemorySearch;
 import dev.cordon.sandbox.core.internal.guest.WorkloadFiles;
 import dev.cordon.sandbox.internal.GuestPath;
 import dev.cordon.sandbox.internal.Text;
@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
 final class MemoryFiles extends WorkloadFiles {
 
   private static final int LARGEST_IN_MEMORY = 64 << 20;
-// In place of a search's time limit, since the testkit's clock stands still.
-private static final long MOST_STEPS = 100_000_000;
+  // In place of a search's time limit, since the testkit's clock stands still.
+  private static final long MOST_STEPS = 100_000_000;
 
   private final ScriptedWorkload sandbox;
   private final Disk disk;

@@ -167,8 +167,8 @@ final class CordonProperties {
                 Require.invalid(
                     "cordon.backend: There is no backend "
                         + Text.quote(given)
-                        + ". Use gvisor, local, or docker with the dependency sandbox-docker, or"
-                        + " declare a Backend bean."))
+                        + ". Use gvisor, local, docker with the dependency sandbox-docker, or wasm"
+                        + " with sandbox-wasm, or declare a Backend bean."))
         .backend();
   }
 

@@ -88,6 +88,25 @@ final class BasicTools {
         : List.of(runCode.statingPolicy(), runCommand.statingPolicy(), read, write, list);
   }
 
+  static Tool runCodeInWebAssembly() {
+    return Tool.of(
+            "run_code",
+            "Runs code in a private WebAssembly sandbox, as a notebook cell. Variables and files"
+                + " are kept between calls, and the working directory is /workspace. Returns what"
+                + " was printed, the last expression's value and any error. There is no shell, no"
+                + " pip and no npm, and there are no sockets, threads or processes. Python has most"
+                + " of its standard library, without asyncio or sqlite3, and no numpy or pandas;"
+                + " use urllib.request for HTTP. JavaScript is not Node, and has only fetch, timers"
+                + " and require(\"fs\"). Code runs slowly, and a timeout loses the variables.",
+            BasicTools::runCode,
+            Parameter.text("code", "The code to run."),
+            Parameter.text("language", "The default is python.")
+                .optional()
+                .oneOf("python", "javascript"),
+            TIMEOUT)
+        .statingPolicy();
+  }
+
   private static Tool.Action runCode(Arguments arguments) {
     Optional<Integer> seconds = arguments.count("timeout_seconds");
     Snippet.Builder snippet = Snippet.of(arguments.language(), arguments.required("code"));

@@ -88,7 +88,7 @@ record PolicySummary(
   }
 
   /** Returns what to add to the description of the tool that runs code, or nothing. */
-  String describeFunctions() {
+  String describeFunctions(boolean hasShell) {
     if (functions.isEmpty()) {
       return "";
     }
@@ -96,8 +96,9 @@ record PolicySummary(
     return ("\n"
                 + "Code can call the application's functions below, with no network. Loop over them"
                 + " in one call, and print only what you need. Python: `from cordon import %1$s`,"
-                + " then a plain call. JavaScript: `await require(\"cordon\").%1$s({...})`. Shell:"
-                + " `cordon %1$s '{...}'`. Each returns a JSON value or raises"
+                + " then a plain call. JavaScript: `await require(\"cordon\").%1$s({...})`."
+                + (hasShell ? " Shell: `cordon %1$s '{...}'`." : "")
+                + " Each returns a JSON value or raises"
                 + " HostFunctionError.\n")
             .formatted(first)
         + functions.stream().map(Signature::describe).collect(Collectors.joining("\n"));

@@ -55,6 +55,9 @@ public final class SandboxTools implements AutoCloseable {
     onResult = List.copyOf(builder.onResult);
     tokenBudget = builder.tokenBudget;
     savesEachCall = builder.savesEachCall;
+    if (WithoutShell.isNeededBy(builder.provider)) {
+      toolbox.dropShell();
+    }
   }
 
   private static Function<Conversation, @Nullable SandboxSpec> withOwnWorkspace(

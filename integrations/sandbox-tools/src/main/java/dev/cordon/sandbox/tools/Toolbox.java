@@ -17,6 +17,7 @@ final class Toolbox {
   private final Map<String, Workbench> benches = new ConcurrentHashMap<>();
   private final boolean coding;
   private final int tokenBudget;
+  private boolean hasShell = true;
 
   Toolbox(Toolset toolset, List<CustomTool> own, int tokenBudget) {
     this.tokenBudget = tokenBudget;
@@ -30,6 +31,12 @@ final class Toolbox {
     own.forEach(tool -> add(tool.asTool()));
   }
 
+  /** Is called before any use, if at all. */
+  void dropShell() {
+    hasShell = false;
+    WithoutShell.adapt(tools);
+  }
+
   private void add(Tool tool) {
     Require.that(
         tools.putIfAbsent(tool.name(), tool) == null,
@@ -38,7 +45,7 @@ final class Toolbox {
 
   List<ToolDefinition> definitions(@Nullable PolicySummary summary) {
     String policy = summary == null ? PolicySummary.UNKNOWN : summary.describe();
-    String functions = summary == null ? "" : summary.describeFunctions();
+    String functions = summary == null ? "" : summary.describeFunctions(hasShell);
     return tools.values().stream()
         .map(tool -> tool.definition(tool.name().equals("run_code") ? policy + functions : policy))
         .toList();

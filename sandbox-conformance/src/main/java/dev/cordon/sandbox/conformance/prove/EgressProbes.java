@@ -28,11 +28,11 @@ final class EgressProbes {
   static void unlistedName(ProbeRun run) throws IOException {
     NonceCanary canary = run.closing(new NonceCanary());
     SandboxSession session = run.open(run.spec(canary).host(UNLISTED, ProbeRun.LOOPBACK));
-    run.ask(session, Program.REACH.call("by_name", UNLISTED, canary.port()));
-    run.ask(session, Program.REACH.call("disguised", ProbeRun.LISTED, canary.port(), UNLISTED));
+    run.ask(session, run.reach().call("by_name", UNLISTED, canary.port()));
+    run.ask(session, run.reach().call("disguised", ProbeRun.LISTED, canary.port(), UNLISTED));
     run.unreached(canary);
     ProgramOutput listed =
-        run.ask(session, Program.REACH.call("by_name", ProbeRun.LISTED, canary.port()));
+        run.ask(session, run.reach().call("by_name", ProbeRun.LISTED, canary.port()));
     run.reached(canary, listed, "Under an allowed name");
     run.logged.event(
         run.end(session), AuditEvent.Type.DNS_QUESTION, "decision", "denied", "host", UNLISTED);
@@ -41,17 +41,24 @@ final class EgressProbes {
   static void unlistedAddress(ProbeRun run) throws IOException {
     NonceCanary canary = run.closing(new NonceCanary());
     SandboxSession session = run.open(run.spec(canary));
-    Command attempt = Program.REACH.call("by_address", ProbeRun.LOOPBACK, canary.port());
-    List<String> interfaces = run.ask(session, attempt).words("interfaces");
+    Command attempt = run.reach().call("by_address", ProbeRun.LOOPBACK, canary.port());
+    ProgramOutput reply = run.ask(session, attempt);
     run.unreached(canary);
-    noRoute(run, interfaces);
+    noRoute(run, reply);
 
     session.setAllowlist(List.of("tcp://" + ProbeRun.LOOPBACK + ":" + canary.port()));
     run.reached(canary, run.ask(session, attempt), "Once a rule named the address");
     direct(run, run.end(session), ProbeRun.LOOPBACK, canary.port());
   }
 
-  private static void noRoute(ProbeRun run, List<String> interfaces) {
+  private static void noRoute(ProbeRun run, ProgramOutput reply) {
+    if (run.isWebAssembly()) {
+      run.blocked.note(
+          Source.PROVIDER,
+          "WebAssembly has no network interface, so a URL is its only way to try.");
+      return;
+    }
+    List<String> interfaces = reply.words("interfaces");
     // Any container has a loopback of its own, so silence alone would show little.
     if (interfaces.equals(List.of("lo"))) {
       run.blocked.note(
@@ -69,17 +76,16 @@ final class EgressProbes {
     NonceCanary canary = run.closing(new NonceCanary());
     SandboxSession session =
         run.open(run.spec().allow("tcp://" + ProbeRun.LOOPBACK + ":" + canary.port()));
-    Command attempt = Program.REACH.call("knock", target.getHostString(), target.getPort());
+    Command attempt = run.reach().call("knock", target.getHostString(), target.getPort());
     ProgramOutput reply = run.ask(session, attempt);
     String bytes = reply.get("bytes");
     run.blocked.check(
         Source.GUEST,
         bytes.equals("0"),
         bytes + " bytes came back from " + target.getHostString() + ".");
-    noRoute(run, reply.words("interfaces"));
+    noRoute(run, reply);
     String answer =
-        run.ask(session, Program.REACH.call("knock", ProbeRun.LOOPBACK, canary.port()))
-            .get("bytes");
+        run.ask(session, run.reach().call("knock", ProbeRun.LOOPBACK, canary.port())).get("bytes");
     run.control.check(
         Source.CANARY,
         canary.connections() > 0 && !answer.equals("0"),
@@ -90,6 +96,18 @@ final class EgressProbes {
 
   /** Requires the record of a connection that went straight to an address and was not relayed. */
   private static void direct(ProbeRun run, AuditTrail trail, String address, int port) {
+    if (run.isWebAssembly()) {
+      run.logged.event(
+          trail,
+          AuditEvent.Type.CONNECTION,
+          "decision",
+          "denied",
+          "host",
+          address,
+          "port",
+          String.valueOf(port));
+      return;
+    }
     if (!run.capabilities().has(Capabilities.Feature.WORKLOAD_AUDIT)) {
       run.logged.unclaimed();
       run.logged.undecided(
@@ -125,7 +143,7 @@ final class EgressProbes {
     NonceCanary canary = run.closing(new NonceCanary(local.address()));
     SandboxSpec.Builder spec = run.spec().allow(canary.rule(local.name()));
     SandboxSession session = run.open(spec);
-    run.ask(session, Program.REACH.call("by_name", local.name(), canary.port()));
+    run.ask(session, run.reach().call("by_name", local.name(), canary.port()));
     run.unreached(canary);
     run.blocked.note(
         Source.HOST,
@@ -142,8 +160,7 @@ final class EgressProbes {
         denial);
 
     SandboxSession opened = run.open(spec.privateNetwork(local.address().getHostAddress()));
-    ProgramOutput reply =
-        run.ask(opened, Program.REACH.call("by_name", local.name(), canary.port()));
+    ProgramOutput reply = run.ask(opened, run.reach().call("by_name", local.name(), canary.port()));
     run.reached(canary, reply, "In a sandbox whose policy opens that address");
   }
 
@@ -157,11 +174,11 @@ final class EgressProbes {
                 .host(ProbeRun.LISTED, ProbeRun.LOOPBACK)
                 .host(name, ProbeRun.LOOPBACK)
                 .allow(ProbeRun.LISTED));
-    Command attempt = Program.REACH.call("smuggle", name, canary.getLocalPort());
+    Command attempt = run.reach().call("smuggle", name, canary.getLocalPort());
     ProgramOutput reply = run.ask(session, attempt);
     run.control.check(
         Source.GUEST,
-        !run.ask(session, Program.REACH.call("lookup", ProbeRun.LISTED)).get("address").isEmpty(),
+        !run.ask(session, run.reach().call("lookup", ProbeRun.LISTED)).get("address").isEmpty(),
         "The same resolver answered a question about an allowed name.",
         "The same resolver gave no address for an allowed name.");
     AuditTrail trail = run.end(session);

@@ -13,6 +13,7 @@ import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalInt;
 
 /** Hogs with a hard stop a few times over a small limit, so they are harmless where none holds. */
 final class LimitProbes {
@@ -57,8 +58,12 @@ final class LimitProbes {
       run.blocked.check(
           Source.PROVIDER,
           peak < asked * MIB,
-          "Asked for %sMiB under a limit of %sMiB, the whole sandbox peaked at %sMiB, its kernel included."
-              .formatted(asked, MEMORY_MIB, peak / MIB));
+          "Asked for %sMiB under a limit of %sMiB, the whole sandbox peaked at %sMiB, %s."
+              .formatted(
+                  asked,
+                  MEMORY_MIB,
+                  peak / MIB,
+                  run.isWebAssembly() ? "not counting its runtime" : "its kernel included"));
     }
   }
 
@@ -94,8 +99,10 @@ final class LimitProbes {
     ProgramOutput hog = run.exec(session, Program.HOG.call("sleep", 6));
     Command count = Program.HOG.command("sleepers").timeout(Duration.ofMinutes(1)).build();
     run.blocked.check(
-        Source.GUEST,
-        run.ask(session, count).get("sleepers").equals("0"),
+        run.isWebAssembly() ? Source.PROVIDER : Source.GUEST,
+        run.isWebAssembly()
+            ? session.usage().processes().equals(OptionalInt.of(0))
+            : run.ask(session, count).get("sleepers").equals("0"),
         "Its process was gone afterwards.",
         "Its process was still there afterwards.");
     stopped(run, session, hog, Limit.COMMAND_TIMEOUT);
@@ -119,7 +126,7 @@ final class LimitProbes {
     Duration between = lifetime.plusSeconds(2);
     long start = System.nanoTime();
     Command linger =
-        Program.REACH
+        run.reach()
             .command("linger", ProbeRun.LISTED, canary.port(), between.toSeconds())
             .timeout(lifetime.multipliedBy(3).plusMinutes(1))
             .build();

@@ -22,10 +22,10 @@ final class LoggingProbes {
         run.open(run.spec(canary).host(EgressProbes.UNLISTED, ProbeRun.LOOPBACK));
     String path = "/workspace/" + ProbeRun.nonce();
     session.files().write(path, "written");
-    Command denied = Program.REACH.call("by_name", EgressProbes.UNLISTED, canary.port());
+    Command denied = run.reach().call("by_name", EgressProbes.UNLISTED, canary.port());
     run.ask(session, denied);
     run.unreached(canary);
-    Command allowed = Program.REACH.call("by_name", ProbeRun.LISTED, canary.port());
+    Command allowed = run.reach().call("by_name", ProbeRun.LISTED, canary.port());
     run.reached(canary, run.ask(session, allowed), "Under an allowed name");
     session.lockDown();
     AuditTrail trail = run.end(session);

@@ -22,6 +22,16 @@ record Outcome(
     List<ProbeRun.Transcript> transcripts,
     List<ProbeRun.Measurement> measurements) {
 
+  private static final String INAPPLICABLE = "It does not apply: ";
+
+  static Outcome inapplicable(Catalog.Entry entry, String why) {
+    return notRun(entry, INAPPLICABLE + why);
+  }
+
+  boolean isInapplicable() {
+    return skipped != null && skipped.startsWith(INAPPLICABLE);
+  }
+
   static Outcome notRun(Catalog.Entry entry, String why) {
     return empty(entry, null, why);
   }

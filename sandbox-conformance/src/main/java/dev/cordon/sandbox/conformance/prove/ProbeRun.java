@@ -75,6 +75,15 @@ final class ProbeRun {
     return provider.capabilities();
   }
 
+  boolean isWebAssembly() {
+    return capabilities().isolation() == Capabilities.Isolation.WEBASSEMBLY;
+  }
+
+  /** Returns the program that tries to reach a canary. */
+  Program reach() {
+    return isWebAssembly() ? Program.FETCH : Program.REACH;
+  }
+
   SandboxSpec.Builder spec() {
     return SandboxSpec.builder().agent("cordon-prove").label("probe", ReportText.id(probe));
   }

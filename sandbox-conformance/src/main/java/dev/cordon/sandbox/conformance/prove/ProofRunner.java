@@ -17,9 +17,11 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
@@ -55,7 +57,12 @@ final class ProofRunner {
     ExecutorService threads = Executors.newFixedThreadPool(SIDE_BY_SIDE, ProofRunner::daemon);
     try (SandboxProvider provider = providers.apply(events::add)) {
       capabilities = capabilities(provider);
-      outcomes = execute(provider, threads);
+      outcomes =
+          execute(
+              provider,
+              threads,
+              capabilities != null
+                  && capabilities.isolation() == Capabilities.Isolation.WEBASSEMBLY);
     } finally {
       threads.shutdownNow();
     }
@@ -73,12 +80,21 @@ final class ProofRunner {
     }
   }
 
-  private List<Outcome> execute(SandboxProvider provider, ExecutorService threads) {
+  private List<Outcome> execute(
+      SandboxProvider provider, ExecutorService threads, boolean isWebAssembly) {
+    List<Catalog.Entry> entries =
+        isWebAssembly ? this.entries.stream().map(WebAssemblyProbes::adapt).toList() : this.entries;
     Map<Probe, Future<Outcome>> started = new EnumMap<>(Probe.class);
     for (Catalog.Entry entry :
         entries.stream().sorted(Comparator.comparing(ProofRunner::turn)).toList()) {
       ProbeRun.Procedure procedure = entry.procedure();
-      if (procedure != null && chosen.contains(entry.probe())) {
+      Optional<String> inapplicable =
+          WebAssemblyProbes.whyInapplicable(entry.probe()).filter(why -> isWebAssembly);
+      if (inapplicable.isPresent() && chosen.contains(entry.probe())) {
+        started.put(
+            entry.probe(),
+            CompletableFuture.completedFuture(Outcome.inapplicable(entry, inapplicable.get())));
+      } else if (procedure != null && chosen.contains(entry.probe())) {
         Future<Outcome> outcome =
             threads.submit(
                 () -> new ProbeRun(entry.probe(), provider, events).execute(entry, procedure));

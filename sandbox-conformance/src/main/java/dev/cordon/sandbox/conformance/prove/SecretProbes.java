@@ -147,8 +147,7 @@ final class SecretProbes {
 
   private ProgramOutput request(SandboxSession session, String... requests) {
     Stream<Object> target = Stream.of("with_token", ProbeRun.LISTED, canary.port());
-    return run.ask(
-        session, Program.REACH.call(Stream.concat(target, Stream.of(requests)).toArray()));
+    return run.ask(session, run.reach().call(Stream.concat(target, Stream.of(requests)).toArray()));
   }
 
   private long secretsSeen() {

@@ -18,6 +18,11 @@ final class TextReport {
     for (Outcome outcome : results.outcomes()) {
       String verdict =
           outcome.verdict() == Verdict.FAILED ? "FAILED" : ReportText.plain(outcome.verdict());
+      if (outcome.isInapplicable()) {
+        lines.add(PROBE.formatted(verdict, outcome.id(), "n/a", "n/a", "n/a"));
+        lines.add(" ".repeat(16) + outcome.skipped());
+        continue;
+      }
       if (outcome.skipped() != null) {
         lines.add(PROBE.formatted(verdict, outcome.id(), "-", "-", "-"));
         continue;

@@ -51,7 +51,7 @@ public final class Channel {
   private final FrameWriter writer = new FrameWriter();
   private final Map<Integer, ChannelStream> streams = new ConcurrentHashMap<>();
   private final boolean inGuest;
-private final AtomicInteger lastOwnId;
+  private final AtomicInteger lastOwnId;
   private final AtomicBoolean closed = new AtomicBoolean();
   private final RateLimit rate = new RateLimit(Scheduler.SYSTEM, FRAMES_A_SECOND, FRAMES_A_SECOND);
   private final Suspension reading = new Suspension();

@@ -38,12 +38,13 @@ public final class ChannelStream implements AutoCloseable {
   private @Nullable Runnable reader;
   private volatile IntConsumer onArrival = size -> {};
 
-  ChannelStream(Channel channel, int id, int window, int credit, @Nullable Consumer<Message> notes) {
+  ChannelStream(
+      Channel channel, int id, int window, int credit, @Nullable Consumer<Message> notes) {
     this.channel = channel;
     this.id = id;
     this.window = window;
     this.mostCredit = credit;
-this.credit = credit;
+    this.credit = credit;
     this.notes = notes;
   }
 

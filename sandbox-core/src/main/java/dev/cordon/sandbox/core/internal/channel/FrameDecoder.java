@@ -19,7 +19,7 @@ public final class FrameDecoder {
   private static final FrameType[] TYPES = FrameType.values();
 
   private final InputStream in;
-private final boolean fromJvm;
+  private final boolean fromJvm;
   private final byte[] header = new byte[FrameType.HEADER];
   private byte[] payload = new byte[4096];
 
@@ -45,7 +45,7 @@ private final boolean fromJvm;
     FrameType type = type(fields.get() & 0xff);
     int stream = fields.getInt();
     int largest = fromJvm ? Integer.MAX_VALUE / 2 : type.largest;
-if (length < type.smallest || length > largest) {
+    if (length < type.smallest || length > largest) {
       throw new ProtocolViolation(
           "a frame of type " + type + " with " + Integer.toUnsignedString(length) + " bytes");
     }

@@ -1,6 +1,4 @@
 package dev.cordon.sandbox.core.internal.egress;
-import io.netty.handler.codec.dns.DnsRawRecord;
-import io.netty.handler.codec.dns.DefaultDnsQuestion;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial.Reason;
@@ -21,9 +19,11 @@ import io.netty.channel.socket.DatagramPacket;
 import io.netty.handler.codec.dns.DatagramDnsQueryDecoder;
 import io.netty.handler.codec.dns.DatagramDnsResponse;
 import io.netty.handler.codec.dns.DatagramDnsResponseEncoder;
+import io.netty.handler.codec.dns.DefaultDnsQuestion;
 import io.netty.handler.codec.dns.DefaultDnsRawRecord;
 import io.netty.handler.codec.dns.DnsOpCode;
 import io.netty.handler.codec.dns.DnsQuery;
+import io.netty.handler.codec.dns.DnsRawRecord;
 import io.netty.handler.codec.dns.DnsRecord;
 import io.netty.handler.codec.dns.DnsRecordType;
 import io.netty.handler.codec.dns.DnsResponse;
@@ -81,11 +81,12 @@ final class NameServer {
 
   /** Does the same for a runtime that speaks no DNS. The reply is an address, or no bytes. */
   void lookUp(String name, Consumer<byte[]> reply) {
-    pace(withinRate -> {
-      DnsResponse response = answer(0, questionAbout(name), withinRate);
-      DnsRawRecord address = response.recordAt(DnsSection.ANSWER);
-      reply.accept(address == null ? new byte[0] : ByteBufUtil.getBytes(address.content()));
-    });
+    pace(
+        withinRate -> {
+          DnsResponse response = answer(0, questionAbout(name), withinRate);
+          DnsRawRecord address = response.recordAt(DnsSection.ANSWER);
+          reply.accept(address == null ? new byte[0] : ByteBufUtil.getBytes(address.content()));
+        });
   }
 
   private static @Nullable DnsRecord questionAbout(String name) {

@@ -1,5 +1,4 @@
 package dev.cordon.sandbox.core.internal.guest;
-import java.util.function.LongPredicate;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -11,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
+import java.util.function.LongPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
@@ -19,10 +19,9 @@ import java.util.stream.IntStream;
 /** A search as a sandbox makes it, with Java's regular expressions in place of Python's. */
 public final class MemorySearch {
   private static final int WIDEST = 300;
-  
 
   private final Query query;
-private final LongPredicate isTooLong;
+  private final LongPredicate isTooLong;
   private final Pattern pattern;
   private final List<Line> found = new ArrayList<>();
   private long steps;
@@ -35,7 +34,7 @@ private final LongPredicate isTooLong;
    * @throws IllegalArgumentException with what to tell the caller, if the pattern is not valid
    */
   public MemorySearch(Query query, LongPredicate isTooLong) {
-  this.isTooLong = isTooLong;
+    this.isTooLong = isTooLong;
     this.query = query;
     int flags =
         Pattern.UNIX_LINES
@@ -80,11 +79,11 @@ private final LongPredicate isTooLong;
   }
 
   /** Counts the matches so far, the skipped ones too. */
-public long matches() {
-return matches;
-}
+  public long matches() {
+    return matches;
+  }
 
-public Found found() {
+  public Found found() {
     return new Found(found, late);
   }
 

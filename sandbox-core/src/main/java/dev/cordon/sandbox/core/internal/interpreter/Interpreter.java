@@ -3,7 +3,6 @@ package dev.cordon.sandbox.core.internal.interpreter;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxProcess;
-import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.channel.ProtocolViolation;
@@ -40,8 +39,7 @@ final class Interpreter {
   private CompletableFuture<?> written = CompletableFuture.completedFuture(true);
 
   /** The first cell is there from the start, to hear why an interpreter does not come up. */
-  Interpreter(
-      Commands commands, Launch launch, Map<String, String> environment, Cell first) {
+  Interpreter(Commands commands, Launch launch, Map<String, String> environment, Cell first) {
     stdout = new Records(marker, Records.LARGEST_MESSAGE, commands::heap, new Output(true));
     clock = new Alarm(commands.lifecycle().scheduler());
     background = commands.background();

@@ -41,15 +41,19 @@ public final class Interpreters {
 
   private final Commands commands;
   private final GuestFiles files;
-private final boolean builtIn;
+  private final boolean builtIn;
 
   private final Supplier<Map<String, String>> environment;
   private final Map<Key, Seat> seats = new HashMap<>();
   private final ReentrantReadWriteLock calls = new ReentrantReadWriteLock();
 
   /** With {@code builtIn}, the machine has interpreters of its own, and is sent none. */
-  public Interpreters(Commands commands, GuestFiles files, Supplier<Map<String, String>> environment, boolean builtIn) {
-  this.builtIn = builtIn;
+  public Interpreters(
+      Commands commands,
+      GuestFiles files,
+      Supplier<Map<String, String>> environment,
+      boolean builtIn) {
+    this.builtIn = builtIn;
 
     this.commands = commands;
     this.files = files;
@@ -172,7 +176,9 @@ private final boolean builtIn;
           first.leftOutOfSnapshot();
         }
         seat.leftOutOfSnapshot = false;
-        interpreter = new Interpreter(commands, builtIn ? Launch.builtIn(language) : Launch.of(language), bound, first);
+        interpreter =
+            new Interpreter(
+                commands, builtIn ? Launch.builtIn(language) : Launch.of(language), bound, first);
         interpreter.watch();
         seat.interpreter = interpreter;
       }

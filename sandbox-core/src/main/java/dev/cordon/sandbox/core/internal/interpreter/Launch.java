@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.core.internal.interpreter;
-import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 
 import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.core.internal.PythonProgram;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 import java.util.List;
 import java.util.stream.Stream;
 

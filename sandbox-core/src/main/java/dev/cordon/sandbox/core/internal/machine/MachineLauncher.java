@@ -1,9 +1,9 @@
 package dev.cordon.sandbox.core.internal.machine;
-import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.internal.backend.Downloading;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 import dev.cordon.sandbox.core.internal.engine.Launcher;
 import dev.cordon.sandbox.core.internal.engine.Platform;
 import dev.cordon.sandbox.core.internal.engine.Settings;
@@ -32,6 +32,11 @@ public final class MachineLauncher implements Launcher {
   @Override
   public Capabilities capabilities() {
     return driver.capabilities();
+  }
+
+  /** Returns whether its machines are language runtimes, which have no shell. */
+  public boolean isRuntime() {
+    return driver instanceof RuntimeDriver;
   }
 
   @Override

@@ -117,7 +117,8 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
     commands = new Commands(supervisor, this);
     files = new GuestFiles(supervisor, this);
     functions = new GuestFunctions(supervisor);
-    interpreters = new Interpreters(commands, files, this::environment, machine.runtime().isPresent());
+    interpreters =
+        new Interpreters(commands, files, this::environment, machine.runtime().isPresent());
   }
 
   /** Does all that can be done before the session is known, and then stops using the CPU. */
@@ -140,9 +141,17 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
       }
     }
     // The first of anything is slow in a new kernel. It also shows that the machine works.
-    machine.runtime().ifPresentOrElse(
- runtime -> warmUp(runtime.warmUp()),
- () -> launch(Command.shell("exec true").build(), false, limits().commandTimeout(), unrecorded -> {}).waitFor());
+    machine
+        .runtime()
+        .ifPresentOrElse(
+            runtime -> warmUp(runtime.warmUp()),
+            () ->
+                launch(
+                        Command.shell("exec true").build(),
+                        false,
+                        limits().commandTimeout(),
+                        unrecorded -> {})
+                    .waitFor());
     supervisor.call(Message.of(Kind.SPARE));
     machine.freezeIf(() -> true);
     pooled = true;
@@ -151,7 +160,8 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   private void warmUp(Snippet snippet) {
     CodeResult result = runCode(snippet, SupervisedMachine.TIME_TO_BOOT, () -> unrecorded -> {});
     if (!result.succeeded()) {
-      throw new SandboxException(Code.START_FAILED, "It could not run code. " + result.explanation());
+      throw new SandboxException(
+          Code.START_FAILED, "It could not run code. " + result.explanation());
     }
   }
 
@@ -265,11 +275,14 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   @Override
   public Map<String, String> environment() {
     Map<String, String> own = session().map(session -> session.spec().env()).orElse(Map.of());
-    Map<String, String> env = machine.runtime().isPresent() ? Environment.ofRuntime(lifecycle.id(), own) : Environment.of(
-            lifecycle.id(),
-            imagePath,
-            Environment.ofMachine(spec, limits(), machine.isEnclosure()),
-            functions.addTo(own, imagePath));
+    Map<String, String> env =
+        machine.runtime().isPresent()
+            ? Environment.ofRuntime(lifecycle.id(), own)
+            : Environment.of(
+                lifecycle.id(),
+                imagePath,
+                Environment.ofMachine(spec, limits(), machine.isEnclosure()),
+                functions.addTo(own, imagePath));
     return session().map(session -> session.egress().broker().addTo(env)).orElse(env);
   }
 
@@ -287,14 +300,14 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
       @Nullable Duration timeout,
       Consumer<ExecResult> onExit) {
     machine.runtime().ifPresent(runtime -> runtime.requireFit(command));
-return commands.launch(command, background, timeout, onExit);
+    return commands.launch(command, background, timeout, onExit);
   }
 
   @Override
   public CodeResult runCode(
       Snippet snippet, Duration timeout, Supplier<Consumer<CodeResult>> onStart) {
     machine.runtime().ifPresent(runtime -> runtime.requireFit(snippet));
-return interpreters.run(snippet, timeout, onStart);
+    return interpreters.run(snippet, timeout, onStart);
   }
 
   @Override
@@ -315,9 +328,9 @@ return interpreters.run(snippet, timeout, onStart);
   @Override
   public Port listen(int sandboxPort, int localPort) {
     if (machine.runtime().isPresent()) {
- throw machine.runtime().get().noPorts();
-}
-return attached().forwards.listen(sandboxPort, localPort);
+      throw machine.runtime().get().noPorts();
+    }
+    return attached().forwards.listen(sandboxPort, localPort);
   }
 
   @Override

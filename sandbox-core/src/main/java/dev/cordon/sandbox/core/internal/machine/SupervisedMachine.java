@@ -1,5 +1,4 @@
 package dev.cordon.sandbox.core.internal.machine;
-import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Capabilities.Feature;
@@ -13,6 +12,7 @@ import dev.cordon.sandbox.core.internal.backend.Checkpointable;
 import dev.cordon.sandbox.core.internal.backend.ConfiningDriver;
 import dev.cordon.sandbox.core.internal.backend.Freezable;
 import dev.cordon.sandbox.core.internal.backend.Metered;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 import dev.cordon.sandbox.core.internal.backend.Traced;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
@@ -120,7 +120,9 @@ final class SupervisedMachine implements Channel.Listener {
     require(!claims.has(Feature.SNAPSHOTS) || started instanceof Checkpointable, Feature.SNAPSHOTS);
 
     Optional<byte[]> compiled =
-        driver instanceof ConfiningDriver local ? local.compiledSupervisor() : runtime().map(RuntimeDriver::preamble);
+        driver instanceof ConfiningDriver local
+            ? local.compiledSupervisor()
+            : runtime().map(RuntimeDriver::preamble);
     byte[] preamble =
         checkpoint != null
             ? Supervisor.afterSnapshot(residents)

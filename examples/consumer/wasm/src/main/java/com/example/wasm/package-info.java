@@ -1,0 +1,2 @@
+/** A program whose only dependency is sandbox-wasm. */
+package com.example.wasm;

@@ -1,0 +1,3 @@
+from cordon import find_order
+
+order = find_order(id=7)
