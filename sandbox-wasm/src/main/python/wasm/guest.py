@@ -4,6 +4,7 @@ This is compiled at every start, and slowly, so what few programs need is loaded
 """
 
 import _ast
+import _thread
 import builtins
 import io
 import linecache
@@ -92,6 +93,10 @@ def importing(
     if "web" not in _loaded and hasattr(sys.modules.get("urllib.request"), "getproxies"):
         load("web", __file__=LIBRARY + "web")["install"](ask)
     return module
+
+
+def start_thread(*_: object, **__: object) -> None:
+    raise RuntimeError(f"No thread can start in this WebAssembly sandbox: {NO_PROCESSES}.")
 
 
 def take_variables(request: Message) -> None:
@@ -188,8 +193,9 @@ def main() -> None:
     sys.stdin, sys.stdout, sys.stderr = stream(0, "r"), stream(1, "w"), stream(2, "w")
     sys.path[:] = ["", *(folder for folder in sys.path if folder != "/guest")]
     # Every sandbox starts from the same memory, which has what Trino needed.
-    for name in ("guest", "messages", "trino", "random"):
+    for name in ("guest", "messages", "trino", "random", "threading"):
         sys.modules.pop(name, None)
+    vars(_thread).update(start_new_thread=start_thread, start_joinable_thread=start_thread)
     builtins.__import__ = importing  # type: ignore[assignment]
     module = sys.modules["__main__"] = type(sys)("__main__")
     if not start.has("arg"):

@@ -19,26 +19,33 @@ final class Embedded {
   }
 
   void opens() throws Exception {
-    try (Sandboxes gvisor = bench.audited().build();
-        Sandboxes wasm = audited().pool(Pool.builder(1).build()).build()) {
-      List<Series> sides =
-          Series.interleaved(
-              2, 7, () -> fromPool(wasm, Language.JAVASCRIPT), () -> Starts.firstCommand(gvisor));
-      bench.table.atMost(0.25, "wasm", "ms", sides.get(0), sides.get(1));
-    }
+    List<Series> sides = besideCold(Pool.builder(1).build(), Language.JAVASCRIPT, 1, 5);
+    bench.table.atMost(0.25, "wasm", "ms", sides.get(1), sides.get(0));
   }
 
   void python() throws Exception {
+    List<Series> sides = besideCold(Pool.builder(1).preload("sys").build(), Language.PYTHON, 0, 3);
+    bench.table.beside("wasmPython", sides.get(1), sides.get(0));
+  }
+
+  /** Few rounds, since each waits for a JVM. No sample is taken while the pool is being filled. */
+  private List<Series> besideCold(Pool pool, Language language, int warmUps, int rounds)
+      throws Exception {
     try (Sandboxes gvisor = bench.audited().build();
-        Sandboxes wasm = audited().pool(Pool.builder(1).preload("sys").build()).build()) {
-      List<Series> sides =
-          Series.interleaved(
-              1, 3, () -> fromPool(wasm, Language.PYTHON), () -> Starts.firstCommand(gvisor));
-      bench.table.beside("wasmPython", sides.get(0), sides.get(1));
+        Sandboxes wasm = audited().pool(pool).build()) {
+      Starts.firstCommand(gvisor);
+      return Series.interleaved(
+          warmUps,
+          rounds,
+          () -> {
+            Bench.awaitPooled(wasm, 1);
+            return Starts.firstCommand(gvisor);
+          },
+          () -> firstCall(wasm, language));
     }
   }
 
-  /** The first calls with no pool, and then a loop, once the JVM has had time to compile. */
+  /** The first calls with no pool, and then a loop. */
   void code() throws Exception {
     try (Sandboxes gvisor = bench.audited().build();
         Sandboxes wasm = audited().build();
@@ -57,7 +64,7 @@ final class Embedded {
           String expected = real.runCode(loop).text();
           List<Series> sides =
               Series.interleaved(
-                  4, 5, () -> time(session, loop, expected), () -> time(real, loop, expected));
+                  1, 3, () -> time(session, loop, expected), () -> time(real, loop, expected));
           bench.table.beside("wasm, loop " + name, sides.get(0), sides.get(1));
         }
       }
@@ -82,16 +89,11 @@ final class Embedded {
     time(session, Snippet.of(language, "6 * 7").build(), "42");
   }
 
-  /** Also waits for the refill, which would otherwise slow the next sample of the other side. */
-  private static double fromPool(Sandboxes sandboxes, Language language) throws Exception {
-    Bench.awaitPooled(sandboxes, 1);
+  private static double firstCall(Sandboxes sandboxes, Language language) throws Exception {
     long began = System.nanoTime();
-    double took;
     try (SandboxSession session = sandboxes.open(Bench.SPEC)) {
       answer(session, language);
-      took = (double) (System.nanoTime() - began) / 1e6;
+      return (double) (System.nanoTime() - began) / 1e6;
     }
-    Bench.awaitPooled(sandboxes, 1);
-    return took;
   }
 }

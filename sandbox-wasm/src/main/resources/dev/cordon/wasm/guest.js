@@ -231,6 +231,9 @@ Object.defineProperty(globalThis, "__cordon__", {
   value: {
     turn,
     load: async (name) => ({ ...require(name), default: require(name) }),
-    rehearse: async (code) => ask("sleep", { millis: inspect((await evaluate(code))[0]).length && 0 }),
+    async rehearse(code) {
+      inspect((await evaluate(code))[0]);
+      ask("sleep", { millis: 0 });
+    },
   },
 });

@@ -288,6 +288,8 @@ class CodeTest {
     assertThat(complaint(python("import numpy"))).contains("'numpy'", "no pip");
     assertThat(complaint(python("import socket"))).contains("no sockets", "urllib.request");
     assertThat(complaint(python("from subprocess import run"))).contains("no processes");
+    assertThat(complaint(python("import threading; threading.Thread().start()")))
+        .contains("No thread");
     assertThat(complaint(python("!pip install numpy"))).contains("no shell");
     assertThat(complaint(js("require('child_process')"))).contains("not Node");
   }
