@@ -196,7 +196,7 @@ def main() -> None:
     for name in ("guest", "messages", "trino", "random", "threading"):
         sys.modules.pop(name, None)
     vars(_thread).update(start_new_thread=start_thread, start_joinable_thread=start_thread)
-    builtins.__import__ = importing  # type: ignore[assignment]
+    builtins.__import__ = importing
     module = sys.modules["__main__"] = type(sys)("__main__")
     if not start.has("arg"):
         serve(vars(module))

@@ -85,7 +85,7 @@ const loaded = new Map();
 const libraries = new Map([
   ["cordon", loadFunctions],
   ["fs", () => run("fs")],
-  ["fs/promises", () => require("fs").promises],
+  ["fs/promises", () => require("node:fs").promises],
   ["fetch", () => run("fetch")],
 ]);
 
@@ -174,7 +174,7 @@ function begin(source) {
 function commandSource() {
   const first = argv[1] ?? "-";
   if (first === "-e") return argv.splice(1, 2)[1] ?? "";
-  return require("fs").readFileSync(first === "-" ? 0 : first, "utf8");
+  return require("node:fs").readFileSync(first === "-" ? 0 : first, "utf8");
 }
 
 function describe(error) {

@@ -1,4 +1,7 @@
 package dev.cordon.sandbox.wasm;
+import dev.cordon.sandbox.core.PolicyFile;
+import java.nio.file.Files;
+import java.io.IOException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -50,6 +53,12 @@ class WasmTest {
     assertThat(Isolation.values())
         .filteredOn(each -> !each.isAtLeast(Isolation.WEBASSEMBLY))
         .containsExactly(Isolation.SHARED_KERNEL);
+  }
+
+  @Test
+  void aPolicyFileCanAcceptIt(@TempDir Path folder) throws IOException {
+    Path file = Files.writeString(folder.resolve("p.yaml"), "version: 1\nisolation: webassembly\n");
+    assertThat(PolicyFile.read(file).agent("test").build().isolation()).contains(Isolation.WEBASSEMBLY);
   }
 
   @Test
