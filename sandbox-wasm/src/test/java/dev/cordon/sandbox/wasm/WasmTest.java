@@ -1,7 +1,4 @@
 package dev.cordon.sandbox.wasm;
-import dev.cordon.sandbox.core.PolicyFile;
-import java.nio.file.Files;
-import java.io.IOException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -14,6 +11,7 @@ import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Backend;
+import dev.cordon.sandbox.core.PolicyFile;
 import dev.cordon.sandbox.core.Pool;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.store.Stores;
@@ -21,6 +19,8 @@ import dev.cordon.sandbox.tools.Conversation;
 import dev.cordon.sandbox.tools.SandboxTools;
 import dev.cordon.sandbox.tools.ToolDefinition;
 import dev.cordon.sandbox.tools.Toolset;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.EnumSet;
@@ -58,7 +58,8 @@ class WasmTest {
   @Test
   void aPolicyFileCanAcceptIt(@TempDir Path folder) throws IOException {
     Path file = Files.writeString(folder.resolve("p.yaml"), "version: 1\nisolation: webassembly\n");
-    assertThat(PolicyFile.read(file).agent("test").build().isolation()).contains(Isolation.WEBASSEMBLY);
+    assertThat(PolicyFile.read(file).agent("test").build().isolation())
+        .contains(Isolation.WEBASSEMBLY);
   }
 
   @Test
