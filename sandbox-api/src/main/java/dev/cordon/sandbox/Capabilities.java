@@ -12,6 +12,12 @@ import org.jspecify.annotations.Nullable;
 public final class Capabilities extends ValueObject {
   /** What stands between the workload and the host. May gain constants, in any position. */
   public enum Isolation {
+    /**
+     * The workload is WebAssembly, which makes no system calls, in a runtime that is an ordinary
+     * process. It meets no demand for a kernel. A demand for it is also met by a kernel of the
+     * sandbox's own. Such a sandbox has no shell, and can install nothing.
+     */
+    WEBASSEMBLY(0),
     /** The workload makes system calls to the host's kernel. */
     SHARED_KERNEL(1),
     /** Each sandbox has a kernel of its own in user space, as under gVisor. */
@@ -27,7 +33,7 @@ public final class Capabilities extends ValueObject {
 
     /** Returns whether this is at least as strong as the other. */
     public boolean isAtLeast(Isolation other) {
-      return strength >= other.strength;
+      return other == WEBASSEMBLY ? this != SHARED_KERNEL : strength >= other.strength;
     }
   }
 
@@ -40,7 +46,9 @@ public final class Capabilities extends ValueObject {
     /** A host process that samples each sandbox, and pauses or kills it. */
     WATCHDOG,
     /** The size of a remote machine or pod, and cgroups inside it. */
-    REMOTE
+    REMOTE,
+    /** The runtime that executes the code, in a process with a bounded heap. */
+    RUNTIME
   }
 
   /**

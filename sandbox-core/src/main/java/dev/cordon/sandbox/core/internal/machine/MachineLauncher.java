@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.machine;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.internal.backend.Downloading;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 import dev.cordon.sandbox.core.internal.engine.Launcher;
 import dev.cordon.sandbox.core.internal.engine.Platform;
 import dev.cordon.sandbox.core.internal.engine.Settings;
@@ -33,6 +34,11 @@ public final class MachineLauncher implements Launcher {
     return driver.capabilities();
   }
 
+  /** Returns whether its machines are language runtimes, which have no shell. */
+  public boolean isRuntime() {
+    return driver instanceof RuntimeDriver;
+  }
+
   @Override
   public void check() {
     driver.check();
@@ -40,6 +46,9 @@ public final class MachineLauncher implements Launcher {
 
   @Override
   public Supplier<Workload> prepare(SandboxSpec spec, boolean mayUsePool) {
+    if (driver instanceof RuntimeDriver runtime) {
+      runtime.requireFit(spec);
+    }
     List<WarmPool> fitting = pools.stream().filter(pool -> mayUsePool && pool.fits(spec)).toList();
     // Asked now, since it may wait on a secret source.
     Object payer = fitting.isEmpty() ? "" : driver.payer(spec.identity());

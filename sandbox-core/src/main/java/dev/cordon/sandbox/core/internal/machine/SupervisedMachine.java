@@ -12,6 +12,7 @@ import dev.cordon.sandbox.core.internal.backend.Checkpointable;
 import dev.cordon.sandbox.core.internal.backend.ConfiningDriver;
 import dev.cordon.sandbox.core.internal.backend.Freezable;
 import dev.cordon.sandbox.core.internal.backend.Metered;
+import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 import dev.cordon.sandbox.core.internal.backend.Traced;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
@@ -119,7 +120,9 @@ final class SupervisedMachine implements Channel.Listener {
     require(!claims.has(Feature.SNAPSHOTS) || started instanceof Checkpointable, Feature.SNAPSHOTS);
 
     Optional<byte[]> compiled =
-        driver instanceof ConfiningDriver local ? local.compiledSupervisor() : Optional.empty();
+        driver instanceof ConfiningDriver local
+            ? local.compiledSupervisor()
+            : runtime().map(RuntimeDriver::preamble);
     byte[] preamble =
         checkpoint != null
             ? Supervisor.afterSnapshot(residents)
@@ -168,6 +171,11 @@ final class SupervisedMachine implements Channel.Listener {
   /** Returns whether the supervisor builds the sandbox, so that no folder can be bound into it. */
   boolean isEnclosure() {
     return !(driver instanceof ConfiningDriver);
+  }
+
+  /** Returns the driver, if its machines are not Linux. */
+  Optional<RuntimeDriver> runtime() {
+    return driver instanceof RuntimeDriver runtime ? Optional.of(runtime) : Optional.empty();
   }
 
   /** Returns whether it has booted and has not been cut off. */
