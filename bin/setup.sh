@@ -217,6 +217,15 @@ install_test_tools() {
   need_program mvn maven
   need_program ps procps
   need_program chromium
+  need_program Xvfb xvfb
+  need_program jwm
+  need_program xdotool
+  need_program x11vnc
+  need_program websockify
+  need_program l3afpad
+  [ -e /usr/share/novnc/vnc.html ] || packages+=(novnc)
+  need_python_module PIL python3-pil
+  need_python_module Xlib python3-xlib
   need_program script bsdutils
   need_program bzip2
   need_program setpriv util-linux

@@ -11,8 +11,8 @@
   </parent>
 
   <artifactId>example-agents</artifactId>
-  <name>Cordon example: coding and browser agents</name>
-  <description>What a coding agent and a browser agent do in a sandbox, against local servers.</description>
+  <name>Cordon example: coding, browser and desktop agents</name>
+  <description>What coding, browser and desktop agents do in a sandbox.</description>
 
   <properties>
     <module.name>dev.cordon.examples.agents</module.name>
@@ -32,8 +32,17 @@
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
-      <artifactId>sandbox-tools</artifactId>
-      <scope>test</scope>
+      <artifactId>sandbox-langchain4j</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.langchain4j</groupId>
+      <artifactId>langchain4j-open-ai</artifactId>
+      <version>1.24.0</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>example-scripted-model</artifactId>
+      <version>${project.version}</version>
     </dependency>
     <dependency>
       <groupId>com.microsoft.playwright</groupId>

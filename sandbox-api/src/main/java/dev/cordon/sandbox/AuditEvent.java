@@ -59,7 +59,8 @@ public final class AuditEvent extends ValueObject {
     HALT_RELEASED,
     DESTROY_REQUESTED,
     LISTING_REQUESTED,
-    FUNCTION_CALL
+    FUNCTION_CALL,
+    DESKTOP_ACTION
   }
 
   private final Type type;

@@ -13,7 +13,7 @@ import java.net.InetSocketAddress;
  *
  * <p>Every process on this machine can connect to it, whoever its user is. What answers is the
  * workload, so treat it as you would an unknown server on the internet. The allowlist does not
- * apply to these connections.
+ * apply to these connections. For HTTP, a {@link GuardedPort} keeps strangers out.
  *
  * <p>A connection is reset if nothing listens in the sandbox, or if the session already has as many
  * forwarded connections as its {@code connections} limit.

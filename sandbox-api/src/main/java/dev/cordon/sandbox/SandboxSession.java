@@ -154,6 +154,40 @@ public interface SandboxSession extends AutoCloseable {
    */
   ForwardedPort forward(int sandboxPort, int localPort);
 
+  /** Like {@link #forwardWithToken(int, int)}, on a free port. */
+  default GuardedPort forwardWithToken(int sandboxPort) {
+    return forwardWithToken(sandboxPort, 0);
+  }
+
+  /**
+   * Like {@link #forward(int, int)}, for an HTTP server that only those who are given the port's
+   * link or token may reach.
+   */
+  default GuardedPort forwardWithToken(int sandboxPort, int localPort) {
+    throw new SandboxException(
+        SandboxException.Code.UNSUPPORTED, "This provider's ports cannot demand a token.");
+  }
+
+  /**
+   * Returns the session's desktop, and starts one of 1280x800 pixels if none is running. From then
+   * on, only calls, forwarded connections and commands that have not exited keep the session from
+   * being idle.
+   *
+   * @throws SandboxException that names the Debian packages which the image lacks, if any
+   */
+  default Desktop desktop() {
+    throw new SandboxException(SandboxException.Code.UNSUPPORTED, "This provider has no desktop.");
+  }
+
+  /**
+   * Like {@link #desktop()}, with sides of 200 to 4,096 pixels.
+   *
+   * @throws SandboxException if a desktop of another size is running
+   */
+  default Desktop desktop(int width, int height) {
+    throw new SandboxException(SandboxException.Code.UNSUPPORTED, "This provider has no desktop.");
+  }
+
   /**
    * Brings the changes in writable mounts back to this machine now, as closing also does. Nothing
    * that changed here meanwhile is overwritten or deleted: the report names what was left out.

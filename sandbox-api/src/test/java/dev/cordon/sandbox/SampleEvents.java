@@ -55,6 +55,7 @@ final class SampleEvents {
       FUNCTION_CALL|decision=allowed|function=find_order|functionCall=1|arguments={"id":7}|length=8
       FUNCTION_CALL|decision=closed|function=find_order|functionCall=1|error=failed|message=No.
       FUNCTION_CALL|decision=denied|function=refund|functionCall=2|reason=unavailable|message=No.
+      DESKTOP_ACTION|action=click|at=640,400|button=LEFT|count=2|keys=Shift_L
       CODE_ENDED|call=2|ending=COMPLETED|stateLost=false|durationMillis=5
       MOUNT_CHANGED|operation=link|path=/repo/latest|source=/srv/repo
       MOUNT_SYNCED|path=/repo|source=/srv/repo|changed=2|leftOut=1|message=Not brought back.

@@ -34,10 +34,12 @@ final class McpCommand implements Runnable {
   @Option(
       names = "--tools",
       paramLabel = "SET",
+      split = ",",
       description =
-          "basic, the default, or coding, which adds tools to edit, patch, search and find files"
-              + " and to run background processes.")
-  private Toolset toolset = Toolset.BASIC;
+          "basic is the default. coding adds tools to edit, patch, search and find files and to run"
+              + " background processes. desktop adds screenshots, a mouse and a keyboard. Join sets"
+              + " with commas.")
+  private Toolset[] toolsets = {Toolset.BASIC};
 
   @Override
   public void run() {
@@ -46,7 +48,7 @@ final class McpCommand implements Runnable {
     McpApprover approver = McpApprover.create();
     SandboxSpec spec = ask ? policy.spec().toBuilder().approver(approver).build() : policy.spec();
     try (Sandboxes sandboxes = policy.sandboxes();
-        SandboxTools tools = SandboxTools.builder(sandboxes, spec).toolset(toolset).build()) {
+        SandboxTools tools = SandboxTools.builder(sandboxes, spec).toolsets(toolsets).build()) {
       policy.ceiling().ifPresent(ceiling -> ceiling.admit(spec));
       // That, or a machine without gVisor, is for the user to hear of now, not for the model later.
       sandboxes.capabilities();

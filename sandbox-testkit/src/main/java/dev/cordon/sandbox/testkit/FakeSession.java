@@ -4,8 +4,10 @@ import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.Desktop;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.ForwardedPort;
+import dev.cordon.sandbox.GuardedPort;
 import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
@@ -85,6 +87,11 @@ public final class FakeSession implements SandboxSession {
     synchronized (sandbox.lock()) {
       return MemoryFiles.attempt("read", path, sandbox.disk::read).clone();
     }
+  }
+
+  /** Returns all the text that has been typed on its {@link #desktop}, which no event holds. */
+  public String typedText() {
+    return sandbox.display.typed();
   }
 
   /** Prints outside any call, for {@link #takeBackgroundOutput} to return. */
@@ -192,6 +199,23 @@ public final class FakeSession implements SandboxSession {
   @Override
   public ForwardedPort forward(int sandboxPort, int localPort) {
     return real.forward(sandboxPort, localPort);
+  }
+
+  /** Like {@link #forward(int, int)}. It has a link and a token, which nothing checks. */
+  @Override
+  public GuardedPort forwardWithToken(int sandboxPort, int localPort) {
+    return real.forwardWithToken(sandboxPort, localPort);
+  }
+
+  /** Returns a black screen. Actions are checked and recorded as on a real one, and run nothing. */
+  @Override
+  public Desktop desktop() {
+    return real.desktop();
+  }
+
+  @Override
+  public Desktop desktop(int width, int height) {
+    return real.desktop(width, height);
   }
 
   @Override

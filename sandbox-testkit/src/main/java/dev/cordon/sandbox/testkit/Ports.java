@@ -3,6 +3,8 @@ package dev.cordon.sandbox.testkit;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.engine.Workload;
+import dev.cordon.sandbox.core.internal.ingress.Guardable;
+import dev.cordon.sandbox.core.internal.ingress.PortToken;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +32,12 @@ final class Ports {
       int localPort,
       Map<Integer, Integer> standIns,
       CompletableFuture<Boolean> closed)
-      implements Workload.Port {
+      implements Workload.Port, Guardable {
+    @Override
+    public boolean demand(PortToken token) {
+      return true;
+    }
+
     @Override
     public void serve(Recorder connections, Runnable onClosed) {
       Threads.whenDone(closed, onClosed);

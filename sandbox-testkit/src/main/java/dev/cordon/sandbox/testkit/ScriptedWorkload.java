@@ -56,6 +56,7 @@ final class ScriptedWorkload implements Workload {
   final Lifecycle lifecycle;
   final Disk disk;
   final Ports ports = new Ports();
+  final BlankDisplay display = new BlankDisplay();
   final Set<Run> runs = new LinkedHashSet<>();
   final CompletableFuture<SandboxSession> real = new CompletableFuture<>();
   final CompletableFuture<FakeSession> opened = new CompletableFuture<>();

@@ -1,8 +1,11 @@
 package dev.cordon.sandbox.testkit;
 
 import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.core.internal.desktop.Display;
 import dev.cordon.sandbox.core.internal.egress.HostNetwork;
+import dev.cordon.sandbox.core.internal.engine.Lease;
 import dev.cordon.sandbox.core.internal.engine.Platform;
+import dev.cordon.sandbox.core.internal.engine.Workload;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
 import java.io.ByteArrayInputStream;
@@ -37,6 +40,11 @@ final class Setting implements Platform, HostNetwork, SnapshotFile.Storage {
   @Override
   public Scheduler scheduler() {
     return time;
+  }
+
+  @Override
+  public Display display(Workload workload, Lease lease) {
+    return ((ScriptedWorkload) workload).display;
   }
 
   @Override

@@ -48,8 +48,8 @@ public final class ScriptedModel implements AutoCloseable {
     List<StringValuePattern> cues = List.of(last("content", equalTo(question)));
     for (Step step : steps) {
       String id = call(cues, step.tool(), Json.write(step.arguments()));
-      cues =
-          List.of(last("tool_call_id", equalTo(id)), last("content", containing(step.expected())));
+      StringValuePattern image = last("content[1].type", equalTo("image_url"));
+      cues = List.of(result(-1, id, step).or(result(-2, id, step).and(image)));
     }
     return answer(cues, answer);
   }
@@ -57,6 +57,13 @@ public final class ScriptedModel implements AutoCloseable {
   /** Meets a message that has an image after its text with the answer. */
   public ScriptedModel onImage(String answer) {
     return answer(List.of(last("content[1].type", equalTo("image_url"))), answer);
+  }
+
+  /** A result is the last message, unless its images follow it in one of their own. */
+  private static StringValuePattern result(int place, String id, Step step) {
+    String message = "$.messages[" + place + "].";
+    return matchingJsonPath(message + "tool_call_id", equalTo(id))
+        .and(matchingJsonPath(message + "content", containing(step.expected())));
   }
 
   private static StringValuePattern last(String field, StringValuePattern value) {

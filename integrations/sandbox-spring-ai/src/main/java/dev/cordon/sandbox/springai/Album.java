@@ -34,7 +34,7 @@ final class Album {
     return shown.text();
   }
 
-  /** Returns the messages, with each round's images after its results. */
+  /** Returns the messages, with the newest rounds' images after its results. */
   synchronized List<Message> shownIn(List<Message> messages) {
     int last = messages.size() - 1;
     while (last >= 0 && !(messages.get(last) instanceof ToolResponseMessage)) {
@@ -44,12 +44,17 @@ final class Album {
       rounds.put(new Round(last, messages.get(last)), List.copyOf(fresh));
       fresh.clear();
     }
-    List<Message> all = new ArrayList<>();
-    for (int place = 0; place < messages.size(); place++) {
-      all.add(messages.get(place));
-      List<Media> images = rounds.get(new Round(place, messages.get(place)));
-      if (images != null) {
-        all.add(UserMessage.builder().text(ForModel.CAPTION).media(images).build());
+    List<Message> all = new ArrayList<>(messages);
+    int shown = 0;
+    for (int place = messages.size() - 1; place >= 0; place--) {
+      Round round = new Round(place, messages.get(place));
+      List<Media> images = rounds.get(round);
+      if (images != null && shown >= ForModel.MOST_IMAGES) {
+        // Or a long run on a desktop would send every screenshot so far, each time.
+        rounds.remove(round);
+      } else if (images != null) {
+        all.add(place + 1, UserMessage.builder().text(ForModel.CAPTION).media(images).build());
+        shown += images.size();
       }
     }
     return all;

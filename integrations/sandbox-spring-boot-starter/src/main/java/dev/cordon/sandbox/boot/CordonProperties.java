@@ -35,7 +35,7 @@ final class CordonProperties {
   private final Optional<Ceiling> ceiling;
   private final Optional<Duration> idle;
   private final Optional<Integer> tokenBudget;
-  private final Optional<Toolset> toolset;
+  private final Optional<Toolset[]> toolsets;
   private final Optional<PrivateKey> signingKey;
   private final Optional<Duration> syncTimeout;
   private final Optional<DataSize> heap;
@@ -62,7 +62,7 @@ final class CordonProperties {
     Require.that(!drainTimeout.isNegative(), "cordon.drain-timeout cannot be negative.");
     idle = keys.get("idle", Duration.class);
     tokenBudget = keys.get("token-budget", Integer.class);
-    toolset = keys.get("tools", Toolset.class);
+    toolsets = keys.several("tools", Toolset[].class);
     workspace = new WorkspaceProperties(keys);
     spec =
         workspace.addTo(
@@ -104,7 +104,7 @@ final class CordonProperties {
 
   void configure(SandboxTools.Builder tools) {
     idle.ifPresent(tools::idle);
-    toolset.ifPresent(tools::toolset);
+    toolsets.ifPresent(tools::toolsets);
     workspace.configure(tools);
     tokenBudget.ifPresent(tokens -> Keys.blame("token-budget", () -> tools.tokenBudget(tokens)));
   }

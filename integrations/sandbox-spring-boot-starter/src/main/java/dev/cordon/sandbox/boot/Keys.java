@@ -57,6 +57,12 @@ final class Keys {
     return Optional.ofNullable(binder.bind(name(key), type).orElse(null));
   }
 
+  /** Like {@link #get}, for a key that may also be written as a list. */
+  <T> Optional<T> several(String key, Class<T> type) {
+    lists.add(ROOT.append(key));
+    return get(key, type);
+  }
+
   /** Hands on the key's value if it has one, and blames the key if that is refused. */
   <T> void into(String key, Class<T> type, Consumer<T> use) {
     get(key, type).ifPresent(value -> blame(key, () -> use.accept(value)));

@@ -5,10 +5,12 @@ import dev.cordon.sandbox.Snippet;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.math.BigDecimal;
+import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A call's arguments, read as models write them. A null counts as left out. */
 final class Arguments {
@@ -70,6 +72,31 @@ final class Arguments {
     Optional<Double> number = number(name);
     Require.that(number.orElse(0.0) >= 0, "The argument " + name + " cannot be below 0.");
     return number.map(value -> (int) Math.ceil(value));
+  }
+
+  /** Reads this many distances on a screen, from an array or its text. Fractions are dropped. */
+  Optional<List<Integer>> pixels(String name, int count, String example) {
+    String item = " *\\d{1,6}(\\.\\d{1,30})? *";
+    return word(name)
+        .map(
+            text -> {
+              String items = text.replaceAll("^[\\[(]|[\\])]$", "");
+              Require.that(
+                  items.matches(item + "(," + item + "){" + (count - 1) + "}"),
+                  "The argument %s must be %s whole numbers from 0 up, such as %s."
+                      .formatted(name, count, example));
+              return Stream.of(items.split(","))
+                  .map(number -> (int) Double.parseDouble(number))
+                  .toList();
+            });
+  }
+
+  Duration seconds(String name, int most) {
+    double seconds = number(name).orElseThrow(() -> missing(name));
+    Require.that(
+        seconds >= 0 && seconds <= most,
+        "The argument " + name + " must be from 0 to " + most + " seconds.");
+    return Duration.ofMillis(Math.round(seconds * 1000));
   }
 
   Optional<Boolean> flag(String name) {

@@ -9,8 +9,11 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>The tools are {@code run_code}, {@code run_command}, {@code read_file}, {@code write_file} and
- * {@code list_files}, to which {@link Toolset#CODING} and {@link CustomTool} add more. None has an
+ * {@code list_files}, to which a {@link Toolset} and {@link CustomTool} add more. None has an
  * argument that picks a policy or a session. Build one instance for the application and share it:
  * it is thread-safe.
  */
@@ -40,7 +43,7 @@ public final class SandboxTools implements AutoCloseable {
   private final boolean savesEachCall;
 
   private SandboxTools(Builder builder) {
-    toolbox = new Toolbox(builder.toolset, builder.own, builder.tokenBudget);
+    toolbox = new Toolbox(builder.toolsets, builder.own, builder.tokenBudget);
     sessions =
         new Sessions(
             builder.provider,
@@ -179,7 +182,7 @@ public final class SandboxTools implements AutoCloseable {
     private boolean workspaceEach;
     private boolean savesEachCall = true;
     private int tokenBudget = 4000;
-    private Toolset toolset = Toolset.BASIC;
+    private Set<Toolset> toolsets = Set.of(Toolset.BASIC);
     private final List<CustomTool> own = new ArrayList<>();
 
     private Builder(
@@ -202,7 +205,13 @@ public final class SandboxTools implements AutoCloseable {
 
     /** Chooses which of Cordon's tools are offered. The default is {@link Toolset#BASIC}. */
     public Builder toolset(Toolset toolset) {
-      this.toolset = Require.given(toolset, "A toolset");
+      return toolsets(toolset);
+    }
+
+    /** Like {@link #toolset}, for all the tools of several sets. */
+    public Builder toolsets(Toolset... sets) {
+      toolsets =
+          Stream.of(sets).map(set -> Require.given(set, "A toolset")).collect(Collectors.toSet());
       return this;
     }
 

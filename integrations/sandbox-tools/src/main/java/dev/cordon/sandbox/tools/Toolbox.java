@@ -6,6 +6,7 @@ import dev.cordon.sandbox.internal.Text;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -16,16 +17,21 @@ final class Toolbox {
   private final Map<String, Tool> tools = new LinkedHashMap<>();
   private final Map<String, Workbench> benches = new ConcurrentHashMap<>();
   private final boolean coding;
+  private final boolean desktop;
   private final int tokenBudget;
 
-  Toolbox(Toolset toolset, List<CustomTool> own, int tokenBudget) {
+  Toolbox(Set<Toolset> toolsets, List<CustomTool> own, int tokenBudget) {
     this.tokenBudget = tokenBudget;
-    coding = toolset == Toolset.CODING;
+    coding = toolsets.contains(Toolset.CODING);
+    desktop = toolsets.contains(Toolset.DESKTOP);
     BasicTools.all(coding).forEach(this::add);
     if (coding) {
       Stream.of(EditTools.all(), SearchTools.all(), ProcessTools.all())
           .flatMap(List::stream)
           .forEach(this::add);
+    }
+    if (desktop) {
+      DesktopTools.all().forEach(this::add);
     }
     own.forEach(tool -> add(tool.asTool()));
   }
@@ -63,11 +69,12 @@ final class Toolbox {
 
   /** Adds what these tools have lost to the notice that a session is a new one. */
   String afterReopening(String notice) {
+    String lost = desktop ? notice + " Take a screenshot before you use the desktop." : notice;
     return coding
-        ? notice
+        ? lost
             + " The working directory is /workspace, and no name from start_process is known any"
             + " more."
-        : notice;
+        : lost;
   }
 
   private Workbench bench(Conversation conversation, SandboxSession session) {

@@ -12,5 +12,11 @@ public enum Toolset {
    * Those five, and tools to edit, patch, search and find files, to change the working directory
    * and to run background processes. {@code read_file} numbers its lines.
    */
-  CODING
+  CODING,
+
+  /**
+   * Those five, and {@code screenshot}, {@code launch_program} and tools for the mouse and the
+   * keyboard. The image needs the programs of a {@link dev.cordon.sandbox.Desktop}.
+   */
+  DESKTOP
 }

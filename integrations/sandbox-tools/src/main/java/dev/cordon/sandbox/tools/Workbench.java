@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.tools;
 
 import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Desktop;
 import dev.cordon.sandbox.FileInfo;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSession;
@@ -31,6 +32,7 @@ final class Workbench {
   private final ReentrantLock writing = new ReentrantLock(true);
   private final Set<FileInfo> reported = new LinkedHashSet<>();
   private volatile @Nullable String directory;
+  private volatile @Nullable Desktop desktop;
 
   Workbench(Conversation conversation, SandboxSession session, int tokenBudget) {
     this.conversation = conversation;
@@ -40,6 +42,28 @@ final class Workbench {
 
   FileTree tree() {
     return FileTree.of(session.files());
+  }
+
+  /** Returns the desktop that the application started, or else starts one. */
+  Desktop desktop() {
+    Desktop known = desktop;
+    if (known == null) {
+      known = session.desktop();
+      desktop = known;
+    }
+    return known;
+  }
+
+  /** Starts a desktop like the one that was lost, unless the application has started another. */
+  void replaceDesktop(Desktop lost) {
+    try {
+      desktop = session.desktop(lost.width(), lost.height());
+    } catch (SandboxException e) {
+      if (e.code() != SandboxException.Code.INVALID_ARGUMENT) {
+        throw e;
+      }
+      desktop = session.desktop();
+    }
   }
 
   String directory() {

@@ -33,7 +33,7 @@ record Activity(int id, String name) {
       case REQUEST -> ofRequest(details.text("method", ""));
       case POLICY_CHANGED, CHANGE_REFUSED, CREDENTIAL_RENEWED -> new Activity(3, "Update");
       case CREDENTIAL_GRANTED, LIMIT_HIT, QUOTA_WARNING -> new Activity(1, "Create");
-      case FUNCTION_CALL -> new Activity(OTHER, "Call");
+      case FUNCTION_CALL, DESKTOP_ACTION -> new Activity(OTHER, "Call");
       case CREDENTIAL_USED -> new Activity(OTHER, "Use");
       case CREDENTIAL_EXPIRED -> new Activity(11, "Deactivate");
       case CREDENTIAL_REVOKED -> new Activity(4, "Delete");

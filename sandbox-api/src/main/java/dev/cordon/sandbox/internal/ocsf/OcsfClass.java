@@ -46,7 +46,7 @@ enum OcsfClass {
       case APPROVAL -> NETWORK;
       case DNS_QUESTION -> DNS;
       case REQUEST -> HTTP;
-      case FUNCTION_CALL -> API;
+      case FUNCTION_CALL, DESKTOP_ACTION -> API;
       case POLICY_CHANGED,
           CHANGE_REFUSED,
           CREDENTIAL_GRANTED,

@@ -77,7 +77,12 @@ record Outcome(Status status, Severity severity, Disposition disposition) {
       case OPEN_REFUSED, CHANGE_REFUSED -> DENIED;
       case SESSION_ENDED -> ofTeardown(details);
       // These are recorded before the call is made.
-      case COMMAND_STARTED, CODE_STARTED, FILE_CALL, MOUNT_CHANGED, WORKSPACE_MANAGED ->
+      case COMMAND_STARTED,
+          CODE_STARTED,
+          DESKTOP_ACTION,
+          FILE_CALL,
+          MOUNT_CHANGED,
+          WORKSPACE_MANAGED ->
           logged(Status.UNKNOWN);
       case COMMAND_ENDED ->
           logged(succeeded(details.is("ending", "EXITED") && details.is("exitCode", "0")));

@@ -38,7 +38,7 @@ record Subjects(AuditEvent event, Details details, String eventUid) {
               .put("http_response", new Attributes().put("code", details.integer("status")));
       case API ->
           line.put("src_endpoint", sandbox())
-              .put("api", new Attributes().put("operation", details.text("function", "")));
+              .put("api", new Attributes().put("operation", operation()));
       case ENTITY -> line.put("entity", entity());
       case FINDING -> line.put("finding_info", finding());
       case EVENT_LOG -> line.put("log_name", "Cordon audit trail");
@@ -52,6 +52,12 @@ record Subjects(AuditEvent event, Details details, String eventUid) {
     }
     Long pid = details.integer("pid");
     return pid == null ? null : new Attributes().put("pid", pid).put("user", user());
+  }
+
+  private String operation() {
+    return event.type() == AuditEvent.Type.DESKTOP_ACTION
+        ? "desktop." + details.text("action", "")
+        : details.text("function", "");
   }
 
   private Attributes process() {

@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.core.internal.audit;
 
 import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.Desktop;
 import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
@@ -107,6 +108,15 @@ public interface Keys {
   Key<String> ERROR = Key.plain("error");
   Key<Number> LOCAL_PORT = Key.plain("localPort");
   Key<Number> CLIENT_PORT = Key.plain("clientPort");
+  Key<Boolean> GUARDED = Key.plain("guarded");
+
+  Key<String> ACTION = Key.plain("action");
+  Key<String> SCREEN = Key.plain("screen");
+  Key<Desktop.Point> AT = Key.plain("at");
+  Key<Desktop.Point> UNTIL = Key.plain("to");
+  Key<Desktop.Button> BUTTON = Key.plain("button");
+  Key<String> NOTCHES = Key.plain("notches");
+  Key<String> KEYS = Key.plain("keys");
 
   Key<List<HostFunction>> FUNCTIONS = Key.plain("functions");
   Key<String> FUNCTION = new Key<>("function", Redaction.SEARCHED);

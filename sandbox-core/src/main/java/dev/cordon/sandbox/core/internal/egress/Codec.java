@@ -13,7 +13,7 @@ import java.io.InputStream;
 import org.jspecify.annotations.Nullable;
 
 /** Drives a Netty decoder from a blocking stream, on the heap and with no event loop. */
-final class Codec implements AutoCloseable {
+public final class Codec implements AutoCloseable {
   /** Has no cause, since a decoder's message may quote the input, which may hold a secret. */
   static final class Undecodable extends IOException {
     private static final long serialVersionUID = 1L;
@@ -28,7 +28,7 @@ final class Codec implements AutoCloseable {
   private final boolean stepwise;
   private boolean atEnd;
 
-  Codec(InputStream in, int largestRead, ChannelHandler decoder) {
+  public Codec(InputStream in, int largestRead, ChannelHandler decoder) {
     this.in = in;
     this.largestRead = largestRead;
     this.buffer = new byte[Math.min(largestRead, 4096)];
@@ -36,7 +36,7 @@ final class Codec implements AutoCloseable {
     stepwise = decoder instanceof ByteToMessageDecoder bytes && bytes.isSingleDecode();
   }
 
-  static EmbeddedChannel embed(ChannelHandler... handlers) {
+  public static EmbeddedChannel embed(ChannelHandler... handlers) {
     EmbeddedChannel channel = new EmbeddedChannel();
     channel.config().setAllocator(HEAP);
     channel.pipeline().addLast(handlers);
@@ -44,7 +44,7 @@ final class Codec implements AutoCloseable {
   }
 
   /** Returns the next thing decoded, which the caller releases, or null at the end of the input. */
-  @Nullable Object next() throws IOException {
+  public @Nullable Object next() throws IOException {
     Object decoded = channel.readInbound();
     if (decoded == null && stepwise && !atEnd) {
       // It may have more to give from what it was last fed.

@@ -2,18 +2,24 @@ package dev.cordon.sandbox.core.internal.engine;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.ForwardedPort;
+import dev.cordon.sandbox.GuardedPort;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
+import dev.cordon.sandbox.core.internal.ingress.Guardable;
+import dev.cordon.sandbox.core.internal.ingress.PortToken;
 import dev.cordon.sandbox.internal.Require;
+import java.net.InetSocketAddress;
+import java.net.URI;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Counts and records a session's forwarded ports. */
 public final class Forwarding {
   private static final int MOST_PORTS = 32;
+  private static final int ATTEMPTS = 5;
 
   private final Workload workload;
   private final Recorder trail;
@@ -33,6 +39,28 @@ public final class Forwarding {
   }
 
   ForwardedPort open(int sandboxPort, int localPort) {
+    return serve(listen(sandboxPort, localPort), Details.NONE);
+  }
+
+  GuardedPort openGuarded(int sandboxPort, int localPort, String firstPage) {
+    PortToken token = new PortToken(firstPage);
+    for (int attempt = 0; attempt < (localPort == 0 ? ATTEMPTS : 1); attempt++) {
+      Workload.Port port = listen(sandboxPort, localPort);
+      if (!(port instanceof Guardable guardable)) {
+        port.close();
+        throw new SandboxException(Code.UNSUPPORTED, "This backend's ports cannot demand a token.");
+      }
+      if (guardable.demand(token)) {
+        return new Guarded(serve(port, Details.of(Keys.GUARDED, true)), token);
+      }
+    }
+    throw new SandboxException(
+        Code.IO_FAILED,
+        "Another program has that port on ::1, where a browser would send it the token. Choose"
+            + " another local port.");
+  }
+
+  private Workload.Port listen(int sandboxPort, int localPort) {
     requirePorts(sandboxPort, localPort);
     Workload.Port port;
     synchronized (this) {
@@ -45,12 +73,53 @@ public final class Forwarding {
       port = workload.listen(sandboxPort, localPort);
       ports.add(port);
     }
+    return port;
+  }
+
+  private ForwardedPort serve(Workload.Port port, Details kind) {
     Details where =
-        Details.of(Keys.PORT, sandboxPort).with(Keys.LOCAL_PORT, port.address().getPort());
-    trail.record(AuditEvent.Type.FORWARD_OPENED, where);
+        Details.of(Keys.PORT, port.sandboxPort()).with(Keys.LOCAL_PORT, port.address().getPort());
+    trail.record(AuditEvent.Type.FORWARD_OPENED, where.with(kind));
     port.serve(
         (type, details) -> trail.record(type, where.with(details)),
         () -> trail.record(AuditEvent.Type.FORWARD_CLOSED, where));
     return port;
+  }
+
+  private record Guarded(ForwardedPort port, PortToken secrets) implements GuardedPort {
+    @Override
+    public URI link() {
+      return secrets.link(address().getPort());
+    }
+
+    @Override
+    public String token() {
+      return secrets.token();
+    }
+
+    @Override
+    public InetSocketAddress address() {
+      return port.address();
+    }
+
+    @Override
+    public int sandboxPort() {
+      return port.sandboxPort();
+    }
+
+    @Override
+    public boolean isOpen() {
+      return port.isOpen();
+    }
+
+    @Override
+    public void close() {
+      port.close();
+    }
+
+    @Override
+    public String toString() {
+      return port + ", with a token";
+    }
   }
 }

@@ -1,6 +1,8 @@
 package dev.cordon.sandbox.core.internal.engine;
 
 import dev.cordon.sandbox.AuditSink;
+import dev.cordon.sandbox.core.internal.desktop.Display;
+import dev.cordon.sandbox.core.internal.desktop.X11Display;
 import dev.cordon.sandbox.core.internal.egress.HostNetwork;
 import dev.cordon.sandbox.core.internal.egress.Observer;
 import dev.cordon.sandbox.core.internal.snapshot.SnapshotFile;
@@ -27,6 +29,10 @@ public interface Platform {
 
   default Observer observer() {
     return Observer.NONE;
+  }
+
+  default Display display(Workload workload, Lease lease) {
+    return new X11Display(workload, () -> lease.limits().commandTimeout());
   }
 
   default String newSessionId() {

@@ -5,8 +5,10 @@ import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.CodeResult;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Credential;
+import dev.cordon.sandbox.Desktop;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.ForwardedPort;
+import dev.cordon.sandbox.GuardedPort;
 import dev.cordon.sandbox.HostFunction;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.Limits;
@@ -33,6 +35,7 @@ import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.audit.PolicyInForce;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.credentials.Grant;
+import dev.cordon.sandbox.core.internal.desktop.Desktops;
 import dev.cordon.sandbox.core.internal.egress.Egress;
 import dev.cordon.sandbox.core.internal.fleet.Member;
 import dev.cordon.sandbox.core.internal.function.Functions;
@@ -69,6 +72,8 @@ final class Session implements SandboxSession, Member {
   private final Functions functions;
   private final Lease lease;
   private final Forwarding forwarding;
+  private final Desktops desktops;
+  private final OwnCommands commands;
   private final Snapshots snapshots;
   private final Teardown teardown;
   private final Calls calls;
@@ -105,6 +110,14 @@ final class Session implements SandboxSession, Member {
                 hold, mayUseMemory, spec, backend, lifecycle, trail, trail.observer(), heap);
     retirement = new Retirement(lifecycle, calls, workspace, workload::save);
     forwarding = new Forwarding(workload, trail);
+    commands = new OwnCommands(lifecycle.scheduler());
+    desktops =
+        new Desktops(
+            settings.platform().display(workload, lease),
+            lifecycle,
+            trail,
+            heap,
+            port -> forwardWithToken(port, 0, Desktops.VIEWER));
     Workload.Context context =
         new Workload.Context(
             lifecycle, spec, settings, trail, egress, functions, lease, heap, workspace);
@@ -176,7 +189,8 @@ final class Session implements SandboxSession, Member {
   private SandboxProcess launch(Command command, boolean background, @Nullable Duration timeout) {
     lifecycle.useAwake();
     egress.expect(spec.env(), command.env(), command.shellLine(), command.arguments());
-    return workload.launch(command, background, timeout, log.started(command));
+    return commands.track(
+        log.started(command), onExit -> workload.launch(command, background, timeout, onExit));
   }
 
   @Override
@@ -218,6 +232,36 @@ final class Session implements SandboxSession, Member {
     ForwardedPort port = forwarding.open(sandboxPort, localPort);
     lifecycle.use();
     return port;
+  }
+
+  @Override
+  public GuardedPort forwardWithToken(int sandboxPort, int localPort) {
+    return forwardWithToken(sandboxPort, localPort, "/");
+  }
+
+  private GuardedPort forwardWithToken(int sandboxPort, int localPort, String firstPage) {
+    lifecycle.use();
+    GuardedPort port = forwarding.openGuarded(sandboxPort, localPort, firstPage);
+    lifecycle.use();
+    return port;
+  }
+
+  @Override
+  public Desktop desktop() {
+    return desktops().open();
+  }
+
+  @Override
+  public Desktop desktop(int width, int height) {
+    return desktops().open(width, height);
+  }
+
+  private Desktops desktops() {
+    if (!backend.isolation().isAtLeast(Capabilities.Isolation.SHARED_KERNEL)) {
+      throw new SandboxException(
+          Code.UNSUPPORTED, "A desktop needs a backend with a kernel, such as gVisor or Docker.");
+    }
+    return desktops;
   }
 
   @Override
@@ -362,7 +406,10 @@ final class Session implements SandboxSession, Member {
   /** Returns for how long there has been no call, and no process that was not paused. */
   private Duration idleFor() {
     synchronized (pausing) {
-      Duration quiet = state() == State.PAUSED ? lifecycle.unusedFor() : workload.quietFor();
+      Duration quiet =
+          state() == State.PAUSED
+              ? lifecycle.unusedFor()
+              : desktops.isInUse() ? commands.quietFor() : workload.quietFor();
       return Collections.min(List.of(quiet, lifecycle.unusedFor()));
     }
   }

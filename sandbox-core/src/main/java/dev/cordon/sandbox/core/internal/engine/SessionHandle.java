@@ -1,6 +1,8 @@
 package dev.cordon.sandbox.core.internal.engine;
 
+import dev.cordon.sandbox.Desktop;
 import dev.cordon.sandbox.ForwardedPort;
+import dev.cordon.sandbox.GuardedPort;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSession;
@@ -33,17 +35,34 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Stands between the application and a session, and is reachable for exactly as long as the
- * application can still use that: through the session itself, its files, a process, a forwarded
- * port, a stream or a call under way. Cordon holds it only weakly, so once the collector finds it,
- * the session has been dropped and is torn down. It also records the calls on the files, and times
- * all calls.
+ * application can still use that: through the session itself, its files, a process, a desktop, a
+ * forwarded port, a stream or a call under way. Cordon holds it only weakly, so once the collector
+ * finds it, the session has been dropped and is torn down. It also records the calls on the files,
+ * and times all calls.
  */
 final class SessionHandle {
   private static final Logger LOG = LoggerFactory.getLogger(SessionHandle.class);
   private static final Set<Class<?>> WRAPPED =
-      Set.of(SandboxFiles.class, SandboxProcess.class, ForwardedPort.class);
+      Set.of(
+          SandboxFiles.class,
+          SandboxProcess.class,
+          ForwardedPort.class,
+          GuardedPort.class,
+          Desktop.class);
   private static final Set<String> WORK_WITHOUT_ARGUMENTS =
-      Set.of("waitFor", "takeBackgroundOutput", "syncMounts", "saveWorkspace", "pause", "resume");
+      Set.of(
+          "waitFor",
+          "takeBackgroundOutput",
+          "syncMounts",
+          "saveWorkspace",
+          "pause",
+          "resume",
+          "desktop",
+          "screenshot",
+          "pointer",
+          "watch",
+          "takeOver",
+          "stop");
   private static final Set<String> UNOBSERVED =
       Set.of("asOneCall", "onEnd", "takeBackgroundOutput");
 

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.guest;
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.internal.BulkOutput;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.Decision;
 import dev.cordon.sandbox.core.internal.audit.Details;
@@ -11,8 +12,8 @@ import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.ingress.Passage;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
 import java.net.Socket;
 import java.util.concurrent.CompletableFuture;
@@ -25,10 +26,9 @@ import org.jspecify.annotations.Nullable;
  * passed on as a reset, so that a part cannot pass for the whole.
  */
 final class ForwardedConnection {
-  private static final int CHUNK = 64 * 1024;
-
   private final Supervisor supervisor;
   private final Socket client;
+  private final Passage passage;
   private final int port;
   private final int clientPort;
   private final Recorder trail;
@@ -36,9 +36,11 @@ final class ForwardedConnection {
   private final AtomicLong toSandbox = new AtomicLong();
   private final CompletableFuture<Boolean> wasCut = new CompletableFuture<>();
 
-  ForwardedConnection(Supervisor supervisor, Socket client, int port, Recorder trail) {
+  ForwardedConnection(
+      Supervisor supervisor, Socket client, Passage passage, int port, Recorder trail) {
     this.supervisor = supervisor;
     this.client = client;
+    this.passage = passage;
     this.port = port;
     this.trail = trail;
     clientPort = client.getPort();
@@ -89,7 +91,7 @@ final class ForwardedConnection {
       }
       CompletableFuture<Boolean> uploaded = new CompletableFuture<>();
       Threads.POOL.execute(() -> upload(stream, uploaded));
-      copy(stream.input(), client.getOutputStream(), fromSandbox);
+      passage.toClient(stream.input(), counting(client.getOutputStream(), fromSandbox));
       client.shutdownOutput();
       CompletableFuture.anyOf(uploaded, stream.closed()).join();
       if (!uploaded.isDone()) {
@@ -102,7 +104,7 @@ final class ForwardedConnection {
 
   private void upload(ChannelStream stream, CompletableFuture<Boolean> uploaded) {
     try {
-      copy(client.getInputStream(), stream.output(), toSandbox);
+      passage.toSandbox(counting(stream.output(), toSandbox));
       stream.end();
       uploaded.complete(true);
     } catch (IOException e) {
@@ -113,12 +115,14 @@ final class ForwardedConnection {
     }
   }
 
-  private static void copy(InputStream in, OutputStream out, AtomicLong total) throws IOException {
-    byte[] buffer = new byte[CHUNK];
-    for (int count = in.read(buffer); count >= 0; count = in.read(buffer)) {
-      total.addAndGet(count);
-      out.write(buffer, 0, count);
-    }
+  private static OutputStream counting(OutputStream out, AtomicLong total) {
+    return new BulkOutput() {
+      @Override
+      protected void put(byte[] buffer, int offset, int length) throws IOException {
+        total.addAndGet(length);
+        out.write(buffer, offset, length);
+      }
+    };
   }
 
   /** Resets both sides, unless they have ended. It never waits. */

@@ -4,20 +4,27 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.engine.Workload;
+import dev.cordon.sandbox.core.internal.ingress.Guardable;
+import dev.cordon.sandbox.core.internal.ingress.Passage;
+import dev.cordon.sandbox.core.internal.ingress.PortToken;
+import dev.cordon.sandbox.core.internal.ingress.TokenGate;
 import dev.cordon.sandbox.core.internal.time.RateLimit;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.Proxy;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A session's forwarded ports. Only the application opens one: nothing that the guest sends can
@@ -72,6 +79,24 @@ public final class Forwards {
     }
   }
 
+  private static boolean hasIpv6() {
+    try (Socket probe = new Socket(Proxy.NO_PROXY)) {
+      return bindsOnIpv6(probe, 0);
+    } catch (IOException e) {
+      return true;
+    }
+  }
+
+  @SuppressWarnings("AddressSelection")
+  private static boolean bindsOnIpv6(Socket socket, int port) {
+    try {
+      socket.bind(new InetSocketAddress("::1", port));
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   /** Closes every port and resets every connection, now and from now on, without waiting. */
   public void close() {
     closed = true;
@@ -88,17 +113,35 @@ public final class Forwards {
         + connections.stream().filter(ForwardedConnection::isOpen).count();
   }
 
-  private final class Port implements Workload.Port {
+  private final class Port implements Workload.Port, Guardable {
     private final ServerSocket listener;
     private final int sandboxPort;
     private final InetSocketAddress address;
     private final Map<ForwardedConnection, CompletableFuture<?>> own = new ConcurrentHashMap<>();
     private final CompletableFuture<Boolean> finished = new CompletableFuture<>();
+    private final Socket onIpv6 = new Socket(Proxy.NO_PROXY);
+    private volatile @Nullable TokenGate gate;
 
     Port(ServerSocket listener, int sandboxPort) {
       this.listener = listener;
       this.sandboxPort = sandboxPort;
       address = new InetSocketAddress(listener.getInetAddress(), listener.getLocalPort());
+    }
+
+    /**
+     * Browsers try a name under .localhost at ::1 first, so whoever listened there would get the
+     * token. A socket that is bound and does not listen keeps the place, and sends them on.
+     */
+    @Override
+    public boolean demand(PortToken token) {
+      gate = new TokenGate(token, supervisor.lifecycle().scheduler());
+      if (bindsOnIpv6(onIpv6, address.getPort()) || !hasIpv6()) {
+        return true;
+      }
+      shut();
+      ports.remove(this);
+      finished.complete(true);
+      return false;
     }
 
     @Override
@@ -110,7 +153,7 @@ public final class Forwards {
       try {
         while (isOpen()) {
           try {
-            admit(listener.accept(), trail);
+            receive(listener.accept(), trail);
           } catch (IOException e) {
             // Unless it was closed, the JVM is out of descriptors, which may pass.
             LockSupport.parkNanos(isOpen() ? AFTER_A_FAILED_ACCEPT.toNanos() : 0);
@@ -127,9 +170,19 @@ public final class Forwards {
       }
     }
 
-    private void admit(Socket client, Recorder trail) {
+    private void receive(Socket client, Recorder trail) {
+      TokenGate guard = gate;
+      if (guard == null) {
+        admit(client, Passage.raw(client), trail);
+      } else {
+        Threads.POOL.execute(
+            guard.receive(client, trail, passage -> admit(client, passage, trail)));
+      }
+    }
+
+    private void admit(Socket client, Passage passage, Recorder trail) {
       ForwardedConnection connection =
-          new ForwardedConnection(supervisor, client, sandboxPort, trail);
+          new ForwardedConnection(supervisor, client, passage, sandboxPort, trail);
       if (!room.tryAcquire()) {
         connection.cut();
         long count = refusals.incrementAndGet();
@@ -157,11 +210,12 @@ public final class Forwards {
     }
 
     void shut() {
-      try {
+      try (onIpv6) {
         listener.close();
       } catch (IOException e) {
         // Teardown counts what is still open.
       }
+      Optional.ofNullable(gate).ifPresent(TokenGate::close);
       own.keySet().forEach(ForwardedConnection::cut);
     }
 

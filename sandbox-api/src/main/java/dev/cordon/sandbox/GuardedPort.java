@@ -1,0 +1,27 @@
+package dev.cordon.sandbox;
+
+import java.net.URI;
+
+/**
+ * A forwarded port that carries only HTTP and WebSockets, and only for those who have its token.
+ *
+ * <pre>{@code
+ * try (GuardedPort web = session.forwardWithToken(8000)) {
+ *   ui.showLink(web.link());
+ * }
+ * }</pre>
+ *
+ * <p>This JVM checks each request, and takes the token out before the sandbox sees it. The token
+ * lasts until the port is closed. What answers is still the workload.
+ */
+public interface GuardedPort extends ForwardedPort {
+  /**
+   * Returns an address that lets a browser on this machine in. It holds the token, so keep it out
+   * of logs and away from the model. Its host is a name under {@code .localhost} that only this
+   * port has.
+   */
+  URI link();
+
+  /** Returns what a program sends to {@link #address} as {@code Authorization: Bearer <token>}. */
+  String token();
+}

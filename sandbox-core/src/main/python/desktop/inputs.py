@@ -1,0 +1,145 @@
+"""The mouse and the keyboard. xdotool gets its orders on standard input, out of the trace."""
+
+from __future__ import annotations
+
+import select
+import subprocess
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import servers
+from failures import FAILED, INVALID, Failure
+
+UNICODE_KEYSYMS = 0x1000000
+CONTROLS = {"\n": 0xFF0D, "\t": 0xFF09}
+PING_SECONDS = 5.0
+WITHOUT_PING_SECONDS = 0.3
+# x11vnc needs some too, for what a person types.
+LEFT_UNBOUND = 2
+
+
+def xdotool(*orders: str) -> None:
+    script = "".join(order + "\n" for order in orders).encode()
+    # What it prints may name a key, so it is not passed on.
+    if subprocess.run(["xdotool", "-"], input=script, capture_output=True).returncode:
+        raise Failure(FAILED, "xdotool failed, so the action may be partly done.")
+
+
+def keysym_of(key: str) -> int:
+    if len(key) == 1:
+        return CONTROLS.get(key) or (ord(key) if ord(key) < 0x100 else UNICODE_KEYSYMS + ord(key))
+    from Xlib import XK
+
+    for group in ("xkb", "xf86"):
+        XK.load_keysym_group(group)
+    for name in (key, key.lower(), key.replace("XF86", "XF86_")):
+        if keysym := XK.string_to_keysym(name):
+            return int(keysym)
+    raise Failure(
+        INVALID,
+        f"There is no key named {key}. Give a character, or an X keysym such as Return, Page_Down "
+        "or F5. To enter text, type it.",
+    )
+
+
+class Keyboard:
+    """Types characters that the layout lacks, by lending them keys that it does not use.
+
+    xdotool does that too, but takes each key back at once. A program that is a moment late in
+    reading the layout then sees another character, or none. Here a key is lent anew only when
+    the program has said that it has dealt with all that came before.
+    """
+
+    def __init__(self, display: Any) -> None:
+        self._display = display
+        first, last = display.display.info.min_keycode, display.display.info.max_keycode
+        self._layout = dict(enumerate(display.get_keyboard_mapping(first, last - first + 1), first))
+
+    def note_spare_keys(self) -> None:
+        # Programs take the lowest code for no key at all.
+        spare = [code for code, keysyms in self._layout.items() if not any(keysyms)][1:]
+        servers.write("spare-keys", " ".join(map(str, spare[:-LEFT_UNBOUND])))
+
+    def release_all(self) -> None:
+        """An action that was cut short may have left keys down."""
+        from Xlib import X
+
+        for index, bits in enumerate(self._display.query_keymap()):
+            for bit in range(8):
+                if bits >> bit & 1:
+                    self._display.xtest_fake_input(X.KeyRelease, index * 8 + bit)
+        self._display.sync()
+
+    def press(self, keysyms: list[int], seconds: float) -> None:
+        for batch in self._batches(keysyms):
+            names = [hex(keysym) for keysym in batch]
+            xdotool(*holding(names, f"sleep {seconds:.3f}"))
+
+    def type(self, text: str) -> None:
+        from Xlib import X
+
+        locked = self._display.screen().root.query_pointer().mask & X.LockMask
+        toggle = ["key Caps_Lock"] if locked else []
+        for batch in self._batches([keysym_of(character) for character in text]):
+            xdotool(*toggle, *(f"key --delay 2 {keysym:#x}" for keysym in batch), *toggle)
+
+    def _batches(self, keysyms: list[int]) -> Iterator[list[int]]:
+        """Yields runs of keysyms, each when all of it is on the keyboard."""
+        spare = [int(code) for code in servers.read("spare-keys").split()]
+        usual = {
+            keysym for code, row in self._layout.items() if code not in spare for keysym in row[:2]
+        }
+        start = 0
+        while start < len(keysyms):
+            lent: dict[int, int] = {}
+            end = start
+            for keysym in keysyms[start:]:
+                if keysym not in usual and keysym not in lent:
+                    if len(lent) == len(spare):
+                        break
+                    lent[keysym] = spare[len(lent)]
+                end += 1
+            if end == start:
+                raise Failure(FAILED, "The keyboard has no spare key for that character.")
+            for keysym, code in lent.items():
+                self._display.change_keyboard_mapping(code, [(keysym, keysym)])
+            self._display.sync()
+            yield keysyms[start:end]
+            if lent:
+                self._await_the_program()
+            start = end
+
+    def _await_the_program(self) -> None:
+        from Xlib import X, error
+        from Xlib.protocol.event import ClientMessage
+
+        display = self._display
+        root = display.screen().root
+        ping = display.get_atom("_NET_WM_PING")
+        active = root.get_full_property(display.get_atom("_NET_ACTIVE_WINDOW"), X.AnyPropertyType)
+        window = display.create_resource_object("window", active.value[0] if active else 0)
+        try:
+            answers = ping in window.get_wm_protocols()
+        except error.XError:
+            answers = False
+        if not answers:
+            time.sleep(WITHOUT_PING_SECONDS)
+            return
+        root.change_attributes(event_mask=X.SubstructureNotifyMask)
+        mark = time.monotonic_ns() % 2**31
+        kind = display.get_atom("WM_PROTOCOLS")
+        data = (32, [ping, mark, window.id, 0, 0])
+        window.send_event(ClientMessage(window=window, client_type=kind, data=data))
+        display.flush()
+        deadline = time.monotonic() + PING_SECONDS
+        while (left := deadline - time.monotonic()) > 0:
+            while display.pending_events():
+                event = display.next_event()
+                if event.type == X.ClientMessage and list(event.data[1][:2]) == [ping, mark]:
+                    return
+            select.select([display], [], [], left)
+
+
+def holding(keys: list[str], *orders: str) -> list[str]:
+    return [*(f"keydown {key}" for key in keys), *orders, *(f"keyup {key}" for key in keys[::-1])]
