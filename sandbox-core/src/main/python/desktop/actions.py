@@ -125,6 +125,7 @@ def send_input(request: Message) -> None:
         keyboard.press(keysyms, request.number("millis") / 1000)
     else:
         xdotool(*holding(request.texts("key"), *mouse_orders(request)))
+        keyboard.await_the_program()
 
 
 def require_the_desktop(request: Message) -> None:

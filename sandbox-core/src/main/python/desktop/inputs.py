@@ -13,7 +13,11 @@ from failures import FAILED, INVALID, Failure
 
 UNICODE_KEYSYMS = 0x1000000
 CONTROLS = {"\n": 0xFF0D, "\t": 0xFF09}
+SHIFT = 0xFFE1
+CAPS_LOCK = 0xFFE5
+LONGEST_BATCH = 200
 PING_SECONDS = 5.0
+BETWEEN_BATCHES_SECONDS = 20.0
 WITHOUT_PING_SECONDS = 0.3
 # x11vnc needs some too, for what a person types.
 LEFT_UNBOUND = 2
@@ -53,6 +57,8 @@ class Keyboard:
 
     def __init__(self, display: Any) -> None:
         self._display = display
+        # Each keysym's key, and whether it needs shift.
+        self._places: dict[int, tuple[int, int]] = {}
         first, last = display.display.info.min_keycode, display.display.info.max_keycode
         self._layout = dict(enumerate(display.get_keyboard_mapping(first, last - first + 1), first))
 
@@ -73,72 +79,94 @@ class Keyboard:
 
     def press(self, keysyms: list[int], seconds: float) -> None:
         for batch in self._batches(keysyms):
-            names = [hex(keysym) for keysym in batch]
-            xdotool(*holding(names, f"sleep {seconds:.3f}"))
+            xdotool(*holding([hex(keysym) for keysym in batch], f"sleep {seconds:.3f}"))
 
     def type(self, text: str) -> None:
+        """Sends the keys itself, since xdotool waits for the server several times for each."""
         from Xlib import X
 
         locked = self._display.screen().root.query_pointer().mask & X.LockMask
-        toggle = ["key Caps_Lock"] if locked else []
+        toggle = [CAPS_LOCK] if locked else []
         for batch in self._batches([keysym_of(character) for character in text]):
-            xdotool(*toggle, *(f"key --delay 2 {keysym:#x}" for keysym in batch), *toggle)
+            for keysym in toggle + batch + toggle:
+                code, shifted = self._places[keysym]
+                codes = [self._places[SHIFT][0], code] if shifted else [code]
+                for down in codes:
+                    # A press in the same millisecond as a release passes for a repeat.
+                    self._display.xtest_fake_input(X.KeyPress, down, time=int(down == code))
+                for up in reversed(codes):
+                    self._display.xtest_fake_input(X.KeyRelease, up)
+            self._display.sync()
 
     def _batches(self, keysyms: list[int]) -> Iterator[list[int]]:
         """Yields runs of keysyms, each when all of it is on the keyboard."""
         spare = [int(code) for code in servers.read("spare-keys").split()]
         usual = {
-            keysym for code, row in self._layout.items() if code not in spare for keysym in row[:2]
+            keysym: (code, level)
+            for code, row in sorted(self._layout.items(), reverse=True)
+            for level, keysym in reversed(list(enumerate(row[:2])))
+            if code not in spare
         }
         start = 0
         while start < len(keysyms):
-            lent: dict[int, int] = {}
+            lent: dict[int, tuple[int, int]] = {}
             end = start
-            for keysym in keysyms[start:]:
+            for keysym in keysyms[start : start + LONGEST_BATCH]:
                 if keysym not in usual and keysym not in lent:
                     if len(lent) == len(spare):
                         break
-                    lent[keysym] = spare[len(lent)]
+                    lent[keysym] = spare[len(lent)], 0
                 end += 1
             if end == start:
                 raise Failure(FAILED, "The keyboard has no spare key for that character.")
-            for keysym, code in lent.items():
+            for keysym, (code, _) in lent.items():
                 self._display.change_keyboard_mapping(code, [(keysym, keysym)])
             self._display.sync()
+            self._places = {**usual, **lent}
             yield keysyms[start:end]
-            if lent:
-                self._await_the_program()
             start = end
+            more = start < len(keysyms)
+            answered = self.await_the_program(BETWEEN_BATCHES_SECONDS if more else PING_SECONDS)
+            if answered is None and lent:
+                time.sleep(WITHOUT_PING_SECONDS)
+            elif answered is False and more:
+                message = f"The program stopped responding, so only {start} characters were sent."
+                raise Failure(FAILED, message)
 
-    def _await_the_program(self) -> None:
+    def _focus(self) -> int:
+        name = self._display.get_atom("_NET_ACTIVE_WINDOW")
+        active = self._display.screen().root.get_full_property(name, 0)
+        return int(active.value[0]) if active else 0
+
+    def await_the_program(self, seconds: float = PING_SECONDS) -> bool | None:
+        """Says whether the window with the focus has caught up, or None if it cannot be asked."""
         from Xlib import X, error
         from Xlib.protocol.event import ClientMessage
 
         display = self._display
-        root = display.screen().root
         ping = display.get_atom("_NET_WM_PING")
-        active = root.get_full_property(display.get_atom("_NET_ACTIVE_WINDOW"), X.AnyPropertyType)
-        window = display.create_resource_object("window", active.value[0] if active else 0)
+        window = display.create_resource_object("window", self._focus())
         try:
-            answers = ping in window.get_wm_protocols()
+            if ping not in window.get_wm_protocols():
+                return None
         except error.XError:
-            answers = False
-        if not answers:
-            time.sleep(WITHOUT_PING_SECONDS)
-            return
-        root.change_attributes(event_mask=X.SubstructureNotifyMask)
+            return None
+        display.screen().root.change_attributes(event_mask=X.SubstructureNotifyMask)
         mark = time.monotonic_ns() % 2**31
         kind = display.get_atom("WM_PROTOCOLS")
         data = (32, [ping, mark, window.id, 0, 0])
-        window.send_event(ClientMessage(window=window, client_type=kind, data=data))
-        display.flush()
-        deadline = time.monotonic() + PING_SECONDS
-        while (left := deadline - time.monotonic()) > 0:
+        question = ClientMessage(window=window, client_type=kind, data=data)
+        window.send_event(question, onerror=error.CatchError())
+        deadline = time.monotonic() + seconds
+        while self._focus() == window.id:
             while display.pending_events():
                 event = display.next_event()
                 if event.type == X.ClientMessage and list(event.data[1][:2]) == [ping, mark]:
-                    return
-            select.select([display], [], [], left)
+                    return True
+            if time.monotonic() > deadline:
+                return False
+            select.select([display], [], [], 0.05)
+        return None
 
 
 def holding(keys: list[str], *orders: str) -> list[str]:

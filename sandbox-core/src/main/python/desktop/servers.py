@@ -90,6 +90,7 @@ def stop() -> None:
 def start_x(width: int, height: int) -> None:
     # What is left of a desktop that crashed.
     stop()
+    os.makedirs("/tmp/.X11-unix", exist_ok=True)
     write("screen", f"{width} {height}")
     # Keys do not repeat, or one that was down when the sandbox stalled would be typed many times.
     options = f"-screen 0 {width}x{height}x24 -dpi 96 -nolisten tcp -noreset -r -s 0 -displayfd 1"

@@ -3,16 +3,19 @@ package dev.cordon.sandbox.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import java.io.BufferedReader;
+import java.io.ByteArrayInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import javax.imageio.ImageIO;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -112,7 +115,29 @@ class McpCommandTest {
     assertThat(server.waitFor()).isZero();
   }
 
+  @Test
+  void theDesktopToolsShowAScreenBesideTheCodingTools() throws Exception {
+    start(Map.of(), "--tools", "coding,desktop");
+    server.getOutputStream().write(REQUESTS.getBytes(UTF_8));
+    server.getOutputStream().flush();
+    BufferedReader replies = server.inputReader(UTF_8);
+    assertThat(replies.readLine() + replies.readLine() + replies.readLine())
+        .contains("apply_patch", "left_click");
+
+    assertThat(call(replies, "mouse_move", Map.of("coordinate", List.of(3, 4)))).isEqualTo("Done.");
+    assertThat(call(replies, "cursor_position", Map.of())).isEqualTo("X=3, Y=4");
+    byte[] png = content(replies, "screenshot", Map.of()).at("/1/data").binaryValue();
+    assertThat(ImageIO.read(new ByteArrayInputStream(png)).getWidth()).isEqualTo(1280);
+    server.getOutputStream().close();
+    assertThat(server.waitFor()).isZero();
+  }
+
   private String call(BufferedReader replies, String tool, Map<String, ?> arguments)
+      throws Exception {
+    return content(replies, tool, arguments).at("/0/text").asText();
+  }
+
+  private JsonNode content(BufferedReader replies, String tool, Map<String, ?> arguments)
       throws Exception {
     ObjectMapper json = new ObjectMapper();
     Map<String, ?> request =
@@ -127,7 +152,7 @@ class McpCommandTest {
             Map.of("name", tool, "arguments", arguments));
     server.getOutputStream().write((json.writeValueAsString(request) + "\n").getBytes(UTF_8));
     server.getOutputStream().flush();
-    return json.readTree(replies.readLine()).at("/result/content/0/text").asText();
+    return json.readTree(replies.readLine()).at("/result/content");
   }
 
   @Test

@@ -36,7 +36,7 @@ class ImagesAndToolsTest {
   private final List<LlmRequest> requests = new ArrayList<>();
   private final SandboxTools tools =
       SandboxTools.builder(sandboxes, SandboxSpec.builder().agent("test").build())
-          .toolset(Toolset.CODING)
+          .toolsets(Toolset.CODING, Toolset.DESKTOP)
           .onResult((conversation, result) -> charts.addAll(result.images()))
           .build();
 
@@ -100,6 +100,17 @@ class ImagesAndToolsTest {
         .containsExactly("output", "error", "output");
     assertThat(requests.get(0).config().orElseThrow().toJson())
         .contains("old_text", "There is no network access");
+  }
+
+  @Test
+  void anAgentClicksAndSeesTheDesktop() {
+    run(
+        LlmAgent.builder().tools(SandboxToolset.of(tools).withImages()),
+        Part.fromFunctionCall("left_click", Map.of("coordinate", List.of(3, 4))),
+        Part.fromFunctionCall("screenshot", Map.of()));
+
+    assertThat(sandboxes.events()).anyMatch(event -> "3,4".equals(event.details().get("at")));
+    assertThat(imagesSent()).hasSize(1).containsExactlyElementsOf(charts);
   }
 
   @Test

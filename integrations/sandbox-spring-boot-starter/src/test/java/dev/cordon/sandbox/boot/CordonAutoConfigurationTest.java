@@ -84,6 +84,20 @@ class CordonAutoConfigurationTest {
   }
 
   @Test
+  void toolsetsCombineWithACommaOrAsAList() {
+    for (String given :
+        List.of("cordon.tools=coding,desktop", "cordon.tools[0]=coding cordon.tools[1]=desktop")) {
+      runner
+          .withPropertyValues(given.split(" "))
+          .run(
+              context ->
+                  assertThat(context.getBean(SandboxTools.class).definitions())
+                      .anyMatch(tool -> tool.name().equals("edit_file"))
+                      .anyMatch(tool -> tool.name().equals("screenshot")));
+    }
+  }
+
+  @Test
   @EnabledIfSystemProperty(named = "expected.version", matches = ".+")
   void theOldestLineIsOnTheClasspath() {
     assertThat(SpringBootVersion.getVersion()).isEqualTo(System.getProperty("expected.version"));

@@ -54,7 +54,7 @@ public final class Desktops {
 
   /** Returns the desktop that runs, whatever its size, or else a new one. */
   public Desktop open() {
-    return start(USUAL_WIDTH, USUAL_HEIGHT);
+    return start(USUAL_WIDTH, USUAL_HEIGHT, Details.NONE);
   }
 
   public Desktop open(int width, int height) {
@@ -62,7 +62,7 @@ public final class Desktops {
         isSide(width) && isSide(height),
         "Each side of a screen has from 200 to 4,096 pixels, which %sx%s has not."
             .formatted(width, height));
-    Desktop desktop = start(width, height);
+    Desktop desktop = start(width, height, Details.of(Keys.SCREEN, width + "x" + height));
     Require.that(
         desktop.width() == width && desktop.height() == height,
         "The session's desktop is running at %sx%s. Stop it first, or call desktop() without a size."
@@ -70,9 +70,9 @@ public final class Desktops {
     return desktop;
   }
 
-  private Desktop start(int width, int height) {
+  private Desktop start(int width, int height, Details asked) {
     Message request = Message.of("start").with("screen", width).with("screen", height);
-    List<Integer> size = ask(request, Details.of(Keys.SCREEN, width + "x" + height), 2);
+    List<Integer> size = ask(request, asked, 2);
     if (!size.stream().allMatch(Desktops::isSide)) {
       throw senseless();
     }

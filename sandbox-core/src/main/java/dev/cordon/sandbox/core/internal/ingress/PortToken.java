@@ -26,6 +26,7 @@ import java.util.stream.Stream;
 public final class PortToken {
   private static final SecureRandom RANDOM = new SecureRandom();
   private static final String LINK = "/.cordon/open?token=";
+  private static final String LANDING = "/.cordon/opened";
   private static final String COOKIE = "cordon-port=";
   private static final String BEARER = "Bearer ";
 
@@ -57,6 +58,10 @@ public final class PortToken {
     return request.uri().startsWith(LINK);
   }
 
+  static boolean isLanding(HttpRequest request) {
+    return request.uri().equals(LANDING);
+  }
+
   Optional<Rejection> check(HttpRequest request) {
     HttpHeaders headers = request.headers();
     if (request.decoderResult().isFailure()
@@ -78,6 +83,10 @@ public final class PortToken {
               && isSame(request.uri().substring(LINK.length()), token)
           ? Optional.empty()
           : Optional.of(Rejection.NO_TOKEN);
+    }
+    if (isLanding(request)) {
+      // It grants nothing, and never reaches the sandbox.
+      return Optional.empty();
     }
     if (!isFromItself(headers, authority)) {
       return Optional.of(Rejection.OTHER_ORIGIN);
@@ -140,16 +149,18 @@ public final class PortToken {
     return others.isEmpty() ? kept : kept.add("Cookie", others);
   }
 
-  /**
-   * Returns the headers that answer the link. A redirect would not do: one that began on another
-   * site gets no strict cookie, and the sandbox's page would be told where it came from.
-   */
+  /** Answers the link with a redirect, since a page can ask for the address of the one before. */
   HttpHeaders welcome() {
     return new DefaultHttpHeaders()
         .add("Set-Cookie", COOKIE + cookie + "; Path=/; HttpOnly; SameSite=Strict")
+        .add("Location", LANDING)
+        .add("Referrer-Policy", "no-referrer");
+  }
+
+  /** Leads on from a page, since redirects that began on another site get no strict cookie. */
+  HttpHeaders landing() {
+    return new DefaultHttpHeaders()
         .add("Refresh", "0; url=" + firstPage)
-        .add("Referrer-Policy", "no-referrer")
-        // So that no page of the sandbox's keeps a handle on the window that shows the link.
-        .add("Cross-Origin-Opener-Policy", "same-origin");
+        .add("Referrer-Policy", "no-referrer");
   }
 }

@@ -94,10 +94,12 @@ public final class TokenGate {
     in.unread(first);
     Codec requests = HttpPassage.requestsOf(in);
     Optional<Rejection> rejection = Optional.of(Rejection.MALFORMED);
+    boolean isLink = false;
     try {
       if (requests.next() instanceof HttpRequest request) {
         rejection = token.check(request);
-        if (rejection.isEmpty() && !PortToken.isLink(request)) {
+        isLink = PortToken.isLink(request);
+        if (rejection.isEmpty() && !isLink && !PortToken.isLanding(request)) {
           return Optional.of(new HttpPassage(in, requests, request, token));
         }
       }
@@ -107,8 +109,10 @@ public final class TokenGate {
     requests.close();
     if (rejection.isPresent()) {
       refuse(client, trail, rejection.get());
-    } else {
+    } else if (isLink) {
       welcome(client, trail);
+    } else {
+      answer(client, 200, token.landing(), "Opening the sandbox's page.");
     }
     // Closing over unread bytes would reset the connection, and could lose the answer.
     client.shutdownOutput();
@@ -120,7 +124,7 @@ public final class TokenGate {
     Details link = Details.of(Keys.OPERATION, "link");
     record(trail, Decision.ALLOWED, link);
     try {
-      answer(client, 200, token.welcome(), "Opening the sandbox's page.");
+      answer(client, 303, token.welcome(), "");
     } finally {
       record(trail, Decision.CLOSED, link);
     }
