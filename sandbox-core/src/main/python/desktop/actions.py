@@ -50,14 +50,20 @@ def start(request: Message) -> None:
     require("a desktop", "xvfb", "jwm", "xdotool", "python3-pil", "python3-xlib")
     os.makedirs(servers.FOLDER, exist_ok=True)
     fresh = not servers.is_running("xvfb")
-    if fresh:
-        servers.start_x(*pair(request, "screen"))
-    display = connect()
-    if fresh:
-        Keyboard(display).note_spare_keys()
-    servers.write("jwmrc", request.text("jwmrc"))
-    argv = ["jwm", "-f", servers.FOLDER + "/jwmrc"]
-    servers.serve("jwm", argv, lambda: of_the_root(display, "_NET_WORKAREA"))
+    try:
+        if fresh:
+            servers.start_x(*pair(request, "screen"))
+        display = connect()
+        if fresh:
+            Keyboard(display).note_spare_keys()
+        servers.write("jwmrc", request.text("jwmrc"))
+        argv = ["jwm", "-f", servers.FOLDER + "/jwmrc"]
+        servers.serve("jwm", argv, lambda: of_the_root(display, "_NET_WORKAREA"))
+    except Exception:
+        # Half a desktop is of no use, and would keep the session from being idle.
+        if fresh:
+            servers.stop()
+        raise
     print(servers.read("screen"))
 
 

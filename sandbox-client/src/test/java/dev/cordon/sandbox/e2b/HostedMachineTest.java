@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.Desktop;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSession;
@@ -52,6 +53,22 @@ class HostedMachineTest {
 
     assertThat(session.exec(interfaces + "/opt/sudo-id -u").stdout()).isEqualTo("lo:\n1000\n");
     assertThat(session.exec("cat /proc/self/status").stdout()).contains("NoNewPrivs:\t1");
+  }
+
+  @Test
+  void aDesktopAndItsViewerRunInTheEnclosure() {
+    SandboxSession session = sandboxes.open(SPEC);
+    Desktop desktop = session.desktop(640, 480);
+    byte[] empty = desktop.screenshot();
+
+    desktop.launch("touch note && l3afpad note");
+    desktop.type("世界");
+    desktop.press("ctrl+s");
+
+    assertThat(session.exec("until test -s note; do sleep .1; done; cat note").stdout())
+        .isEqualTo("世界");
+    assertThat(desktop.screenshot()).isNotEqualTo(empty);
+    assertThat(desktop.watch().isOpen()).isTrue();
   }
 
   @Test

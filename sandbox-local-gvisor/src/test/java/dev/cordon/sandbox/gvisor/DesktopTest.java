@@ -193,8 +193,8 @@ class DesktopTest {
     SandboxSession bare = sandboxes.open(Site.SPEC.toBuilder().env("PATH", "/none").build());
     assertFails(bare::desktop, Code.UNSUPPORTED, "Debian packages in it: xvfb jwm xdotool");
 
-    Limits few = Limits.builder().processes(3).build();
+    Limits few = Limits.builder().processes(1).build();
     SandboxSession crowded = sandboxes.open(Site.SPEC.toBuilder().limits(few).build());
-    assertFails(() -> crowded.desktop().launch(EDITOR), Code.LIMIT_EXCEEDED, "processes");
+    assertFails(crowded::desktop, Code.LIMIT_EXCEEDED, "processes");
   }
 }

@@ -1,4 +1,4 @@
-/** What a coding agent and a browser agent do in a sandbox, against servers on loopback. */
+/** What coding, browser and desktop agents do in a sandbox, against servers on loopback. */
 @NullMarked
 package dev.cordon.examples.agents;
 

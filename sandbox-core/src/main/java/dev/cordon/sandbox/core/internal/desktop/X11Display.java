@@ -2,6 +2,7 @@ package dev.cordon.sandbox.core.internal.desktop;
 
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.ExecResult;
+import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.core.internal.PythonProgram;
@@ -72,6 +73,10 @@ public final class X11Display implements Display {
       return new SandboxException(
           Code.LIMIT_EXCEEDED,
           "The desktop's action was cut short, and may be partly done. " + result.explanation());
+    }
+    if (result.limitsHit().contains(Limit.PROCESSES)) {
+      return new SandboxException(
+          Code.LIMIT_EXCEEDED, "The sandbox is at its processes limit. " + complaint);
     }
     if (result.exitCode() == NO_SUCH_PROGRAM) {
       return new SandboxException(
