@@ -181,7 +181,8 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
         root,
         mounts,
         () -> List.of(Prerequisites.stateFolder(options), options.images().folder()));
-    return GvisorMachine.launch(found.warden, launch, root, checkpoint, boot, events, this::sweep);
+    return GvisorMachine.launch(
+        found.warden, found.runsc, launch, root, checkpoint, boot, events, this::sweep);
   }
 
   private Installation installation() {

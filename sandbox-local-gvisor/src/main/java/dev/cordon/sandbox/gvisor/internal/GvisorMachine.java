@@ -54,7 +54,8 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   private volatile CompletableFuture<Message> done = new CompletableFuture<>();
   private final Queue<CompletableFuture<Message>> measurements = new ConcurrentLinkedQueue<>();
   private volatile boolean frozen;
-  private List<String> flags = List.of();
+  private boolean shieldsFirstProcess;
+  private boolean acknowledgesAtOnce;
   private final CheckpointFolder checkpoint;
   private InputStream output = InputStream.nullInputStream();
   private OutputStream input = OutputStream.nullOutputStream();
@@ -84,6 +85,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
 
   static GvisorMachine launch(
       Warden warden,
+      Prerequisites.Runsc runsc,
       Message launch,
       Root root,
       CheckpointFolder checkpoint,
@@ -91,7 +93,10 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
       ConfiningDriver.Monitor events,
       Runnable sweep) {
     GvisorMachine machine = new GvisorMachine(warden, boot, root, checkpoint, events, sweep);
-    machine.flags = launch.texts("flag");
+    List<String> flags = launch.texts("flag");
+    machine.shieldsFirstProcess = flags.contains(GvisorDriver.SHIELD);
+    // The oldest release has no such flag, and large writes do not stall there.
+    machine.acknowledgesAtOnce = flags.contains(GvisorDriver.PROMPT_ACKS) || runsc.isOldest();
     warden.listen(machine.id, machine::hear);
     launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", boot.limits().lifetime().plus(LIFETIME_GRACE).toMillis()));
@@ -229,12 +234,12 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
 
   @Override
   public boolean shieldsFirstProcess() {
-    return flags.contains(GvisorDriver.SHIELD);
+    return shieldsFirstProcess;
   }
 
   @Override
   public boolean acknowledgesAtOnce() {
-    return flags.contains(GvisorDriver.PROMPT_ACKS);
+    return acknowledgesAtOnce;
   }
 
   @Override

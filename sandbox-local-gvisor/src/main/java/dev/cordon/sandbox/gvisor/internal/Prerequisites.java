@@ -32,6 +32,10 @@ public final class Prerequisites {
       return release.format(DateTimeFormatter.BASIC_ISO_DATE);
     }
 
+    boolean isOldest() {
+      return release.equals(OLDEST);
+    }
+
     /** Returns those of these options that this release knows. */
     List<String> known(String... options) {
       return Stream.of(options)
