@@ -94,17 +94,20 @@ public final class Ceiling extends ValueObject {
     return new Builder();
   }
 
-  /** Returns the rules that it permits, in their normal form. */
+  /**
+   * Returns the rules that it permits, in their normal form. Carries no promise.
+   *
+   * @hidden
+   */
   public List<String> allowlist() {
     return most.allowlist();
   }
 
-  /** Returns whether every spec must name a tenant. */
-  public boolean requiresTenant() {
-    return requiresTenant;
-  }
-
-  /** Returns whether a provider under this ceiling must have an audit sink. */
+  /**
+   * Returns whether a provider under this ceiling must have an audit sink. Carries no promise.
+   *
+   * @hidden
+   */
   public boolean requiresAudit() {
     return requiresAudit;
   }

@@ -89,7 +89,12 @@ public final class Selector extends ValueObject {
     return terms.stream().allMatch(term -> term.matches(null, identity));
   }
 
-  /** Returns whether it asks for an id, which no session that is yet to open can have. */
+  /**
+   * Returns whether it asks for an id, which no session that is yet to open can have. Carries no
+   * promise.
+   *
+   * @hidden
+   */
   public boolean namesAnId() {
     return terms.stream().anyMatch(term -> term.field == Field.ID);
   }
