@@ -125,6 +125,9 @@ class SoakTest {
       sideBySide(atOnce, i -> work(crowd.get(i), i % 10 < 3));
       sideBySide(atOnce, i -> close(crowd.get(i)));
       crowd.clear();
+      // The JDK's cache of certificates keeps the keys of collected entries until its next use.
+      Use.now();
+      cycle(sandboxes, spec, true);
       awaitBaseline("after " + atOnce + " at once", baseline);
     }
   }
