@@ -16,13 +16,13 @@ import java.util.concurrent.Semaphore;
  * faster comes out of a small spare, so that it leaves room for what is needed.
  */
 final class Buffers implements AutoCloseable {
-  /** The default 128 connections fit into 32 MiB, with a few of them wide. */
+  /** The default 128 connections fit into 32 MiB, with two of them wide. */
   static final int CONNECTION = 224 * 1024;
 
   static final int NARROW = 16 * 1024;
 
-  private static final int WIDE = 64 * 1024;
-  private static final int MOST_WIDE = 4;
+  static final int WIDE = 256 * 1024;
+  private static final int MOST_WIDE = 2;
   private static final int SPARE = 8 << 20;
 
   // A piece is copied about this often on its way through decoders, the scrubber and the channel.

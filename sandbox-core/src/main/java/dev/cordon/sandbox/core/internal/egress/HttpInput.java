@@ -26,7 +26,6 @@ import org.jspecify.annotations.Nullable;
 final class HttpInput implements AutoCloseable {
   private static final int LONGEST_LINE = 16 * 1024;
   private static final int LARGEST_HEAD = 64 * 1024;
-  private static final int CHUNK = 64 * 1024;
 
   // What a header takes as objects, however short it is.
   private static final int HEADER_WEIGHT = 160;
@@ -51,7 +50,7 @@ final class HttpInput implements AutoCloseable {
             new HttpDecoderConfig()
                 .setMaxInitialLineLength(LONGEST_LINE)
                 .setMaxHeaderSize(LARGEST_HEAD)
-                .setMaxChunkSize(CHUNK)
+                .setMaxChunkSize(Buffers.WIDE)
                 .setHeadersFactory(metered(DefaultHttpHeadersFactory.headersFactory()))
                 .setTrailersFactory(metered(DefaultHttpHeadersFactory.trailersFactory())));
     // Or one read of tiny chunks or messages would become thousands of objects at once.

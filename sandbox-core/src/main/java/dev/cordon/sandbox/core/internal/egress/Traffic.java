@@ -14,7 +14,7 @@ public final class Traffic {
 
   Traffic(Scheduler clock, long bytesPerSecond, Runnable onThrottled) {
     this.rate = new RateLimit(clock, (double) bytesPerSecond, bytesPerSecond / 4.0);
-    this.slice = (int) Math.min(128 * 1024, bytesPerSecond / 8);
+    this.slice = (int) Math.min(Buffers.WIDE, bytesPerSecond / 8);
     this.onThrottled = onThrottled;
   }
 
