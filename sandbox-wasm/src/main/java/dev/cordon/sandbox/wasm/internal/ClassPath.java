@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.wasm.internal;
 
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import java.io.BufferedOutputStream;
@@ -10,6 +12,7 @@ import java.net.URI;
 import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.UserPrincipal;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -55,14 +58,15 @@ final class ClassPath {
   private final ClassLoader loader;
   private @Nullable List<Path> entries;
   private @Nullable Path copies;
+  private @Nullable UserPrincipal owner;
 
   ClassPath(ClassLoader loader) {
     this.loader = loader;
   }
 
   synchronized List<Path> get() {
-    // A cleaner of the temporary folder may have taken the copies.
-    if (entries == null || (copies != null && !entries.stream().allMatch(Files::exists))) {
+    if (entries == null
+        || (copies != null && !(isOwn(copies) && entries.stream().allMatch(Files::exists)))) {
       close();
       Map<String, Path> found = new LinkedHashMap<>();
       for (String name : LANDMARKS) {
@@ -90,6 +94,19 @@ final class ClassPath {
     return entries;
   }
 
+  /**
+   * A cleaner of the temporary folder may have taken the copies. Any user can read their names in
+   * the list of processes, and could then put other code there.
+   */
+  private boolean isOwn(Path folder) {
+    try {
+      return Files.isDirectory(folder, NOFOLLOW_LINKS)
+          && Files.getOwner(folder, NOFOLLOW_LINKS).equals(owner);
+    } catch (IOException e) {
+      return false;
+    }
+  }
+
   private Path locate(String root, URL member) throws IOException {
     if (root.startsWith("file:")) {
       return Path.of(URI.create(root));
@@ -107,6 +124,7 @@ final class ClassPath {
   private Path copy(JarFile jar) throws IOException {
     if (copies == null) {
       copies = Files.createTempDirectory("cordon-wasm-");
+      owner = Files.getOwner(copies);
     }
     Path copy = Files.createTempFile(copies, "library-", ".jar");
     try (JarOutputStream out =
@@ -130,7 +148,7 @@ final class ClassPath {
 
   synchronized void close() {
     try {
-      if (copies != null) {
+      if (copies != null && isOwn(copies)) {
         RawPaths.delete(copies);
       }
     } catch (IOException e) {
