@@ -11,15 +11,28 @@ import dev.cordon.sandbox.Snippet;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.util.HexFormat;
 
 /** What the tests run. */
 final class Guests {
+  // (drop (array.new_default $longs (i32.const 0x10000000))), which the assembler does not know.
+  private static final String ARRAY =
+      "0061736d01000000"
+          + "0107026000005e7e01"
+          + "03020100"
+          + "070a01065f73746172740000"
+          + "0a0e010c00418080808001fb07011a0b";
+
   private Guests() {}
 
   /** Returns the backend with these modules, each built from its text. */
   static Wasm with(String... names) {
     Wasm.Builder wasm = Wasm.builder();
     for (String name : names) {
+      if (name.equals("array")) {
+        wasm.module(name, HexFormat.of().parseHex(ARRAY));
+        continue;
+      }
       try (InputStream text = Guests.class.getResourceAsStream(name + ".wat")) {
         wasm.module(name, Wat2Wasm.parse(new String(text.readAllBytes(), UTF_8)));
       } catch (IOException e) {

@@ -39,7 +39,7 @@ class RunawayTest {
     assertThat(Runtime.getRuntime().maxMemory()).isLessThanOrEqualTo(256 * MIB);
     sandboxes =
         Sandboxes.builder(
-                Guests.with("loop", "recurse", "memory", "tables", "large", "flood", "buffer"))
+                Guests.with("loop", "recurse", "memory", "tables", "large", "flood", "buffer", "array"))
             .build();
     session = sandboxes.open(Guests.spec().limits(SMALL.build()).build());
     value(bystander("const kept = 'kept'"));
@@ -151,9 +151,48 @@ class RunawayTest {
   }
 
   @Test
+  void aBufferOutsideTheModulesMemoryIsAnError() {
+    assertThat(run("buffer").exitCode()).as("EFAULT").isEqualTo(21);
+  }
+
+  @Test
+  void noLengthOrOffsetGetsPastTheLimits() {
+    String code =
+        """
+        import errno, os
+        def failure(action, *given):
+            try:
+                action(*given)
+            except OSError as error:
+                return errno.errorcode[error.errno]
+        fd = os.open('/tmp/far', os.O_RDWR | os.O_CREAT)
+        far = (1 << 43) - 8192
+        seen = [failure(os.ftruncate, fd, far), failure(os.pwrite, fd, b'x', far)]
+        seen += [failure(os.lseek, fd, far, 0), failure(os.pwrite, fd, b'x', 9)]
+        seen += [failure(os.lseek, fd, 1 << 41, 1) for _ in range(3)] + [os.lseek(fd, 0, 1) >> 41]
+        os.close(fd)
+        seen += [failure(call, 'a/' * 5000) for call in (os.stat, os.unlink, os.rmdir, os.readlink)]
+        seen += [failure(os.mkdir, '/tmp/' + 'n' * size) for size in (255, 256)]
+        print(*seen)
+        """;
+    ExecResult result = session.exec(Command.argv("python3", "-c", code).build());
+    assertThat(result.stdout())
+        .as(result.stderr() + result.explanation())
+        .isEqualToIgnoringWhitespace(
+            """
+            ENOSPC ENOSPC EINVAL None
+            None None EINVAL 2
+            ENAMETOOLONG ENAMETOOLONG ENAMETOOLONG ENAMETOOLONG
+            None ENAMETOOLONG
+            """);
+    assertThat(Guests.complaint(js(session, "require('fs').writeFileSync('n'.repeat(256), '')")))
+        .contains("name too long");
+  }
+
+  @Test
   void whatExhaustsTheRuntimeItselfEndsOnlyThatSession() {
     try (SandboxSession other = sandboxes.open(Guests.spec().limits(SMALL.build()).build())) {
-      assertThat(other.exec(Command.argv("buffer").build()).ending())
+      assertThat(other.exec(Command.argv("array").build()).ending())
           .isEqualTo(ExecResult.Ending.SESSION_ENDED);
       other.close();
       assertThat(other.teardown().orElseThrow().limit()).contains(Limit.MEMORY);

@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.wasm.internal.guest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import io.roastedroot.zerofs.Configuration;
@@ -27,6 +29,9 @@ import java.util.stream.Stream;
 
 /** A session's files. They are in this JVM's heap, so no path or link can lead to the host's. */
 final class Disk {
+  static final int LONGEST_PATH = 4096;
+
+  private static final int LONGEST_NAME = 255;
   private static final int BLOCK = 4096;
   private static final int MOST_ENTRIES = 100_000;
   private static final String FULL = "out of disk space";
@@ -62,6 +67,12 @@ final class Disk {
   /** Returns the time by which files are stamped, in nanoseconds. */
   static long now() {
     return ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now());
+  }
+
+  /** Returns whether Linux would refuse the path. The application is shown no such name. */
+  static boolean isTooLong(String path) {
+    return path.length() > LONGEST_PATH
+        || Stream.of(path.split("/")).anyMatch(name -> name.getBytes(UTF_8).length > LONGEST_NAME);
   }
 
   Path path(String name) {

@@ -12,8 +12,6 @@ import java.util.stream.Stream;
 
 /** The calls behind JavaScript's {@code fs}. */
 final class ScriptFiles {
-  private static final int LONGEST_PATH = 4096;
-
   private ScriptFiles() {}
 
   static Message perform(Disk disk, String cwd, Message call) {
@@ -69,7 +67,7 @@ final class ScriptFiles {
   }
 
   private static Path path(Disk disk, String cwd, String given) throws IOException {
-    if (given.length() > LONGEST_PATH) {
+    if (Disk.isTooLong(given)) {
       throw new IOException("File name too long");
     }
     return disk.path(cwd).resolve(given);
