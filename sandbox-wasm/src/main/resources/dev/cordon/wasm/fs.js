@@ -15,11 +15,31 @@ function stat(path) {
   return { mode, size, mtimeMs, mtime: new Date(mtimeMs), isDirectory, isFile: () => !isDirectory() };
 }
 
-function readFile(path, options) {
-  const data = (call("read", path).data?.[0] ?? bytes("")).slice();
+function encodingOf(options) {
   const encoding = typeof options === "string" ? options : options?.encoding;
   if (encoding && !/^utf-?8$/i.test(encoding)) throw new TypeError("This sandbox knows no encoding but utf8.");
-  return encoding ? text(data) : Object.defineProperty(data, "toString", { value: () => text(data) });
+  return encoding;
+}
+
+function readFile(path, options) {
+  const data = (call("read", path).data?.[0] ?? bytes("")).slice();
+  const decode = (encoding) => {
+    encodingOf(encoding);
+    return text(data);
+  };
+  return encodingOf(options) ? text(data) : Object.defineProperty(data, "toString", { value: decode });
+}
+
+function writeFile(path, data, options, usualFlag) {
+  encodingOf(options);
+  const flag = options?.flag ?? usualFlag;
+  if (!/^[aw]\+?$/.test(flag)) throw new TypeError("This sandbox knows no flag but w and a.");
+  call("write", path, { data: bytes(data), append: flag[0] === "a" ? 1 : [] });
+}
+
+function readdir(path, options) {
+  if (options?.withFileTypes || options?.recursive) throw new TypeError("This sandbox lists only the names in one folder. Use statSync on each.");
+  return (call("list", path).name ?? []).map(text).sort();
 }
 
 function rm(path, options) {
@@ -32,9 +52,9 @@ const calls = {
   rm,
   rmdir: rm,
   unlink: rm,
-  writeFile: (path, data) => void call("write", path, { data: bytes(data) }),
-  appendFile: (path, data) => void call("write", path, { data: bytes(data), append: 1 }),
-  readdir: (path) => (call("list", path).name ?? []).map(text).sort(),
+  readdir,
+  writeFile: (path, data, options) => writeFile(path, data, options, "w"),
+  appendFile: (path, data, options) => writeFile(path, data, options, "a"),
   mkdir: (path) => void call("mkdir", path),
   rename: (path, to) => void call("move", path, { to }),
 };

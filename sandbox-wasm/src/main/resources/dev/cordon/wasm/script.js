@@ -89,7 +89,9 @@ export async function evaluate(given) {
   try {
     if (!waits) {
       for (const name of hoisted) redeclare(name);
-      return [globalEval(opening + code)];
+      const value = globalEval(opening + code);
+      // Nothing reports an unhandled rejection here, so a closing main() would fail in silence.
+      return [value instanceof Promise ? await value : value];
     }
     // A var keeps the value that it had.
     const carried = hoisted.map((name) => `${name} ??= globalThis.${name};`).join("");

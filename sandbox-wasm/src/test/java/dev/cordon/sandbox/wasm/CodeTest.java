@@ -61,6 +61,12 @@ class CodeTest {
           exchange.getResponseHeaders().add("Location", "/v1/echo");
           WebCanary.reply(exchange, 302, "");
         });
+    api.on(
+        "/v1/pages",
+        exchange -> {
+          exchange.getResponseHeaders().add("Location", "?page=2");
+          WebCanary.reply(exchange, exchange.getRequestURI().getQuery() == null ? 302 : 200, "");
+        });
     api.on("/v1/huge", exchange -> WebCanary.reply(exchange, 200, new byte[17 << 20]));
     String host = "api.example.com:" + api.port();
     site = "https://" + host;
@@ -133,6 +139,13 @@ class CodeTest {
   }
 
   @Test
+  void aCellThatEndsWithAPromiseGivesItsOutcome() {
+    assertThat(complaint(js("async function main() { throw new Error('lost') }\nmain();")))
+        .isEqualTo("lost");
+    assertThat(value(js("Promise.resolve(1).then(n => n + 1)"))).isEqualTo("2");
+  }
+
+  @Test
   void pythonKeepsStateAndSaysWhereItFailed() {
     assertThat(
             python("import decimal\nprice = decimal.Decimal('1.10')\nprint('é', end='')").stdout())
@@ -186,6 +199,57 @@ class CodeTest {
         .isEqualTo("[ 200, true ]");
     assertThat(complaint(js("await fetch('%s/v1/huge')".formatted(site))))
         .contains("more than 16 MiB");
+  }
+
+  @Test
+  void aRedirectToAQueryKeepsThePath() {
+    assertThat(value(js("(await fetch('%s/v1/pages')).url".formatted(site))))
+        .endsWith("/v1/pages?page=2'");
+  }
+
+  @Test
+  void noPartOfARequestCanBeginAnother() {
+    for (String options :
+        List.of(
+            "{ headers: { a: 'b\\r\\nc: d' } }",
+            "{ headers: { 'a\\r\\nc': 'd' } }",
+            "{ method: 'GET /v1/split HTTP/1.1\\r\\na:' }")) {
+      assertThat(complaint(js("await fetch('%s/v1/split', %s)".formatted(site, options))))
+          .startsWith("fetch failed");
+    }
+    assertThat(api.requests()).noneMatch(request -> request.target().contains("split"));
+  }
+
+  @Test
+  void anOptionOfFsIsObeyedOrRefused() {
+    String write = "require('fs').writeFileSync('/tmp/log', ";
+    value(js(write + "'a'); " + write + "'b', { flag: 'a' })"));
+    assertThat(complaint(js(write + "'YQ==', 'base64')"))).contains("no encoding");
+    assertThat(complaint(js(write + "'c', { flag: 'wx' })"))).contains("no flag");
+    assertThat(complaint(js("require('fs').readFileSync('/tmp/log').toString('base64')")))
+        .contains("no encoding");
+    assertThat(session.files().read("/tmp/log")).asString(UTF_8).isEqualTo("ab");
+  }
+
+  @Test
+  void inputThatJavaScriptCannotHoldIsAnErrorAndNotCutShort() {
+    Command.Builder read = Command.argv("js", "-e", "require('fs').readFileSync(0)");
+    assertThat(session.exec(read.stdin("x".repeat((16 << 20) + 1)).build()).stderr())
+        .contains("up to 16 MiB");
+  }
+
+  @Test
+  void aLargeWriteIsTakenInParts() {
+    String code =
+        """
+        with open('/tmp/parts', 'wb') as file:
+            file.write(bytes(40 << 20))
+        import os
+        size = os.path.getsize('/tmp/parts')
+        os.unlink('/tmp/parts')
+        size >> 20
+        """;
+    assertThat(value(python(code))).isEqualTo("40");
   }
 
   @Test
@@ -266,9 +330,11 @@ class CodeTest {
     assertThat(
             value(
                 python(
-                    "import os\nos.symlink('.%s', '/tmp/link')\n[os.path.exists(p) for p in ('%1$s', '/..%1$s', '/tmp/link', '/tmp')]"
+                    "import os\n[os.path.exists(p) for p in ('%s', '/..%1$s', '/tmp')]"
                         .formatted(planted))))
-        .isEqualTo("[False, False, False, True]");
+        .isEqualTo("[False, False, True]");
+    assertThat(complaint(python("os.symlink('.%s', '/tmp/link')".formatted(planted))))
+        .contains("Not supported");
     assertThat(
             session
                 .exec(Command.argv("tee", "../.." + planted).stdin("changed").build())
@@ -296,6 +362,7 @@ class CodeTest {
 
   @Test
   void bothAreCommandsToo() {
+    session.files().write("/guest/guest.py", "print('not the interpreter')");
     session
         .files()
         .write(
@@ -325,6 +392,8 @@ class CodeTest {
     assertThatThrownBy(() -> session.start(Command.argv("js").terminal(80, 24).build()))
         .hasMessageContaining("terminal");
     assertThatThrownBy(() -> session.forward(8000)).hasMessageContaining("forward a port");
+    assertThatThrownBy(() -> session.forwardWithToken(8000)).hasMessageContaining("forward a port");
+    assertThatThrownBy(session::desktop).hasMessageContaining("desktop needs a backend");
     assertThatThrownBy(session::pause).hasMessageContaining("cannot pause");
     assertThat(value(js("1"))).isEqualTo("1");
   }

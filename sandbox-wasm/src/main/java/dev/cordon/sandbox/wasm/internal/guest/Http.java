@@ -109,7 +109,7 @@ final class Http {
       if (!asked.has("follow") || !REDIRECTS.contains(status) || !response.has("location")) {
         return response.with("url", url.toString()).with("hops", hops);
       }
-      URI next = url.resolve(parse(response.text("location")));
+      URI next = resolve(url, parse(response.text("location")));
       if (!Objects.equals(next.getScheme(), url.getScheme())
           || !Objects.equals(next.getAuthority(), url.getAuthority())) {
         headers.remove("authorization").remove("cookie").remove("host");
@@ -122,6 +122,16 @@ final class Http {
       url = next;
     }
     throw new IOException("There were more than " + MOST_REDIRECTS + " redirects");
+  }
+
+  /** URI follows an older RFC than HTTP does, which differs where a path is empty. */
+  private static URI resolve(URI base, URI reference) {
+    URI page = base.getRawPath().isEmpty() ? base.resolve("/") : base;
+    if (!reference.toString().startsWith("?")) {
+      return page.resolve(reference);
+    }
+    return URI.create(
+        page.getScheme() + "://" + page.getRawAuthority() + page.getRawPath() + reference);
   }
 
   private Message send(URI url) throws IOException {

@@ -99,7 +99,10 @@ final class Line implements AutoCloseable {
       case "print" -> (asked.has("error") ? task.stderr : task.stdout).write(asked.bytes("data"));
       case "input" -> {
         if (!task.isInterpreter) {
-          ok.with("data", task.stdin.readNBytes(LARGEST));
+          byte[] input = task.stdin.readNBytes(LARGEST + 1);
+          return input.length > LARGEST
+              ? Disk.explain(new IOException("JavaScript reads up to 16 MiB of input. Use Python"))
+              : ok.with("data", input);
         }
       }
       case "sleep" -> sleep(asked.count("millis"));

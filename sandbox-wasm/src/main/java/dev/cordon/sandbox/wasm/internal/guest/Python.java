@@ -11,6 +11,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -99,8 +100,12 @@ final class Python {
     try {
       for (Map.Entry<String, String> source : SOURCES.entrySet()) {
         Path file = Files.createDirectories(disk.path("/guest")).resolve(source.getKey());
-        if (!Files.exists(file) || Files.size(file) == 0) {
-          Files.writeString(file, PythonProgram.resource(Python.class, source.getValue()));
+        byte[] text = PythonProgram.resource(Python.class, source.getValue()).getBytes(UTF_8);
+        // Earlier code may have changed it, or a full disk cut it short.
+        if (!Files.exists(file)
+            || Files.size(file) != text.length
+            || !Arrays.equals(Files.readAllBytes(file), text)) {
+          Files.write(file, text);
         }
       }
     } catch (IOException e) {
