@@ -39,7 +39,8 @@ class RunawayTest {
     assertThat(Runtime.getRuntime().maxMemory()).isLessThanOrEqualTo(256 * MIB);
     sandboxes =
         Sandboxes.builder(
-                Guests.with("loop", "recurse", "memory", "tables", "large", "flood", "buffer", "array"))
+                Guests.with(
+                    "loop", "recurse", "memory", "tables", "large", "flood", "buffer", "array"))
             .build();
     session = sandboxes.open(Guests.spec().limits(SMALL.build()).build());
     value(bystander("const kept = 'kept'"));
