@@ -12,16 +12,19 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.HexFormat;
+import java.util.Map;
 
 /** What the tests run. */
 final class Guests {
-  // (drop (array.new_default $longs (i32.const 0x10000000))), which the assembler does not know.
-  private static final String ARRAY =
-      "0061736d01000000"
-          + "0107026000005e7e01"
-          + "03020100"
-          + "070a01065f73746172740000"
-          + "0a0e010c00418080808001fb07011a0b";
+  private static final String START = "03020100" + "070a01065f73746172740000";
+
+  // What the assembler does not know, less the header.
+  private static final Map<String, String> BINARIES =
+      Map.of(
+          // (drop (array.new_default $longs (i32.const 0x10000000)))
+          "array", "0107026000005e7e01" + START + "0a0e010c00418080808001fb07011a0b",
+          // (return_call $start)
+          "tail", "010401600000" + START + "0a0601040012000b");
 
   private Guests() {}
 
@@ -29,8 +32,8 @@ final class Guests {
   static Wasm with(String... names) {
     Wasm.Builder wasm = Wasm.builder();
     for (String name : names) {
-      if (name.equals("array")) {
-        wasm.module(name, HexFormat.of().parseHex(ARRAY));
+      if (BINARIES.containsKey(name)) {
+        wasm.module(name, HexFormat.of().parseHex("0061736d01000000" + BINARIES.get(name)));
         continue;
       }
       try (InputStream text = Guests.class.getResourceAsStream(name + ".wat")) {

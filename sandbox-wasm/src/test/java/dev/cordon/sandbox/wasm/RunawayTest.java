@@ -40,7 +40,8 @@ class RunawayTest {
     sandboxes =
         Sandboxes.builder(
                 Guests.with(
-                    "loop", "recurse", "memory", "tables", "large", "flood", "buffer", "array"))
+                    "loop", "recurse", "memory", "tables", "large", "flood", "buffer", "array",
+                    "tail"))
             .build();
     session = sandboxes.open(Guests.spec().limits(SMALL.build()).build());
     value(bystander("const kept = 'kept'"));
@@ -69,6 +70,13 @@ class RunawayTest {
   void anEndlessModuleTimesOut() {
     assertThat(session.exec(Command.argv("loop").timeout(SHORT).build()).ending())
         .isEqualTo(ExecResult.Ending.TIMED_OUT);
+  }
+
+  @Test
+  void aModuleThatCouldNotBeInterruptedIsNotRun() {
+    ExecResult result = run("tail");
+    assertThat(result.succeeded()).isFalse();
+    assertThat(result.stderr()).contains("It has tail calls");
   }
 
   @Test

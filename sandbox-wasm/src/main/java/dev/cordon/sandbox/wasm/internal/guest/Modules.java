@@ -3,6 +3,7 @@ package dev.cordon.sandbox.wasm.internal.guest;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -17,6 +18,7 @@ import run.endive.runtime.Instance;
 import run.endive.wasi.WasiOptions;
 import run.endive.wasm.Parser;
 import run.endive.wasm.WasmModule;
+import run.endive.wasm.types.OpCode;
 
 /** The application's WASI modules, each compiled when it is first needed. */
 final class Modules {
@@ -25,6 +27,9 @@ final class Modules {
 
   // Longer prefixes win, so that "." takes only the relative paths.
   private static final List<String> SHOWN = List.of("/workspace", "/tmp", "/home/sandbox");
+
+  private static final Set<OpCode> TAIL_CALLS =
+      Set.of(OpCode.RETURN_CALL, OpCode.RETURN_CALL_INDIRECT, OpCode.RETURN_CALL_REF);
 
   private final Map<String, byte[]> binaries = new TreeMap<>();
   private final Map<String, CompletableFuture<Compiled>> compiled = new ConcurrentHashMap<>();
@@ -54,6 +59,7 @@ final class Modules {
             CompletableFuture.supplyAsync(
                 () -> {
                   WasmModule module = Parser.parse(binaries.get(name));
+                  refuseTailCalls(module);
                   return new Compiled(
                       module,
                       MachineFactoryCompiler.builder(module)
@@ -61,6 +67,15 @@ final class Modules {
                           .compile());
                 },
                 Threads.POOL));
+  }
+
+  /** The runtime looks for no interrupt in a loop of them, so no limit would hold there. */
+  private static void refuseTailCalls(WasmModule module) {
+    if (Arrays.stream(module.codeSection().functionBodies())
+        .flatMap(body -> body.instructions().stream())
+        .anyMatch(instruction -> TAIL_CALLS.contains(instruction.opcode()))) {
+      throw new IllegalArgumentException("It has tail calls. Build it without that feature.");
+    }
   }
 
   void run(String name, Task task) {
