@@ -112,6 +112,8 @@ def bind(source: str, target: str, flags: int = SEALED) -> None:
     else:
         os.close(os.open(target, os.O_CREAT | os.O_WRONLY, 0o644))
     linux.mount(source, target, "", linux.BIND)
+    # In a user namespace, as under Sysbox, the kernel refuses to drop a mount's noexec.
+    flags |= os.statvfs(target).f_flag & os.ST_NOEXEC
     linux.mount("", target, "", linux.REMOUNT | linux.BIND | flags)
 
 
