@@ -2,11 +2,11 @@ package dev.cordon.sandbox.e2b;
 
 import dev.cordon.sandbox.Capabilities.Isolation;
 import dev.cordon.sandbox.SecretSource;
+import dev.cordon.sandbox.client.internal.Options;
 import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.e2b.internal.Addresses;
 import dev.cordon.sandbox.e2b.internal.E2bDriver;
-import dev.cordon.sandbox.e2b.internal.Options;
 import dev.cordon.sandbox.internal.Require;
 import java.net.URI;
 import java.time.Duration;
@@ -25,8 +25,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class E2b implements Backend {
   private final Options options;
+  private final Addresses addresses;
 
-  private E2b(Options options) {
+  private E2b(Options options, Addresses addresses) {
+    this.addresses = addresses;
     this.options = options;
   }
 
@@ -42,7 +44,7 @@ public final class E2b implements Backend {
 
   @Override
   public Driver newDriver() {
-    return new E2bDriver(options);
+    return new E2bDriver(options, addresses);
   }
 
   /** Builds an {@link E2b}. */
@@ -137,11 +139,7 @@ public final class E2b implements Backend {
      * The default is 30 seconds.
      */
     public Builder requestTimeout(Duration timeout) {
-      Require.that(
-          timeout.compareTo(Duration.ofSeconds(1)) >= 0
-              && timeout.compareTo(Duration.ofMinutes(5)) <= 0,
-          "requestTimeout must be from 1 second to 5 minutes, not " + timeout + ".");
-      requestTimeout = timeout;
+      requestTimeout = Options.checkedTimeout(timeout);
       return this;
     }
 
@@ -150,8 +148,7 @@ public final class E2b implements Backend {
      * own service, as its entry plan allows, and 5 for any other.
      */
     public Builder startsPerSecond(int count) {
-      Require.that(count >= 1, "startsPerSecond must be at least 1, not " + count + ".");
-      startsPerSecond = count;
+      startsPerSecond = Options.checkedRate(count);
       return this;
     }
 
@@ -162,14 +159,15 @@ public final class E2b implements Backend {
       return new E2b(
           new Options(
               apiKey,
-              addresses,
+              addresses.api(),
               template,
               region,
               isolation == null ? presumed : isolation,
               privateNetworks,
               mounts,
               requestTimeout,
-              Objects.requireNonNullElse(startsPerSecond, addresses.isHosted() ? 1 : 5)));
+              Objects.requireNonNullElse(startsPerSecond, addresses.isHosted() ? 1 : 5)),
+          addresses);
     }
   }
 }

@@ -11,6 +11,7 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.client.NeedsRoot;
 import dev.cordon.sandbox.core.Pool;
 import dev.cordon.sandbox.core.Sandboxes;
 import java.io.IOException;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.AuditSink;
 import dev.cordon.sandbox.SandboxProvider;
+import dev.cordon.sandbox.client.NeedsRoot;
 import dev.cordon.sandbox.conformance.SandboxContract;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.core.internal.store.MemoryStore;

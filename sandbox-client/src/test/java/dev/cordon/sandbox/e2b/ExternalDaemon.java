@@ -1,6 +1,7 @@
 package dev.cordon.sandbox.e2b;
 
 import com.sun.net.httpserver.HttpExchange;
+import dev.cordon.sandbox.client.Machines;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -19,8 +20,6 @@ import java.util.Set;
  * it, and destroys the machine on SIGTERM.
  */
 final class ExternalDaemon implements Daemon {
-  static final String PROGRAM = System.getProperty("cordon.test.daemon");
-
   private static final HttpClient CLIENT =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
   private static final Set<String> PER_HOP = Set.of("host", "connection", "content-length");
@@ -30,7 +29,7 @@ final class ExternalDaemon implements Daemon {
 
   ExternalDaemon() throws IOException {
     machine =
-        Machines.builder(List.of(PROGRAM), List.of())
+        Machines.builder(List.of(Machines.DAEMON), List.of())
             .redirectError(ProcessBuilder.Redirect.INHERIT)
             .start();
     port = Integer.parseInt(machine.inputReader().readLine());

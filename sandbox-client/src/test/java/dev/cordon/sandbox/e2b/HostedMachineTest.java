@@ -11,6 +11,8 @@ import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.TeardownReport;
+import dev.cordon.sandbox.client.Machines;
+import dev.cordon.sandbox.client.NeedsRoot;
 import dev.cordon.sandbox.core.Sandboxes;
 import java.io.IOException;
 import java.time.Duration;

@@ -2,6 +2,7 @@ package dev.cordon.sandbox.e2b;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.sun.net.httpserver.HttpExchange;
+import dev.cordon.sandbox.client.Machines;
 import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
 import java.io.InputStream;

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.client.Machines;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.time.Alarm;
 import dev.cordon.sandbox.core.internal.time.Scheduler;
@@ -129,7 +130,7 @@ final class TestEndpoint implements AutoCloseable {
         .putObject("network")
         .put("allowPublicTraffic", request.at("/network/allowPublicTraffic").asBoolean(true));
     Daemon daemon =
-        ExternalDaemon.PROGRAM == null ? new StandInDaemon(savedVariables) : new ExternalDaemon();
+        Machines.DAEMON == null ? new StandInDaemon(savedVariables) : new ExternalDaemon();
     Box box = new Box(detail, daemon, new Alarm(Scheduler.SYSTEM));
     setTimeout(box, request);
     boxes.put(id, box);

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.e2b.internal;
 
+import dev.cordon.sandbox.client.internal.Urls;
 import dev.cordon.sandbox.internal.Require;
 import java.net.URI;
 import java.util.Optional;
@@ -15,8 +16,6 @@ public final class Addresses {
   private static final Set<String> HOSTED = Set.of("e2b.app", "e2b.dev", "e2b.pro");
   private static final Pattern DOMAIN =
       Pattern.compile("(?i)(?=.{1,180}$)[a-z0-9][a-z0-9-]{0,62}(\\.[a-z0-9][a-z0-9-]{0,62})+");
-  private static final Pattern LOOPBACK =
-      Pattern.compile("localhost|::1|127(\\.(25[0-5]|2[0-4]\\d|1?\\d?\\d)){3}");
 
   private final HttpUrl api;
   private final @Nullable HttpUrl sandboxes;
@@ -34,22 +33,7 @@ public final class Addresses {
   }
 
   public static Addresses ofUrls(URI api, @Nullable URI sandboxes) {
-    return new Addresses(checked(api), sandboxes == null ? null : checked(sandboxes));
-  }
-
-  // No message repeats the URL, which may have a key in it.
-  private static HttpUrl checked(URI uri) {
-    HttpUrl url = HttpUrl.parse(uri.toString());
-    if (url == null || uri.getHost() == null) {
-      throw Require.invalid("That is not an HTTP URL. Give one such as https://api.example.com.");
-    }
-    Require.that(
-        uri.getRawUserInfo() == null && url.query() == null && url.fragment() == null,
-        "An endpoint's URL cannot have a user, a query or a fragment. Give the key to apiKey().");
-    Require.that(
-        url.isHttps() || LOOPBACK.matcher(url.host()).matches(),
-        "Plain HTTP to " + url.host() + " would show the API key to the network. Use https.");
-    return url;
+    return new Addresses(Urls.checked(api), sandboxes == null ? null : Urls.checked(sandboxes));
   }
 
   /** Returns whether this is E2B's own service. */
@@ -57,7 +41,7 @@ public final class Addresses {
     return sandboxes == null && ownDomain().filter(HOSTED::contains).isPresent();
   }
 
-  HttpUrl api() {
+  public HttpUrl api() {
     return api;
   }
 
@@ -73,7 +57,7 @@ public final class Addresses {
     String label = HOSTED.contains(domain) ? "sandbox" : ENVD_PORT + "-" + sandboxId;
     HttpUrl url = HttpUrl.parse("https://" + label + "." + domain);
     if (url == null || !DOMAIN.matcher(domain).matches()) {
-      throw Fault.nonsense("named a domain for the sandbox that is not one");
+      throw E2bProvider.E2B.nonsense("named a domain for the sandbox that is not one");
     }
     return url;
   }

@@ -1,118 +1,62 @@
 package dev.cordon.sandbox.e2b.internal;
 
-import dev.cordon.sandbox.Capabilities;
-import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.Secret;
-import dev.cordon.sandbox.SecretSource;
-import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.client.internal.Account;
+import dev.cordon.sandbox.client.internal.ControlApi;
+import dev.cordon.sandbox.client.internal.HostedDriver;
+import dev.cordon.sandbox.client.internal.Launch;
+import dev.cordon.sandbox.client.internal.Link;
+import dev.cordon.sandbox.client.internal.Options;
+import dev.cordon.sandbox.client.internal.Size;
 import dev.cordon.sandbox.core.spi.Boot;
-import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.core.spi.Machine;
-import java.time.Duration;
-import java.util.Objects;
-import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Starts sandboxes at one endpoint. */
-public final class E2bDriver implements Driver {
-  private static final String KEY_VARIABLE = "E2B_API_KEY";
-  private static final Duration FOR_UNDOING = Duration.ofSeconds(20);
+/** Starts sandboxes at an endpoint that speaks E2B's API. */
+public final class E2bDriver extends HostedDriver<E2bSandbox, E2bApi> {
+  private final Addresses addresses;
+  private final AtomicBoolean onlyV1 = new AtomicBoolean();
 
-  private final Options options;
-  private final ControlApi.Deployment deployment;
-  private final StartLimiter limiter;
-  private final Reaper reaper = new Reaper();
-  private volatile boolean closed;
-
-  public E2bDriver(Options options) {
-    this.options = options;
-    deployment =
-        new ControlApi.Deployment(
-            new Transport(options.requestTimeout()),
-            options.addresses().api(),
-            UUID.randomUUID().toString(),
-            new AtomicBoolean());
-    limiter = new StartLimiter(options);
+  public E2bDriver(Options options, Addresses addresses) {
+    super(E2bProvider.E2B, options);
+    this.addresses = addresses;
   }
 
   @Override
-  public Capabilities capabilities() {
-    requireSetUp();
-    Capabilities.Builder described =
-        Capabilities.builder("E2B", options.isolation(), Capabilities.Enforcement.REMOTE)
-            .location(Capabilities.Location.HOSTED, deployment.url().host())
-            .region(options.region());
-    if (options.privateNetworks()) {
-      described.features(Capabilities.Feature.PRIVATE_NETWORKS);
-    }
-    if (options.mounts()) {
-      described.features(Capabilities.Feature.MOUNTS);
-    }
-    return described.build();
+  protected E2bApi api(ControlApi.Deployment deployment, Account account, String session) {
+    return new E2bApi(deployment, account, session, onlyV1);
   }
 
   @Override
-  public Machine boot(Boot boot) {
-    Launch launch =
-        new Launch(options, deployment, limiter, reaper, account(boot.identity()), boot);
-    if (Thread.currentThread().isInterrupted()) {
-      throw Threads.interrupted("opening a sandbox");
+  protected Machine start(E2bSandbox created, E2bApi api, Launch<E2bSandbox> launch, Boot boot) {
+    String id = created.id();
+    Account account = api.account();
+    if (!account.admit(created.accessToken())) {
+      throw unsafe("gave the sandbox no access token, so anyone could run commands in it");
     }
-    CompletableFuture<Machine> call =
-        CompletableFuture.supplyAsync(() -> limiter.guard(launch::run), Threads.POOL);
-    try {
-      return await(call);
-    } catch (InterruptedException e) {
-      launch.interrupt();
-      Threads.settle(call.thenAcceptAsync(Machine::destroy, Threads.POOL), FOR_UNDOING);
-      throw Threads.interrupted("opening a sandbox");
+    launch.requireWanted();
+    E2bSandbox described = api.describe(id);
+    if (described.isExposed()) {
+      throw unsafe("left the sandbox's internet access or public ports on");
     }
+    Size size = described.size();
+    size.fit(boot.limits());
+    launch.requireWanted();
+    Envd envd =
+        new Envd(
+            api.transport(),
+            account,
+            addresses.envd(id, created.domain()),
+            id,
+            created.accessToken());
+    Link link = new ProcessLink(envd, envd.start(boot.pythonArguments()), account, boot::lost);
+    return launch.machine(id, link, Machine.Enclosure.MACHINE, size::fit);
   }
 
-  /** Waits for requests on the pool, where no caller's interrupt can leave their effect unknown. */
-  static <T> T await(CompletableFuture<T> result) throws InterruptedException {
-    try {
-      return result.get();
-    } catch (ExecutionException e) {
-      // Made anew, so that it has the caller's stack and is of no internal class.
-      if (e.getCause() instanceof SandboxException failure) {
-        throw new SandboxException(failure.code(), failure.getMessage());
-      }
-      throw new IllegalStateException(e.getCause());
-    }
-  }
-
-  @Override
-  public Object payer(Identity identity) {
-    return account(identity).fingerprint();
-  }
-
-  private Account account(Identity identity) {
-    requireSetUp();
-    SecretSource source =
-        Objects.requireNonNullElseGet(options.apiKey(), () -> Secret.fromEnv(KEY_VARIABLE));
-    return new Account(source, identity, options.requestTimeout());
-  }
-
-  private void requireSetUp() {
-    if (closed) {
-      throw new SandboxException(Code.HALTED, "This provider is closed. Build a new one.");
-    }
-    if (options.apiKey() == null && System.getenv().getOrDefault(KEY_VARIABLE, "").isBlank()) {
-      throw new SandboxException(
-          Code.BACKEND_UNAVAILABLE,
-          "There is no API key for E2B. Set " + KEY_VARIABLE + ", or give apiKey() a source.");
-    }
-  }
-
-  @Override
-  public void close() {
-    closed = true;
-    reaper.close();
-    deployment.transport().close();
+  private static SandboxException unsafe(String what) {
+    return new SandboxException(
+        Code.UNSUPPORTED,
+        "The endpoint " + what + ". Update the deployment, and rebuild the template.");
   }
 }

@@ -2,6 +2,13 @@ package dev.cordon.sandbox.e2b.internal;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.client.internal.Account;
+import dev.cordon.sandbox.client.internal.Attempts;
+import dev.cordon.sandbox.client.internal.Body;
+import dev.cordon.sandbox.client.internal.Fault;
+import dev.cordon.sandbox.client.internal.Json;
+import dev.cordon.sandbox.client.internal.Reply;
+import dev.cordon.sandbox.client.internal.Transport;
 import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
@@ -63,7 +70,7 @@ final class Envd {
         throw notStarted(Reply.read(response, account));
       }
       if (!String.valueOf(response.header("Content-Type")).startsWith(STREAM_TYPE)) {
-        throw Fault.nonsense("did not answer with a process stream");
+        throw E2bProvider.E2B.nonsense("did not answer with a process stream");
       }
       ProcessStream stream = new ProcessStream(call, response, account);
       response = null;
@@ -108,7 +115,7 @@ final class Envd {
                         .exchange(input.get(), transport.timeout(), account)
                         .require("send input"));
     if (!reply.json().isObject()) {
-      throw Fault.nonsense("did not confirm the input");
+      throw E2bProvider.E2B.nonsense("did not confirm the input");
     }
   }
 

@@ -1,8 +1,9 @@
 package dev.cordon.sandbox.e2b.internal;
 
 import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.client.internal.Fault;
+import dev.cordon.sandbox.client.internal.Fault.Effect;
 import dev.cordon.sandbox.core.internal.BulkOutput;
-import dev.cordon.sandbox.e2b.internal.Fault.Effect;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.function.Consumer;

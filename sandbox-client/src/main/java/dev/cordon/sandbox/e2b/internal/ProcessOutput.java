@@ -3,6 +3,9 @@ package dev.cordon.sandbox.e2b.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.client.internal.Account;
+import dev.cordon.sandbox.client.internal.Fault;
+import dev.cordon.sandbox.client.internal.Json;
 import dev.cordon.sandbox.core.internal.BulkInput;
 import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
@@ -94,9 +97,9 @@ final class ProcessOutput extends BulkInput {
         return Base64.getDecoder().decode(text.textValue().replace('-', '+').replace('_', '/'));
       }
     } catch (IllegalArgumentException e) {
-      throw Fault.nonsense("sent output that is not base64");
+      throw E2bProvider.E2B.nonsense("sent output that is not base64");
     }
-    throw Fault.nonsense("sent output that is not a string");
+    throw E2bProvider.E2B.nonsense("sent output that is not a string");
   }
 
   private void end(String why) {

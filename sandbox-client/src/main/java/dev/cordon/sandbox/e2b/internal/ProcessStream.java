@@ -2,7 +2,10 @@ package dev.cordon.sandbox.e2b.internal;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.e2b.internal.Fault.Effect;
+import dev.cordon.sandbox.client.internal.Account;
+import dev.cordon.sandbox.client.internal.Fault;
+import dev.cordon.sandbox.client.internal.Fault.Effect;
+import dev.cordon.sandbox.client.internal.Json;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Objects;
@@ -37,7 +40,7 @@ final class ProcessStream {
     }
     pid = first.path("start").path("pid").asLong();
     if (pid <= 0) {
-      throw Fault.nonsense("did not begin the stream with a process id");
+      throw E2bProvider.E2B.nonsense("did not begin the stream with a process id");
     }
   }
 
@@ -58,11 +61,12 @@ final class ProcessStream {
     int flags = source.readByte();
     int length = source.readInt();
     if ((flags != MESSAGE && flags != END_OF_STREAM) || length < 0 || length > LONGEST_MESSAGE) {
-      throw Fault.nonsense("sent a message that is too long, or of a kind that was not agreed");
+      throw E2bProvider.E2B.nonsense(
+          "sent a message that is too long, or of a kind that was not agreed");
     }
     JsonNode message = Json.parse(source.readByteArray(length));
     if (!message.isObject()) {
-      throw Fault.nonsense("sent a message that is not JSON");
+      throw E2bProvider.E2B.nonsense("sent a message that is not JSON");
     }
     if (flags == END_OF_STREAM) {
       JsonNode error = message.path("error");

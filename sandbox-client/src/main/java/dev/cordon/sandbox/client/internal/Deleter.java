@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
@@ -12,11 +12,11 @@ final class Deleter {
   private static final Duration FOR_A_REQUEST = Duration.ofSeconds(6);
   private static final Duration IN_ALL = Duration.ofSeconds(15);
 
-  private final ControlApi api;
+  private final ControlApi<?> api;
   private final Reaper reaper;
   private final Duration each;
 
-  Deleter(ControlApi api, Reaper reaper, Duration requestTimeout) {
+  Deleter(ControlApi<?> api, Reaper reaper, Duration requestTimeout) {
     this.api = api;
     this.reaper = reaper;
     this.each = requestTimeout.compareTo(FOR_A_REQUEST) < 0 ? requestTimeout : FOR_A_REQUEST;

@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b;
+package dev.cordon.sandbox.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -10,7 +10,10 @@ import java.util.UUID;
 import java.util.stream.Stream;
 
 /** Starts and stops the stand-ins for virtual machines that machine.py makes. */
-final class Machines {
+public final class Machines {
+  /** Names a program that starts a provider's real daemon in place of the stand-in, or is null. */
+  public static final String DAEMON = System.getProperty("cordon.test.daemon");
+
   private Machines() {}
 
   /** Returns what to put before a command to run it in a machine of its own. */
@@ -24,7 +27,7 @@ final class Machines {
     }
   }
 
-  static ProcessBuilder builder(List<String> before, List<String> command) {
+  public static ProcessBuilder builder(List<String> before, List<String> command) {
     ProcessBuilder builder =
         new ProcessBuilder(Stream.of(before, prefix(), command).flatMap(List::stream).toList());
     builder.environment().clear();
@@ -33,13 +36,13 @@ final class Machines {
   }
 
   /** Returns all that a script prints in a bare machine, with no sandbox around it. */
-  static String run(String script) throws IOException {
+  public static String run(String script) throws IOException {
     Process machine =
         builder(List.of(), List.of("sh", "-c", script)).redirectErrorStream(true).start();
     return new String(machine.getInputStream().readAllBytes(), UTF_8);
   }
 
-  static void stop(Process machine) throws InterruptedException {
+  public static void stop(Process machine) throws InterruptedException {
     machine.toHandle().destroy();
     machine.waitFor();
   }

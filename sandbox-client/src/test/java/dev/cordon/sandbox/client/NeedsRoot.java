@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b;
+package dev.cordon.sandbox.client;
 
 import java.io.IOException;
 import org.junit.jupiter.api.Assumptions;
@@ -6,7 +6,7 @@ import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** Skips the tests that run real processes where machines cannot be made, or in CI fails them. */
-final class NeedsRoot implements BeforeAllCallback {
+public final class NeedsRoot implements BeforeAllCallback {
   private static String outcome;
 
   @Override
@@ -16,7 +16,7 @@ final class NeedsRoot implements BeforeAllCallback {
       return;
     }
     String message =
-        "The E2B test endpoint needs Linux, root, iproute2, e2fsprogs and loop devices: "
+        "The test endpoints need Linux, root, iproute2, e2fsprogs and loop devices: "
             + found.substring(found.lastIndexOf('\n') + 1);
     if ("true".equals(System.getenv("CI"))) {
       throw new IllegalStateException(message);

@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
@@ -7,23 +7,24 @@ import dev.cordon.sandbox.core.internal.backend.Headroom;
 import dev.cordon.sandbox.internal.Text;
 
 /**
- * A sandbox's size, which its template fixes, and the limits that fit in it.
+ * A sandbox's size, which its image fixes, and the limits that fit in it.
  *
- * @param diskMib not positive if the API did not say
+ * @param memoryMib for the workload and its supervisor together
+ * @param diskMib the most that the workload may have, or not positive if that is unknown
+ * @param image what the provider calls an image
  */
-record Size(int cpus, long memoryMib, long diskMib) {
+public record Size(int cpus, long memoryMib, long diskMib, String image) {
   private static final long MIB = 1 << 20;
 
   private static final long LEAST_MEMORY_MIB = 32;
 
   /** Lowers unset limits to what fits, and throws for a set one that does not. */
-  Limits fit(Limits asked) {
+  public Limits fit(Limits asked) {
     long memory = Headroom.within(memoryMib * MIB) / MIB * MIB;
     if (memory < LEAST_MEMORY_MIB * MIB) {
       throw tooSmall(asked, Limit.MEMORY, "no workload");
     }
-    // The API gives the whole disk, of which the template's own files take an unknown part.
-    long disk = diskMib <= 0 ? asked.disk() : Math.max(1, diskMib / 2) * MIB;
+    long disk = diskMib <= 0 ? asked.disk() : diskMib * MIB;
     Limits.Builder fitted = asked.toBuilder();
     if (asked.memory() > memory) {
       requireUnset(asked, Limit.MEMORY, Text.size(memory));
@@ -40,16 +41,16 @@ record Size(int cpus, long memoryMib, long diskMib) {
     return fitted.build();
   }
 
-  private static void requireUnset(Limits asked, Limit limit, String most) {
+  private void requireUnset(Limits asked, Limit limit, String most) {
     if (asked.isSet(limit)) {
       throw tooSmall(asked, limit, most);
     }
   }
 
-  private static SandboxException tooSmall(Limits asked, Limit limit, String room) {
+  private SandboxException tooSmall(Limits asked, Limit limit, String room) {
     return new SandboxException(
         SandboxException.Code.UNSUPPORTED,
-        "The limit \"%s\" does not fit the template, which has room for %s. Lower the limit, or build a larger template."
-            .formatted(asked.describe(limit), room));
+        "The limit \"%s\" does not fit the %s, which has room for %s. Lower the limit, or build a larger %s."
+            .formatted(asked.describe(limit), image, room, image));
   }
 }

@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import java.io.IOException;
 import java.net.InetAddress;
@@ -6,7 +6,7 @@ import java.net.Socket;
 import javax.net.SocketFactory;
 
 /** Sockets without Nagle's algorithm, which would hold back the end of each piece of input. */
-final class NoDelaySockets extends SocketFactory {
+class NoDelaySockets extends SocketFactory {
   @Override
   public Socket createSocket() throws IOException {
     return noDelay(new Socket());
@@ -34,7 +34,7 @@ final class NoDelaySockets extends SocketFactory {
     return noDelay(new Socket(host, port, from, fromPort));
   }
 
-  private static Socket noDelay(Socket socket) throws IOException {
+  static Socket noDelay(Socket socket) throws IOException {
     socket.setTcpNoDelay(true);
     return socket;
   }

@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
@@ -23,7 +23,7 @@ final class StartLimiter {
   private final CircuitBreaker breaker;
 
   StartLimiter(Options options) {
-    host = options.addresses().api().host();
+    host = options.api().host();
     limiter =
         RateLimiter.of(
             host,

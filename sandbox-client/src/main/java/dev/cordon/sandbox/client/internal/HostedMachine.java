@@ -1,10 +1,9 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.TeardownReport.Check;
 import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Machine;
 import dev.cordon.sandbox.core.spi.Remains;
 import java.io.InputStream;
@@ -13,76 +12,64 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.UnaryOperator;
 
-/** One hosted sandbox, whose supervisor runs under envd. */
-final class E2bMachine implements Machine {
-  private static final Duration FOR_LAST_WORDS = Duration.ofSeconds(2);
-
+/** One hosted sandbox, whose supervisor is running. */
+final class HostedMachine implements Machine {
   private final String id;
-  private final Size size;
-
-  private final ProcessOutput output;
-  private final ProcessInput input;
+  private final Link link;
+  private final Enclosure enclosure;
+  private final UnaryOperator<Limits> fit;
+  private final String variables;
   private final TimeoutRenewer renewer;
   private final Deleter deleter;
 
-  E2bMachine(
+  HostedMachine(
       String id,
-      Size size,
-      Envd envd,
-      ProcessStream stream,
-      Account account,
+      Link link,
+      Enclosure enclosure,
+      UnaryOperator<Limits> fit,
+      String variables,
       TimeoutRenewer renewer,
-      Deleter deleter,
-      Boot boot) {
+      Deleter deleter) {
     this.id = id;
-    this.size = size;
-
+    this.link = link;
+    this.enclosure = enclosure;
+    this.fit = fit;
+    this.variables = variables;
     this.renewer = renewer;
     this.deleter = deleter;
-    ProcessOutput from = new ProcessOutput(stream, account, boot::lost);
-    output = from;
-    input =
-        new ProcessInput(
-            envd,
-            stream.pid(),
-            why -> {
-              // Input also fails when the supervisor has exited, and then the stream knows why.
-              from.awaitEnd(FOR_LAST_WORDS);
-              boot.lost(why);
-            });
   }
 
   @Override
   public InputStream output() {
-    return output;
+    return link.output();
   }
 
   @Override
   public OutputStream input() {
-    return input;
+    return link.input();
   }
 
   @Override
   public Enclosure enclosure() {
-    return Enclosure.MACHINE;
+    return enclosure;
   }
 
   @Override
   public Limits limits(Limits asked) {
-    return size.fit(asked);
+    return fit.apply(asked);
   }
 
   @Override
   public List<String> hiddenVariables() {
-    return List.of("E2B_");
+    return List.of(variables);
   }
 
   @Override
   public void extend(Duration remaining) {
-
     try {
-      E2bDriver.await(CompletableFuture.runAsync(() -> renewer.extend(remaining), Threads.POOL));
+      HostedDriver.await(CompletableFuture.runAsync(() -> renewer.extend(remaining), Threads.POOL));
     } catch (InterruptedException e) {
       throw Threads.interrupted("extending a sandbox");
     }
@@ -92,13 +79,12 @@ final class E2bMachine implements Machine {
   public Remains destroy() {
     Limit endedBy = renewer.hasRunOut() ? Limit.LIFETIME : null;
     renewer.stop();
-    input.close();
-    output.close();
+    link.close();
     Map<Check, String> failures =
         deleter
             .destroy(id)
             .map(why -> Map.of(Check.PROCESSES_GONE, why, Check.STATE_REMOVED, why))
             .orElse(Map.of());
-    return Remains.of(failures).withEndedBy(endedBy).withLastWords(output.lastWords());
+    return Remains.of(failures).withEndedBy(endedBy).withLastWords(link.lastWords());
   }
 }

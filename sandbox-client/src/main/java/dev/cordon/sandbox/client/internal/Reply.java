@@ -1,17 +1,16 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.e2b.internal.Fault.Effect;
+import dev.cordon.sandbox.client.internal.Fault.Effect;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Locale;
 import java.util.Objects;
-import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import okhttp3.Response;
@@ -19,12 +18,11 @@ import okio.BufferedSource;
 import org.jspecify.annotations.Nullable;
 
 /** A whole response of bounded size, and what it means if it is an error. */
-final class Reply {
+public final class Reply {
   private static final int LONGEST = 1 << 20;
   private static final Pattern TITLE = Pattern.compile("(?i)<title>([^<]{1,200})</title>");
-  private static final Set<String> NO_ROOM =
-      Set.of("sandbox_capacity_unavailable", "sandbox_no_compatible_node");
 
+  private final Provider provider;
   private final int status;
   private final String host;
   private final Instant date;
@@ -34,39 +32,31 @@ final class Reply {
   private final String said;
 
   private Reply(Response response, byte[] body, Account account) {
+    provider = account.provider();
     status = response.code();
     host = response.request().url().host();
     date = Objects.requireNonNullElseGet(response.headers().getInstant("Date"), Instant::now);
-    retryAfter = retryAfter(response, date);
-    shouldRetry = shouldRetry(response);
+    retryAfter = retryAfter(response, provider.waitHeader(response), date);
+    shouldRetry = provider.shouldRetry(response);
     json = Json.parse(body);
     said = response.isSuccessful() ? "" : said(json, body, account);
   }
 
-  static Reply read(Response response, Account account) throws IOException {
+  public static Reply read(Response response, Account account) throws IOException {
     BufferedSource source = Objects.requireNonNull(response.body()).source();
     if (source.request(LONGEST + 1L)) {
-      throw Fault.nonsense("sent a reply of more than " + Text.size(LONGEST));
+      throw account.provider().nonsense("sent a reply of more than " + Text.size(LONGEST));
     }
     return new Reply(response, source.readByteArray(), account);
   }
 
-  private static Duration retryAfter(Response response, Instant now) {
-    String value = Objects.requireNonNullElse(response.header("Retry-After"), "");
+  private static Duration retryAfter(Response response, String header, Instant now) {
+    String value = Objects.requireNonNullElse(response.header(header), "");
     if (value.matches("\\d{1,12}")) {
       return Duration.ofSeconds(Long.parseLong(value));
     }
-    Instant time = response.headers().getInstant("Retry-After");
+    Instant time = response.headers().getInstant(header);
     return time == null || time.isBefore(now) ? Duration.ZERO : Duration.between(now, time);
-  }
-
-  private static @Nullable Boolean shouldRetry(Response response) {
-    String advice = response.header("Should-Retry");
-    if (advice != null && !Boolean.parseBoolean(advice)) {
-      return false;
-    }
-    // Only the API knows a repeated request. envd would carry it out twice, whatever a proxy says.
-    return (advice != null && response.request().header(ControlApi.KEY) != null) ? true : null;
   }
 
   private static String said(JsonNode json, byte[] body, Account account) {
@@ -83,55 +73,46 @@ final class Reply {
         + ", perhaps from a proxy";
   }
 
-  int status() {
+  public int status() {
     return status;
   }
 
-  JsonNode json() {
+  public JsonNode json() {
     return json;
   }
 
   /** Returns the time by the endpoint's clock. */
-  Instant date() {
+  public Instant date() {
     return date;
   }
 
-  boolean mentions(String words) {
+  public boolean mentions(String words) {
     return Json.text(json, "message").toLowerCase(Locale.ROOT).contains(words);
   }
 
-  /** Returns whether the API itself says that there is no such thing. A proxy's 404 is no proof. */
-  boolean isNotFound() {
-    return status == 404 && json.path("message").isTextual() && !mentions("no matching operation");
-  }
-
-  /** Returns whether the deployment lacks the route, which older ones say in several ways. */
-  boolean lacksRoute() {
-    return status == 405
-        || (status == 404 && !mentions("template"))
-        || (status == 400 && mentions("method not allowed"));
-  }
-
   /** Returns this reply if it is a success, and otherwise throws. */
-  Reply require(String doing) {
+  public Reply require(String doing) {
     if (status / 100 != 2) {
       throw fault(doing);
     }
     return this;
   }
 
-  Fault fault(String doing) {
-    if (status == 503 && NO_ROOM.contains(Json.text(json, "error_code"))) {
-      return fault(doing, Code.NO_CAPACITY, Effect.DEFERRED, "Try again later.");
+  public Fault fault(String doing) {
+    Fault particular = provider.explain(this, doing);
+    if (particular != null) {
+      return particular;
     }
     return switch (status) {
       case 401, 403 ->
           refusal(doing, Code.UNAUTHORIZED, "Check the API key, and that its team may do this.");
       case 402 -> refusal(doing, Code.PAYMENT_REQUIRED, "Check the account's billing.");
-      case 404, 405 ->
-          refusal(doing, Code.BACKEND_UNAVAILABLE, "Check that the URL leads to E2B's API.");
+      case 404, 405 -> refusal(doing, Code.BACKEND_UNAVAILABLE, provider.checkTheUrl());
       case 400, 413, 422 ->
-          refusal(doing, Code.UNSUPPORTED, "Change the spec, the template or the account's plan.");
+          refusal(
+              doing,
+              Code.UNSUPPORTED,
+              "Change the spec, the " + provider.image() + " or the account's plan.");
       case 429 ->
           fault(
               doing,
@@ -149,11 +130,11 @@ final class Reply {
     };
   }
 
-  Fault refusal(String doing, Code code, String cure) {
+  public Fault refusal(String doing, Code code, String cure) {
     return fault(doing, code, Effect.REFUSED, cure);
   }
 
-  private Fault fault(String doing, Code code, Effect effect, String cure) {
+  public Fault fault(String doing, Code code, Effect effect, String cure) {
     String wait =
         retryAfter.isZero() ? "" : " It asks for a wait of " + Text.duration(retryAfter) + ".";
     return new Fault(

@@ -1,6 +1,6 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
-import dev.cordon.sandbox.e2b.internal.Fault.Effect;
+import dev.cordon.sandbox.client.internal.Fault.Effect;
 import io.github.resilience4j.core.IntervalFunction;
 import io.github.resilience4j.retry.Retry;
 import io.github.resilience4j.retry.RetryConfig;
@@ -10,7 +10,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 
 /** A stretch of time in which requests are tried again, as far as that is safe. */
-final class Attempts {
+public final class Attempts {
   private static final int MOST = 4;
   private static final IntervalFunction BACKOFF =
       IntervalFunction.ofExponentialRandomBackoff(
@@ -28,29 +28,34 @@ final class Attempts {
   }
 
   /** Leaves room for one request that stalls and one that does not, and for the waits between. */
-  static Attempts ordinary(Duration each) {
+  public static Attempts ordinary(Duration each) {
     return new Attempts(each, each.multipliedBy(2));
   }
 
   /** Returns how long the next request may take. */
-  Duration timeout() {
+  public Duration timeout() {
     Duration left = left();
     return left.compareTo(each) < 0 ? left : each;
   }
 
   /** For a request that does no harm if it is carried out twice. */
-  <T> T repeatable(Supplier<T> request) {
+  public <T> T repeatable(Supplier<T> request) {
     return run(request, EnumSet.of(Effect.DEFERRED, Effect.UNKNOWN), MOST, LONGEST_WAIT);
   }
 
   /** For a request that is tried again only when it is known to have had no effect. */
-  <T> T atMostOnce(Supplier<T> request) {
+  public <T> T atMostOnce(Supplier<T> request) {
     return run(request, EnumSet.of(Effect.DEFERRED), MOST, LONGEST_WAIT);
   }
 
   /** The same for as long as there is time, where giving up would end a session. */
-  <T> T atMostOncePatiently(Supplier<T> request) {
+  public <T> T atMostOncePatiently(Supplier<T> request) {
     return run(request, EnumSet.of(Effect.DEFERRED), Integer.MAX_VALUE, left());
+  }
+
+  /** For a harmless request that is repeated until the provider has finished something. */
+  public <T> T repeatablePatiently(Supplier<T> request) {
+    return run(request, EnumSet.of(Effect.DEFERRED, Effect.UNKNOWN), Integer.MAX_VALUE, left());
   }
 
   private <T> T run(Supplier<T> request, Set<Effect> safe, int most, Duration longestWait) {
@@ -67,7 +72,7 @@ final class Attempts {
                     // Added, so that those who were told the same time do not return together.
                     BACKOFF.apply(attempt) + ((Fault) outcome.getLeft()).retryAfter().toMillis())
             .build();
-    return Retry.of("e2b", config).executeSupplier(request);
+    return Retry.of("request", config).executeSupplier(request);
   }
 
   private boolean canWait(Fault fault, Duration longest) {

@@ -1,48 +1,41 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
+import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.client.internal.Fault.Effect;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Machine;
-import dev.cordon.sandbox.e2b.internal.Fault.Effect;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The way from a spec to a running supervisor. A failure at any step destroys what was made. */
-final class Launch {
+public final class Launch<S extends Sandbox> {
   private static final Logger LOG = LoggerFactory.getLogger(Launch.class);
 
-  // The entry plan refuses more, and a pool asks for a session's lifetime plus its own wait.
-  // Opening
-  // a session extends the sandbox to that session's lifetime, which puts it to the plan.
+  // E2B's entry plan refuses more, and a pool asks for a session's lifetime plus its own wait.
+  // Opening a session extends the sandbox to that session's lifetime, which puts it to the plan.
   private static final Duration LONGEST_AT_FIRST = Duration.ofHours(1);
 
-  private final Options options;
-  private final Transport transport;
+  private final @Nullable String image;
   private final StartLimiter limiter;
-  private final Account account;
-  private final ControlApi api;
+  private final ControlApi<S> api;
   private final Deleter deleter;
   private final Boot boot;
   private final Duration timeout;
   private final long endNanos;
   private volatile boolean interrupted;
 
-  Launch(
-      Options options,
-      ControlApi.Deployment deployment,
-      StartLimiter limiter,
-      Reaper reaper,
-      Account account,
-      Boot boot) {
-    this.options = options;
-    this.transport = deployment.transport();
+  Launch(Options options, StartLimiter limiter, Reaper reaper, ControlApi<S> api, Boot boot) {
+    this.image = boot.image().orElse(options.image());
     this.limiter = limiter;
-    this.account = account;
-    this.api = new ControlApi(deployment, account, boot.id());
+    this.api = api;
     this.deleter = new Deleter(api, reaper, options.requestTimeout());
     this.boot = boot;
     this.timeout = Collections.min(List.of(boot.limits().lifetime(), LONGEST_AT_FIRST));
@@ -54,10 +47,10 @@ final class Launch {
     interrupted = true;
   }
 
-  Machine run() {
-    Sandbox created = create();
+  Machine run(Function<S, Machine> start) {
+    S created = create();
     try {
-      return start(created);
+      return start.apply(created);
     } catch (RuntimeException | Error e) {
       discard(created.id());
       if (e instanceof Fault fault && fault.code() == Code.SESSION_ENDED) {
@@ -67,8 +60,7 @@ final class Launch {
     }
   }
 
-  private Sandbox create() {
-    String template = boot.image().orElse(options.template());
+  private S create() {
     Attempts attempts = api.attempts();
     try {
       return attempts.atMostOnce(
@@ -77,7 +69,7 @@ final class Launch {
             limiter.awaitTurn();
             requireWanted();
             // A wait for its turn must not leave this request too little time to be answered.
-            return api.create(template, TimeoutRenewer.seconds(timeout), api.attempts());
+            return api.create(image, TimeoutRenewer.seconds(timeout), api.attempts());
           });
     } catch (Fault fault) {
       if (fault.effect() != Effect.UNKNOWN) {
@@ -88,7 +80,7 @@ final class Launch {
   }
 
   /** Looks for what a request without a clear answer made. Asking again could make a second. */
-  private Sandbox adopt(Fault unanswered) {
+  private S adopt(Fault unanswered) {
     List<String> found = lookByLabels();
     if (found.isEmpty()) {
       deleter.watchForLatecomer();
@@ -125,39 +117,17 @@ final class Launch {
     deleter.destroy(id).ifPresent(why -> LOG.error("{}", why));
   }
 
-  private Machine start(Sandbox created) {
-    String id = created.id();
-    if (!account.admit(created.accessToken())) {
-      throw unsafe("gave the sandbox no access token, so anyone could run commands in it");
-    }
-    requireWanted();
-    Sandbox described = api.describe(id);
-    if (described.isExposed()) {
-      throw unsafe("left the sandbox's internet access or public ports on");
-    }
-    Size size = described.size();
-    size.fit(boot.limits());
-    requireWanted();
-    Envd envd =
-        new Envd(
-            transport,
-            account,
-            options.addresses().envd(id, created.domain()),
-            id,
-            created.accessToken());
-    ProcessStream stream = envd.start(boot.pythonArguments());
+  /** Returns the machine, and from now on renews the provider's timeout. */
+  public Machine machine(
+      String id, Link link, Machine.Enclosure enclosure, UnaryOperator<Limits> fit) {
     TimeoutRenewer renewer = new TimeoutRenewer(api, id, endNanos);
     renewer.start();
-    return new E2bMachine(id, size, envd, stream, account, renewer, deleter, boot);
+    return new HostedMachine(
+        id, link, enclosure, fit, api.account().provider().variables(), renewer, deleter);
   }
 
-  private static SandboxException unsafe(String what) {
-    return new SandboxException(
-        Code.UNSUPPORTED,
-        "The endpoint " + what + ". Update the deployment, and rebuild the template.");
-  }
-
-  private void requireWanted() {
+  /** Throws if nobody waits for the sandbox any more. */
+  public void requireWanted() {
     if (interrupted || boot.isAbandoned()) {
       throw new SandboxException(Code.SESSION_ENDED, "The sandbox is no longer wanted.");
     }

@@ -1,29 +1,27 @@
 package dev.cordon.sandbox.e2b.internal;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.cordon.sandbox.client.internal.Json;
+import dev.cordon.sandbox.client.internal.Sandbox;
+import dev.cordon.sandbox.client.internal.Size;
 import java.time.DateTimeException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
-import java.util.regex.Pattern;
 
 /** What the API says of one sandbox. It has no {@code toString}, since it holds a token. */
-final class Sandbox {
-  private static final Pattern ID = Pattern.compile("[A-Za-z0-9][A-Za-z0-9_-]{0,127}");
-
+public final class E2bSandbox implements Sandbox {
   private final JsonNode json;
   private final Instant asOf;
 
-  Sandbox(JsonNode json, Instant asOf) {
+  E2bSandbox(JsonNode json, Instant asOf) {
     this.json = json;
     this.asOf = asOf;
-    // It goes into paths, host names and messages.
-    if (!ID.matcher(id()).matches()) {
-      throw Fault.nonsense("did not describe a sandbox with a usable id");
-    }
+    Sandbox.requireUsableId(Json.text(json, "sandboxID"), E2bProvider.E2B);
   }
 
-  String id() {
+  @Override
+  public String id() {
     return Json.text(json, "sandboxID");
   }
 
@@ -45,17 +43,19 @@ final class Sandbox {
     int cpus = json.path("cpuCount").asInt();
     int memory = json.path("memoryMB").asInt();
     if (cpus <= 0 || memory <= 0) {
-      throw Fault.nonsense("did not give the sandbox's size");
+      throw E2bProvider.E2B.nonsense("did not give the sandbox's size");
     }
-    return new Size(cpus, memory, json.path("diskSizeMB").asInt());
+    // The API gives the whole disk, of which the template's own files take an unknown part.
+    int disk = json.path("diskSizeMB").asInt();
+    return new Size(cpus, memory, disk <= 0 ? 0 : Math.max(1, disk / 2), E2bProvider.E2B.image());
   }
 
-  /** Returns how long the provider will keep it, by the provider's own clock. */
-  Duration timeLeft() {
+  @Override
+  public Duration timeLeft() {
     try {
       return Duration.between(asOf, OffsetDateTime.parse(Json.text(json, "endAt")).toInstant());
     } catch (DateTimeException e) {
-      throw Fault.nonsense("did not say when the sandbox ends");
+      throw E2bProvider.E2B.nonsense("did not say when the sandbox ends");
     }
   }
 }

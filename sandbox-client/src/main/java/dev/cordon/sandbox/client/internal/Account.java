@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxException;
@@ -14,26 +14,40 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 
 /** The API key that one sandbox is paid with, and the secrets to keep out of text about it. */
-final class Account {
+public final class Account {
   private static final Pattern FIT_FOR_A_HEADER = Pattern.compile("[!-~]+");
 
+  private final Provider provider;
   private final SecretSource source;
   private final Identity identity;
   private final Duration timeout;
   private final Set<String> secrets = ConcurrentHashMap.newKeySet();
   private volatile Secret key;
 
-  Account(SecretSource source, Identity identity, Duration timeout) {
+  public Account(Provider provider, SecretSource source, Identity identity, Duration timeout) {
+    this.provider = provider;
     this.source = source;
     this.identity = identity;
     this.timeout = timeout;
     this.key = fetch();
   }
 
-  String key() {
+  Provider provider() {
+    return provider;
+  }
+
+  /** Sends a request with the key, and once more if that is refused and the source has another. */
+  public Reply withKey(Function<String, Reply> send) {
+    String first = key();
+    Reply reply = send.apply(first);
+    return reply.status() == 401 && replace(first) ? send.apply(key()) : reply;
+  }
+
+  public String key() {
     if (hasExpired(key)) {
       key = fetch();
     }
@@ -41,7 +55,7 @@ final class Account {
   }
 
   /** Asks the source again, and returns whether it now has another key than the refused one. */
-  boolean replace(String refused) {
+  private boolean replace(String refused) {
     key = fetch();
     return !key.reveal().equals(refused);
   }
@@ -52,7 +66,7 @@ final class Account {
   }
 
   /** Returns whether a secret can be sent. OkHttp would refuse any other by quoting it. */
-  boolean admit(String secret) {
+  public boolean admit(String secret) {
     if (!FIT_FOR_A_HEADER.matcher(secret).matches()) {
       return false;
     }
@@ -60,7 +74,7 @@ final class Account {
     return true;
   }
 
-  String hide(String text) {
+  public String hide(String text) {
     String hidden = text;
     for (String secret : secrets) {
       hidden = hidden.replace(secret, "[hidden]");
@@ -69,7 +83,7 @@ final class Account {
   }
 
   /** Quotes the endpoint's own words, which may echo what it was sent. */
-  String quote(String text) {
+  public String quote(String text) {
     return Text.quote(hide(text));
   }
 
@@ -100,8 +114,9 @@ final class Account {
     return secret.expiresAt().filter(end -> !end.isAfter(Instant.now())).isPresent();
   }
 
-  private static SandboxException failed(String how) {
+  private SandboxException failed(String how) {
     return new SandboxException(
-        Code.SOURCE_FAILED, "The source of the E2B API key " + how + ". Check that source.");
+        Code.SOURCE_FAILED,
+        "The source of the %s API key %s. Check that source.".formatted(provider.name(), how));
   }
 }

@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.time.Alarm;
@@ -27,17 +27,17 @@ final class TimeoutRenewer {
   // The Date header has whole seconds, and may come from another machine than the deadline.
   private static final Duration CLOCK_SLACK = Duration.ofSeconds(5);
 
-  private final ControlApi api;
+  private final ControlApi<?> api;
   private final String id;
   private final Duration renewal;
   private final Alarm alarm = new Alarm(Scheduler.SYSTEM);
   private volatile long endNanos;
 
-  TimeoutRenewer(ControlApi api, String id, long endNanos) {
+  TimeoutRenewer(ControlApi<?> api, String id, long endNanos) {
     this(api, id, endNanos, RENEWAL);
   }
 
-  TimeoutRenewer(ControlApi api, String id, long endNanos, Duration renewal) {
+  TimeoutRenewer(ControlApi<?> api, String id, long endNanos, Duration renewal) {
     this.api = api;
     this.id = id;
     this.endNanos = endNanos;
@@ -71,7 +71,7 @@ final class TimeoutRenewer {
     long asked = System.nanoTime();
     try {
       api.setTimeout(id, seconds(remaining));
-      // The API shortens a timeout to the plan's longest without saying so.
+      // An API may shorten a timeout to the plan's longest without saying so.
       Duration granted = api.describe(id).timeLeft();
       if (granted.plus(CLOCK_SLACK).plusNanos(System.nanoTime() - asked).compareTo(remaining) < 0) {
         throw new SandboxException(

@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
@@ -9,11 +9,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * A request that failed, with what may be done about it. It has no cause, which could tell a key.
  */
-final class Fault extends SandboxException {
+public final class Fault extends SandboxException {
   private static final long serialVersionUID = 1L;
 
   /** What is known of a failed request's effect. */
-  enum Effect {
+  public enum Effect {
     /** It had none, and asking again would not help. */
     REFUSED,
     /** It had none, and may succeed later. */
@@ -26,7 +26,7 @@ final class Fault extends SandboxException {
   private final Duration retryAfter;
   private final @Nullable Boolean shouldRetry;
 
-  Fault(Code code, Effect effect, String message) {
+  public Fault(Code code, Effect effect, String message) {
     this(code, effect, message, Duration.ZERO, null);
   }
 
@@ -42,14 +42,7 @@ final class Fault extends SandboxException {
     this.shouldRetry = shouldRetry;
   }
 
-  static Fault nonsense(String what) {
-    return new Fault(
-        Code.BACKEND_FAILED,
-        Effect.UNKNOWN,
-        "The endpoint " + what + ". Check that the URL leads to E2B's API.");
-  }
-
-  Effect effect() {
+  public Effect effect() {
     return effect;
   }
 

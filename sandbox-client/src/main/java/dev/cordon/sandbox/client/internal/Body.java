@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
@@ -7,17 +7,17 @@ import okhttp3.RequestBody;
 import okio.BufferedSink;
 
 /** A request body that OkHttp never sends twice, and that knows whether it was sent at all. */
-final class Body extends RequestBody {
+public final class Body extends RequestBody {
   private final MediaType type;
   private final byte[] bytes;
   private volatile boolean sent;
 
-  Body(String type, byte[] bytes) {
+  public Body(String type, byte[] bytes) {
     this.type = MediaType.get(type);
     this.bytes = bytes;
   }
 
-  static Body json(JsonNode value) {
+  public static Body json(JsonNode value) {
     return new Body("application/json", Json.bytes(value));
   }
 

@@ -1,4 +1,4 @@
-package dev.cordon.sandbox.e2b.internal;
+package dev.cordon.sandbox.client.internal;
 
 import static com.github.tomakehurst.wiremock.client.WireMock.post;
 import static com.github.tomakehurst.wiremock.client.WireMock.status;
@@ -9,6 +9,8 @@ import com.github.tomakehurst.wiremock.core.WireMockConfiguration;
 import dev.cordon.sandbox.Identity;
 import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.e2b.internal.E2bApi;
+import dev.cordon.sandbox.e2b.internal.E2bProvider;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import okhttp3.HttpUrl;
@@ -24,11 +26,12 @@ class BackstopTest {
     Identity identity = SandboxSpec.builder().agent("test").build().identity();
     try (Transport transport = new Transport(minute)) {
       HttpUrl url = HttpUrl.get("http://127.0.0.1:" + server.port());
-      ControlApi api =
-          new ControlApi(
-              new ControlApi.Deployment(transport, url, "owner", new AtomicBoolean()),
-              new Account(Secret.of("key"), identity, minute),
-              "sbx-1");
+      ControlApi<?> api =
+          new E2bApi(
+              new ControlApi.Deployment(transport, url, "owner"),
+              new Account(E2bProvider.E2B, Secret.of("key"), identity, minute),
+              "sbx-1",
+              new AtomicBoolean());
       long end = System.nanoTime() + Duration.ofHours(1).toNanos();
       TimeoutRenewer renewer = new TimeoutRenewer(api, "ibox", end, Duration.ofMillis(20));
       server.stubFor(post("/sandboxes/ibox/timeout").willReturn(status(204)));
