@@ -9,11 +9,12 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>sandbox-client</artifactId>
-  <name>Cordon E2B backend</name>
-  <description>Runs sandboxes on E2B, or at any endpoint that speaks its API.</description>
+  <name>Cordon hosted backends</name>
+  <description>Runs sandboxes on E2B or Daytona, or at any endpoint that speaks the API of either.</description>
   <properties>
     <module.name>dev.cordon.sandbox.e2b</module.name>
     <argLine>${bulkArgLine}</argLine>
+    <okhttp.version>5.5.1</okhttp.version>
     <resilience4j.version>2.4.0</resilience4j.version>
   </properties>
   <dependencies>
@@ -25,7 +26,7 @@
     <dependency>
       <groupId>com.squareup.okhttp3</groupId>
       <artifactId>okhttp-jvm</artifactId>
-      <version>5.5.1</version>
+      <version>${okhttp.version}</version>
     </dependency>
     <dependency>
       <groupId>com.fasterxml.jackson.core</groupId>
@@ -53,6 +54,13 @@
     <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-conformance</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <!-- For the server's end of a WebSocket. -->
+    <dependency>
+      <groupId>com.squareup.okhttp3</groupId>
+      <artifactId>mockwebserver3</artifactId>
+      <version>${okhttp.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

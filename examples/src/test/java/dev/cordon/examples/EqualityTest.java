@@ -54,7 +54,7 @@ class EqualityTest {
           + "|SiemSink|Proof|SandboxTools|SandboxCodeExecutor|SandboxCodeEngine|SandboxToolProvider"
           + "|McpApprover|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
           + "|AdkFunctions|LangChain4jFunctions|SpringAiFunctions|MicrometerTelemetry|Telemetry"
-          + "|FakeSession|ManualClock|SandboxExtension|Script|Store|Stores|WorkspaceMark"
+          + "|FakeSession|ManualClock|SandboxExtension|Script|Store|Stores|WorkspaceMark|Daytona"
           + "|SandboxImages|SandboxToolset";
 
   static List<Class<?>> values() throws IOException, ClassNotFoundException {
