@@ -126,6 +126,8 @@ def enter_container() -> None:
     os.setgid(0)
     os.setuid(0)
     if UNIFIED:
+        # The kernel refuses to mount a file system right over itself.
+        mount("tmpfs", TOP, "tmpfs")
         mount("cgroup2", TOP, "cgroup2")
         write(TOP + "/init.scope/cgroup.procs", "0")
 
