@@ -119,13 +119,13 @@ public final class Daytona implements Backend {
     /**
      * Says what the snapshots' sandboxes are. The default is a shared kernel, as in Daytona's
      * containers. With {@code VIRTUAL_MACHINE}, a sandbox is refused unless the API says that it is
-     * one.
+     * one. {@code USER_SPACE_KERNEL} is for runners of your own whose runtime is gVisor.
      */
     public Builder isolation(Isolation kind) {
       Require.that(
-          Objects.requireNonNull(kind) == Isolation.SHARED_KERNEL
-              || kind == Isolation.VIRTUAL_MACHINE,
-          "Daytona has containers and virtual machines. Name SHARED_KERNEL or VIRTUAL_MACHINE.");
+          Objects.requireNonNull(kind) != Isolation.WEBASSEMBLY,
+          "Daytona has containers and virtual machines, and no WebAssembly. Name a kind of"
+              + " kernel.");
       isolation = kind;
       return this;
     }

@@ -2,9 +2,11 @@ package dev.cordon.sandbox.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.File;
 import java.io.IOException;
 import java.net.URISyntaxException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
 import java.util.stream.Stream;
@@ -29,9 +31,24 @@ public final class Machines {
 
   public static ProcessBuilder builder(List<String> before, List<String> command) {
     ProcessBuilder builder =
-        new ProcessBuilder(Stream.of(before, prefix(), command).flatMap(List::stream).toList());
+        new ProcessBuilder(
+            new ArrayList<>(Stream.of(before, prefix(), command).flatMap(List::stream).toList()));
     builder.environment().clear();
     builder.environment().put("PATH", "/usr/sbin:/usr/bin:/sbin:/bin");
+    return builder;
+  }
+
+  /** Returns what runs a command under gVisor, with no network, until SIGTERM. */
+  public static ProcessBuilder underGvisor(Path state) {
+    // unshare ignores SIGTERM, and timeout passes it on as SIGKILL a moment later.
+    List<String> command =
+        new ArrayList<>(List.of("timeout", "--foreground", "--kill-after=0.1", "1h"));
+    command.addAll(List.of("unshare", "--net", "--pid", "--mount-proc", "--kill-child"));
+    command.add(System.getenv().getOrDefault("CORDON_RUNSC", "runsc"));
+    command.addAll(List.of("--root=" + state, "--network=none", "--ignore-cgroups", "do"));
+    ProcessBuilder builder = new ProcessBuilder(command).directory(new File("/"));
+    builder.environment().keySet().retainAll(List.of("PATH"));
+    builder.environment().put("TMPDIR", state.toString());
     return builder;
   }
 

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.daytona;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.cordon.sandbox.Capabilities.Isolation;
 import dev.cordon.sandbox.client.NeedsRoot;
 import dev.cordon.sandbox.conformance.prove.Proof;
 import dev.cordon.sandbox.conformance.prove.Proof.Probe;
@@ -24,13 +25,14 @@ import org.junit.jupiter.api.io.TempDir;
 @Tag("e2b")
 class DaytonaProofTest {
   @Test
-  void inAContainerOfDaytonasDefaultSizeOnlyTheKernelProbeFails(@TempDir Path folder)
+  void itPassesInAContainerWithItsOwnKernelAndFailsOnlyThatProbeInAnother(@TempDir Path folder)
       throws Exception {
     Path hosts = Files.writeString(folder.resolve("hosts"), "127.0.0.1 localhost internal.test\n");
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "-Djdk.net.hosts.file=" + hosts));
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), getClass().getName()));
+    command.add(folder.toString());
 
     Process child = new ProcessBuilder(command).redirectErrorStream(true).start();
     String output = new String(child.getInputStream().readAllBytes(), UTF_8);
@@ -40,10 +42,7 @@ class DaytonaProofTest {
 
   public static void main(String[] arguments) throws IOException {
     try (TestEndpoint endpoint = new TestEndpoint(1)) {
-      Daytona backend = endpoint.backend().allowPrivateNetworks().build();
-      ProofReport report =
-          Proof.builder(audit -> Sandboxes.builder(backend).audit(audit).build()).build().run();
-      System.out.println(report.summary());
+      ProofReport report = prove(endpoint.backend());
       for (Probe probe : Probe.values()) {
         assertThat(report.verdict(probe))
             .as(probe.name())
@@ -56,7 +55,18 @@ class DaytonaProofTest {
                   default -> Verdict.PASSED;
                 });
       }
+      endpoint.useGvisor(Path.of(arguments[0]));
+      assertThat(prove(endpoint.backend().isolation(Isolation.USER_SPACE_KERNEL)).passed())
+          .isTrue();
       assertThat(endpoint.sandboxes()).isEmpty();
     }
+  }
+
+  private static ProofReport prove(Daytona.Builder builder) {
+    Daytona backend = builder.allowPrivateNetworks().build();
+    ProofReport report =
+        Proof.builder(audit -> Sandboxes.builder(backend).audit(audit).build()).build().run();
+    System.out.println(report.summary());
+    return report;
   }
 }

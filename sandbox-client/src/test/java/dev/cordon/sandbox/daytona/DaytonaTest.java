@@ -72,7 +72,7 @@ class DaytonaTest {
     refused(Code.INVALID_ARGUMENT, () -> builder().url(plain));
     refused(Code.INVALID_ARGUMENT, () -> builder().url(URI.create("https://example.com"), plain));
     refused(Code.INVALID_ARGUMENT, () -> builder().snapshot(" "));
-    refused(Code.INVALID_ARGUMENT, () -> builder().isolation(Isolation.USER_SPACE_KERNEL));
+    refused(Code.INVALID_ARGUMENT, () -> builder().isolation(Isolation.WEBASSEMBLY));
     refused(Code.INVALID_ARGUMENT, () -> builder().requestTimeout(Duration.ZERO));
     refused(Code.INVALID_ARGUMENT, () -> builder().startsPerSecond(0));
     assertThat(Nulls.acceptedBy(Daytona::builder)).isEmpty();

@@ -2,12 +2,10 @@ package dev.cordon.sandbox.daytona;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cordon.sandbox.client.Machines;
 import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
-import java.util.stream.Stream;
 import okhttp3.Response;
 import okhttp3.WebSocket;
 import okhttp3.WebSocketListener;
@@ -21,8 +19,8 @@ final class StandInDaemon extends WebSocketListener {
 
   private final Process machine;
 
-  /** Takes the options for machine.py and the start of the command, and the terminal's request. */
-  StandInDaemon(List<String> before, String request) throws IOException {
+  /** Takes what runs a command in a new machine, and the terminal's request. */
+  StandInDaemon(ProcessBuilder newMachine, String request) throws IOException {
     String source;
     try (InputStream in = getClass().getResourceAsStream("/terminal.py")) {
       source = new String(in.readAllBytes(), UTF_8);
@@ -38,10 +36,8 @@ final class StandInDaemon extends WebSocketListener {
             "-ISc",
             source,
             request);
-    machine =
-        Machines.builder(List.of(), Stream.concat(before.stream(), daemon.stream()).toList())
-            .redirectError(ProcessBuilder.Redirect.INHERIT)
-            .start();
+    newMachine.command().addAll(daemon);
+    machine = newMachine.redirectError(ProcessBuilder.Redirect.INHERIT).start();
   }
 
   @Override

@@ -12,6 +12,7 @@ import dev.cordon.sandbox.core.internal.time.Scheduler;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -62,10 +63,16 @@ final class TestEndpoint implements AutoCloseable {
   private final Map<String, Box> boxes = new ConcurrentHashMap<>();
   private final MockWebServer server;
   private final int memoryGib;
+  private volatile Path gvisorState;
 
   TestEndpoint(int memoryGib) throws IOException {
     this.memoryGib = memoryGib;
     server = Servers.start(this::answer);
+  }
+
+  /** Gives each later container a kernel of its own, as a runner whose runtime is runsc would. */
+  void useGvisor(Path state) {
+    gvisorState = state;
   }
 
   Daytona.Builder backend() {
@@ -141,11 +148,17 @@ final class TestEndpoint implements AutoCloseable {
     return reply(200, box.detail);
   }
 
-  private static MockResponse toolbox(Box box, String method, String body) throws IOException {
+  private MockResponse toolbox(Box box, String method, String body) throws IOException {
     if (method.equals("GET")) {
       return new MockResponse.Builder().webSocketUpgrade(box.daemon).build();
     }
-    box.daemon = new StandInDaemon(SNAPSHOTS.get(box.detail.path("snapshot").asText()), body);
+    List<String> before = SNAPSHOTS.get(box.detail.path("snapshot").asText());
+    box.daemon =
+        new StandInDaemon(
+            gvisorState == null
+                ? Machines.builder(List.of(), before)
+                : Machines.underGvisor(gvisorState),
+            body);
     box.machine = box.daemon.machine();
     return reply(201, "{}");
   }
