@@ -37,6 +37,7 @@
     <module>sandbox-api</module>
     <module>sandbox-core</module>
     <module>sandbox-conformance</module>
+    <module>sandbox-images</module>
     <module>sandbox-local-gvisor</module>
     <module>sandbox-docker</module>
     <module>sandbox-wasm</module>
@@ -111,6 +112,11 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-conformance</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-images</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

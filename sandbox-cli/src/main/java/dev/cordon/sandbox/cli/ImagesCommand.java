@@ -5,7 +5,7 @@ import dev.cordon.sandbox.core.internal.policy.Quantities;
 import dev.cordon.sandbox.gvisor.CachedImage;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.gvisor.PullProgress;
-import dev.cordon.sandbox.gvisor.internal.image.Reference;
+import dev.cordon.sandbox.images.internal.Reference;
 import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Path;
 import java.time.Duration;

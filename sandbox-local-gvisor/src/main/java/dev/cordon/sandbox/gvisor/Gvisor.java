@@ -8,10 +8,10 @@ import dev.cordon.sandbox.gvisor.internal.GvisorDriver;
 import dev.cordon.sandbox.gvisor.internal.GvisorRelease;
 import dev.cordon.sandbox.gvisor.internal.Options;
 import dev.cordon.sandbox.gvisor.internal.Prerequisites;
-import dev.cordon.sandbox.gvisor.internal.image.ImageSettings;
-import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
-import dev.cordon.sandbox.gvisor.internal.image.PullListener;
-import dev.cordon.sandbox.gvisor.internal.image.Reference;
+import dev.cordon.sandbox.images.internal.ImageSettings;
+import dev.cordon.sandbox.images.internal.ImageStore;
+import dev.cordon.sandbox.images.internal.PullListener;
+import dev.cordon.sandbox.images.internal.Reference;
 import dev.cordon.sandbox.internal.Certificates;
 import dev.cordon.sandbox.internal.Require;
 import java.net.URI;
@@ -211,7 +211,7 @@ public final class Gvisor implements Backend {
       Require.given(listener, "A listener");
       onPull =
           (image, stage, bytes, total) ->
-              listener.accept(new PullProgress(image, stage, bytes, total));
+              listener.accept(new PullProgress(image, PullProgress.Stage.valueOf(stage.name()), bytes, total));
       return this;
     }
 

@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.gvisor;
 
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
-import dev.cordon.sandbox.gvisor.internal.image.Listing;
+import dev.cordon.sandbox.images.internal.ImageStore;
+import dev.cordon.sandbox.images.internal.Listing;
 import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.util.List;

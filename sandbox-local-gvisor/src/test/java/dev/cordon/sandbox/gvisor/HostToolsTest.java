@@ -18,7 +18,7 @@ import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.conformance.internal.TestAuthority;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import dev.cordon.sandbox.core.Sandboxes;
-import dev.cordon.sandbox.gvisor.internal.image.Tree;
+import dev.cordon.sandbox.images.internal.Tree;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;

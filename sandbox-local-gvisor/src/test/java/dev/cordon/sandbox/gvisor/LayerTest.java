@@ -5,7 +5,7 @@ import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.gvisor.internal.image.Reference;
+import dev.cordon.sandbox.images.internal.Reference;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,5 +1,8 @@
 package dev.cordon.sandbox.gvisor.internal;
 
+import dev.cordon.sandbox.images.internal.Root;
+import dev.cordon.sandbox.images.internal.LentPython;
+import dev.cordon.sandbox.images.internal.HostImage;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.gvisor.internal;
 
+import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SessionUsage;

@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.gvisor.internal;
 
 import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
-import dev.cordon.sandbox.gvisor.internal.image.ImageSettings;
-import dev.cordon.sandbox.gvisor.internal.image.ImageStore;
+import dev.cordon.sandbox.images.internal.ImageSettings;
+import dev.cordon.sandbox.images.internal.ImageStore;
 import java.nio.file.Path;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;

@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.gvisor.internal;
 
+import dev.cordon.sandbox.images.internal.HostImage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.SandboxException;
@@ -107,19 +108,7 @@ public final class Prerequisites {
 
   /** Returns the Python that runs both the warden and, seen through /usr, the supervisor. */
   public static Path python() {
-    for (String name : List.of("/usr/bin/python3", "/usr/local/bin/python3")) {
-      try {
-        Path real = Path.of(name).toRealPath();
-        if (real.startsWith("/usr") && !real.toString().matches(".*/python3\\.[0-8]")) {
-          return Path.of(name);
-        }
-      } catch (IOException missing) {
-        // Try the next place.
-      }
-    }
-    throw unavailable(
-        "There is no Python 3.9 or newer in /usr/bin or /usr/local/bin. Install it with \"apt"
-            + " install python3\".");
+    return HostImage.findPython();
   }
 
   /** Tries the namespaces that every sandbox starts in, and returns the program that makes them. */

@@ -1,7 +1,0 @@
-package dev.cordon.sandbox.gvisor.internal.image;
-
-import java.time.Instant;
-import java.util.List;
-
-/** What the cache says of one image. */
-public record Listing(String id, List<String> references, long size, Instant lastUsed) {}
