@@ -41,6 +41,7 @@
     <module>sandbox-local-gvisor</module>
     <module>sandbox-docker</module>
     <module>sandbox-wasm</module>
+    <module>sandbox-microvm</module>
     <module>sandbox-client</module>
     <module>sandbox-kubernetes</module>
     <module>integrations/sandbox-tools</module>
@@ -84,7 +85,7 @@
     <aws.version>2.59.7</aws.version>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- By default only the unit tests run. docs/checks.md says what each of these tags needs. -->
-    <excludedGroups>slow,gvisor,e2b,runc,registry,cluster,docker,s3,postgres</excludedGroups>
+    <excludedGroups>slow,gvisor,e2b,runc,registry,cluster,docker,s3,postgres,microvm,emulated</excludedGroups>
     <testTimeout>5m</testTimeout>
     <!-- How many parts of the contract run at once. All other tests run in turn. -->
     <contractParts>3</contractParts>
@@ -127,6 +128,11 @@
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-docker</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-microvm</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

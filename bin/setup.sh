@@ -267,6 +267,18 @@ install_test_tools() {
   fi
 }
 
+# Installs QEMU, and prepares a guest's kernel in .tools. It fails where there is none to be had.
+install_microvm() {
+  local packages=()
+  [ "$(uname -m)" = x86_64 ] && grep -qx ID=debian /etc/os-release || return 1
+  need_program qemu-system-x86_64 qemu-system-x86
+  install_missing
+  export CORDON_KERNEL=$root/.tools/kernel
+  [ ! "$CORDON_KERNEL/v1/current" -nt "$root/sandbox-microvm/src/main/python/microvm/prepare.py" ] || return 0
+  apt_update
+  "$root/bin/cordon" prepare >&2 || die "cannot prepare the microVM's kernel."
+}
+
 # Runs some of the tests, whatever their tags: run_tests MODULE TESTS [MAVEN OPTION...]
 run_tests() {
   local reports=$root/$1/target/surefire-reports

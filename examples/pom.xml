@@ -36,6 +36,11 @@
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-microvm</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-wasm</artifactId>
       <scope>test</scope>
     </dependency>

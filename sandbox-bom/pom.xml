@@ -43,6 +43,11 @@
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-microvm</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
         <artifactId>sandbox-wasm</artifactId>
         <version>${project.version}</version>
       </dependency>

@@ -26,6 +26,10 @@
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-microvm</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-wasm</artifactId>
     </dependency>
     <dependency>

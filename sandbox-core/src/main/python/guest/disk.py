@@ -10,6 +10,7 @@ import subprocess
 
 import linux
 
+PROVIDED = "/run/disk"
 BYTES_FOR_AN_INODE = 8192
 GET_FREE_LOOP, CONFIGURE_LOOP = 0x4C82, 0x4C0A
 CLEAR_WHEN_UNUSED, DIRECT_IO = 4, 16
@@ -26,6 +27,15 @@ def in_memory(target: str, size: int) -> None:
         if error.errno != errno.EINVAL:
             raise
         linux.mount("tmpfs", target, "tmpfs", FLAGS, options)
+
+
+def provided(target: str) -> None:
+    """Takes the one that the backend has made."""
+    if not os.path.ismount(PROVIDED):
+        raise OSError(f"The backend has mounted no disk at {PROVIDED}")
+    linux.mount(PROVIDED, target, "", linux.BIND)
+    linux.mount("", target, "", linux.REMOUNT | linux.BIND | FLAGS)
+    os.chmod(target, 0o700)
 
 
 def in_a_file(target: str, size: int) -> None:

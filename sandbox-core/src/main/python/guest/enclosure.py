@@ -39,8 +39,11 @@ def enter(boot: Message) -> Tree:
     linux.mount("", "/", "", linux.ALL_PRIVATE)
     socket.sethostname("sandbox")
     _raise_loopback()
-    image = view.View(ROOT, has_services=not in_container)
-    (disk.in_memory if in_container else disk.in_a_file)(DISK, boot.number("disk"))
+    image = view.View(ROOT, has_services=boot.text("enclosure") == "MACHINE")
+    if boot.text("enclosure") == "DEDICATED_MACHINE":
+        disk.provided(DISK)
+    else:
+        (disk.in_memory if in_container else disk.in_a_file)(DISK, boot.number("disk"))
     os.mkdir(ROOT)
     linux.mount(ROOT, ROOT, "", linux.BIND)
     image.lay_out()

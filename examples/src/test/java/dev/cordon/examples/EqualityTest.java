@@ -55,7 +55,7 @@ class EqualityTest {
           + "|McpApprover|SandboxMcpServer|SandboxToolCallbacks|CordonAutoConfiguration|Call|FakeSandboxes"
           + "|AdkFunctions|LangChain4jFunctions|SpringAiFunctions|MicrometerTelemetry|Telemetry"
           + "|FakeSession|ManualClock|SandboxExtension|Script|Store|Stores|WorkspaceMark"
-          + "|SandboxImages|SandboxToolset";
+          + "|SandboxImages|SandboxToolset|MicroVm";
 
   static List<Class<?>> values() throws IOException, ClassNotFoundException {
     List<Class<?>> values = new ArrayList<>();

@@ -48,7 +48,9 @@ public final class Capabilities extends ValueObject {
     /** The size of a remote machine or pod, and cgroups inside it. */
     REMOTE,
     /** The runtime that executes the code, in a process with a bounded heap. */
-    RUNTIME
+    RUNTIME,
+    /** The size of a virtual machine on this host, and cgroups inside it. */
+    MACHINE_SIZE
   }
 
   /**

@@ -6,6 +6,7 @@ import dev.cordon.sandbox.docker.Docker;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.microvm.MicroVm;
 import dev.cordon.sandbox.wasm.Wasm;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -16,11 +17,20 @@ final class BackendOption {
       names = "--backend",
       paramLabel = "NAME",
       description =
-          "gvisor, docker or wasm. Default: gvisor, or docker where there is no runsc at all.")
+          "gvisor, docker, wasm or microvm. Default: gvisor, or docker where there is no runsc at all.")
   private @Nullable String name;
+
+  @Option(
+      names = "--emulate",
+      description = "Runs a microvm without KVM. That is slow, and only for tests.")
+  private boolean emulate;
 
   boolean isNamed() {
     return name != null;
+  }
+
+  boolean isEmulated() {
+    return emulate;
   }
 
   /** Returns the name of the backend, and says so if it is Docker and nobody asked for that. */
@@ -32,8 +42,9 @@ final class BackendOption {
       }
     }
     Require.that(
-        name.matches("gvisor|docker|wasm"),
-        "There is no backend " + Text.quote(name) + ". Choose gvisor, docker or wasm.");
+        name.matches("gvisor|docker|wasm|microvm"),
+        "There is no backend " + Text.quote(name) + ". Choose gvisor, docker, wasm or microvm.");
+    Require.that(!emulate || name.equals("microvm"), "--emulate needs --backend microvm.");
     return name;
   }
 
@@ -41,6 +52,7 @@ final class BackendOption {
     return switch (chosen()) {
       case "docker" -> Docker.local();
       case "wasm" -> Wasm.embedded();
+      case "microvm" -> emulate ? MicroVm.builder().emulate().build() : MicroVm.local();
       default -> Gvisor.builder().onPull(ImagesCommand.progress()).build();
     };
   }

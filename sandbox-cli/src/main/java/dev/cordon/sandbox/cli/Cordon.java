@@ -21,6 +21,7 @@ import picocli.CommandLine.ScopeType;
       ReleaseCommand.class,
       WorkspacesCommand.class,
       DoctorCommand.class,
+      PrepareCommand.class,
       AuditCommand.class,
       ImagesCommand.class,
       ProveCommand.class

@@ -12,7 +12,12 @@ import dev.cordon.sandbox.gvisor.internal.GvisorRelease;
 import dev.cordon.sandbox.gvisor.internal.Options;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.microvm.internal.Kernel;
+import dev.cordon.sandbox.microvm.internal.Qemu;
 import java.net.URI;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.function.Supplier;
 import java.nio.file.Path;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
@@ -32,6 +37,8 @@ import picocli.CommandLine.Option;
       "Exits with 1 if it cannot."
     })
 final class DoctorCommand implements Callable<Integer> {
+  private static final int DAYS_UNTIL_OLD = 90;
+
   @Option(
       names = "--download",
       description =
@@ -61,16 +68,18 @@ final class DoctorCommand implements Callable<Integer> {
         download || (mirror == null && sha512 == null), "--mirror and --sha512 need --download.");
     Require.that(
         !(download && backend.isNamed() && !backend.chosen().equals("gvisor")),
-        "--download is for gvisor. Docker fetches what it needs by itself, and wasm needs"
-            + " nothing.");
+        "--download is for gvisor. Docker fetches what it needs by itself, wasm needs"
+            + " nothing, and microvm has \"cordon prepare\".");
     List<Finding> findings = new ArrayList<>();
     if (download) {
       Path runsc =
           new GvisorRelease(GvisorRelease.PINNED, sha512, mirror, null).runsc(null, () -> false);
       Cordon.say("To use this gVisor, set CORDON_RUNSC=" + runsc);
       findings.addAll(gvisor(Options.DEFAULTS.withRunsc(runsc)));
+    } else if (isGvisor(findings)) {
+      findings.addAll(gvisor(Options.DEFAULTS));
     } else {
-      findings.addAll(isGvisor(findings) ? gvisor(Options.DEFAULTS) : trial());
+      findings.addAll(backend.chosen().equals("microvm") ? microVm() : trial());
     }
 
     for (Finding finding : findings) {
@@ -85,7 +94,7 @@ final class DoctorCommand implements Callable<Integer> {
     try {
       return backend.chosen().equals("gvisor");
     } catch (SandboxException e) {
-      if (backend.isNamed()) {
+      if (backend.isNamed() || backend.isEmulated()) {
         throw e;
       }
       findings.add(new Finding("backend", Doctor.Verdict.FAIL, e.getMessage()));
@@ -95,6 +104,53 @@ final class DoctorCommand implements Callable<Integer> {
 
   private static List<Finding> gvisor(Options options) {
     return Doctor.examine(options, LocalDate.now(ZoneOffset.UTC));
+  }
+
+  private List<Finding> microVm() {
+    List<Finding> findings = new ArrayList<>();
+    findings.add(check("QEMU", () -> ok("QEMU", "version " + Qemu.EMULATING.version())));
+    findings.add(check("kernel", DoctorCommand::kernel));
+    boolean ready = findings.stream().noneMatch(each -> each.verdict() == Doctor.Verdict.FAIL);
+    if (backend.isEmulated()) {
+      findings.add(
+          new Finding(
+              "KVM",
+              Doctor.Verdict.WARN,
+              "Emulation is slow, and may not hold a hostile guest. Leave --emulate out, except in tests."));
+    }
+    findings.addAll(
+        ready
+            ? trial()
+            : List.of(
+                new Finding(
+                    "trial sandbox", Doctor.Verdict.SKIP, "not tried until the above is cured")));
+    return findings;
+  }
+
+  private static Finding kernel() {
+    Kernel kernel = Kernel.find(null);
+    kernel.verify();
+    String found = "Linux " + kernel.release() + " and its initramfs, in " + kernel.folder();
+    long days = Duration.between(kernel.preparedAt(), Instant.now()).toDays();
+    return days < DAYS_UNTIL_OLD
+        ? ok("kernel", found)
+        : new Finding(
+            "kernel",
+            Doctor.Verdict.WARN,
+            "%s, are %d days old and may lack security fixes. Run \"cordon prepare\" again."
+                .formatted(found, days));
+  }
+
+  private static Finding ok(String subject, String detail) {
+    return new Finding(subject, Doctor.Verdict.OK, detail);
+  }
+
+  private static Finding check(String subject, Supplier<Finding> check) {
+    try {
+      return check.get();
+    } catch (SandboxException e) {
+      return new Finding(subject, Doctor.Verdict.FAIL, e.getMessage());
+    }
   }
 
   private List<Finding> trial() {

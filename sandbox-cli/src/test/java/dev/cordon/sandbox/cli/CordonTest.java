@@ -307,7 +307,17 @@ class CordonTest {
     assertThat(run.err).contains("no-engine", "Start Docker");
     assertThat(cordon("doctor", "--backend", "docker").out).startsWith("fail  engine");
     assertThat(cordon("doctor", "--backend", "dokcer").err)
-        .contains("Choose gvisor, docker or wasm");
+        .contains("Choose gvisor, docker, wasm");
+  }
+
+  @Test
+  void emulationIsOnlyForAMicroVmWhoseDoctorNamesAMissingKernel() throws Exception {
+    assertThat(cordon("run", "--backend", "gvisor", "--emulate", "true").err)
+        .contains("--emulate needs --backend microvm");
+    env.put("CORDON_KERNEL", folder.resolve("kernel").toString());
+    Run doctor = cordon("doctor", "--backend", "microvm", "--emulate");
+    assertThat(doctor.code).isEqualTo(1);
+    assertThat(doctor.out).contains("fail  kernel", "warn  KVM", "skip  trial sandbox");
   }
 
   @Test

@@ -17,7 +17,12 @@ public interface Machine {
     /** A container that it has to itself. Files are kept in memory, so it needs room for them. */
     CONTAINER,
     /** A whole machine. Files are kept on a loop device, over a file in /var/tmp. */
-    MACHINE
+    MACHINE,
+    /**
+     * A whole machine that runs no service. Files are kept in an empty file system of the disk
+     * limit's size, which the backend has mounted at /run/disk.
+     */
+    DEDICATED_MACHINE
   }
 
   /** Returns the supervisor's standard output: every byte, in order, until the machine ends. */

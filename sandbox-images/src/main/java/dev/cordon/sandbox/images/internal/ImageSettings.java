@@ -25,6 +25,10 @@ public record ImageSettings(
       new ImageSettings(
           null, Map.of(), List.of(), 16L << 30, 1_000_000, (image, stage, bytes, total) -> {});
 
+  public ImageSettings withCache(@Nullable Path folder) {
+    return new ImageSettings(folder, logins, trust, mostBytes, mostEntries, listener);
+  }
+
   /** What a registry knows its user by. */
   public record Login(String username, Supplier<Secret> password) {}
 }

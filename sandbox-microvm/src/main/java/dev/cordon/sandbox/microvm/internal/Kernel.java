@@ -1,0 +1,97 @@
+package dev.cordon.sandbox.microvm.internal;
+
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.images.internal.CacheFolder;
+import dev.cordon.sandbox.images.internal.Digest;
+import dev.cordon.sandbox.internal.store.ListedFiles;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.Reader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.DigestOutputStream;
+import java.security.MessageDigest;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Properties;
+import org.jspecify.annotations.Nullable;
+
+/** The guest's kernel and initramfs, as prepare.py leaves them. */
+public record Kernel(Path folder, Properties facts, Instant preparedAt) {
+  static final List<String> FILES = List.of("kernel", "initramfs");
+
+  private static final String FORMAT = "v1";
+  private static final String CURE =
+      "Run \"cordon prepare\" as this user, or call prepare() on the MicroVm.";
+
+  public static Kernel prepare(@Nullable Path cache) {
+    Host.requireLinux();
+    String why;
+    try {
+      Child script = new Child(Host.script("prepare", open(cache)));
+      try {
+        if (script.process.waitFor() == 0) {
+          return find(cache);
+        }
+      } catch (InterruptedException e) {
+        List<ProcessHandle> tools = script.process.descendants().toList();
+        script.process.destroyForcibly();
+        tools.forEach(ProcessHandle::destroyForcibly);
+        throw Threads.interrupted("preparing the kernel");
+      }
+      why = script.quotedLastWords();
+    } catch (IOException e) {
+      why = e.toString();
+    }
+    throw Host.unavailable(
+        "Cannot prepare the guest's kernel: "
+            + why
+            + ". It needs Debian's packages, a recent \"apt-get update\" and 600 MB of room.");
+  }
+
+  /** Looks afresh, since another process may have prepared a newer one. */
+  public static Kernel find(@Nullable Path cache) {
+    Host.requireLinux();
+    try {
+      Path top = open(cache);
+      if (Files.notExists(top.resolve("current"))) {
+        throw Host.unavailable("There is no kernel for the guest in " + top + ". " + CURE);
+      }
+      Path folder = top.resolve("current").toRealPath();
+      Path file = folder.resolve("kernel.properties");
+      Properties facts = new Properties();
+      try (Reader in = Files.newBufferedReader(file)) {
+        facts.load(in);
+      }
+      return new Kernel(folder, facts, Files.getLastModifiedTime(file).toInstant());
+    } catch (IOException e) {
+      throw Host.unavailable("Cannot use the guest's kernel: " + e + ". " + CURE);
+    }
+  }
+
+  private static Path open(@Nullable Path cache) throws IOException {
+    Path folder = cache != null ? cache : CacheFolder.named("CORDON_KERNEL", "kernel");
+    // So that no sync of a writable mount can replace it.
+    return ListedFiles.add(CacheFolder.open(folder, FORMAT));
+  }
+
+  public String release() {
+    return facts.getProperty("release", "unknown");
+  }
+
+  /** Checks both files against the checksums that were taken when they were made. */
+  public void verify() {
+    for (String name : FILES) {
+      MessageDigest hash = Digest.start("sha256:");
+      try (OutputStream out = new DigestOutputStream(OutputStream.nullOutputStream(), hash)) {
+        Files.copy(folder.resolve(name), out);
+      } catch (IOException e) {
+        throw Host.unavailable("Cannot read the guest's " + name + ": " + e + ". " + CURE);
+      }
+      if (!HexFormat.of().formatHex(hash.digest()).equals(facts.getProperty(name))) {
+        throw Host.unavailable(folder.resolve(name) + " is damaged. " + CURE);
+      }
+    }
+  }
+}

@@ -1,0 +1,45 @@
+package dev.cordon.sandbox.microvm.internal;
+
+import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.internal.store.ListedFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One provider's own folder, which keeper.py deletes when this is closed or the JVM dies. */
+record StateFolder(Path path, Process keeper) implements AutoCloseable {
+  private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+  static StateFolder in(@Nullable Path given) throws IOException {
+    Path root = ListedFiles.add(given != null ? given : usual());
+    Child keeper = new Child(Host.script("keeper", root));
+    String name = keeper.line(PATIENCE).orElse("");
+    if (name.isEmpty()) {
+      keeper.process.toHandle().destroyForcibly();
+      throw Host.unavailable(
+          "Cannot use the state folder %s: %s. Mend that, or name another in CORDON_STATE."
+              .formatted(root, keeper.quotedLastWords()));
+    }
+    return new StateFolder(root.resolve(name), keeper.process);
+  }
+
+  private static Path usual() throws IOException {
+    String named = Objects.requireNonNullElse(System.getenv("CORDON_STATE"), "");
+    return named.isEmpty()
+        ? Path.of("/var/tmp/cordon-" + Files.getAttribute(Path.of("/proc/self"), "unix:uid"))
+        : Path.of(named).toAbsolutePath();
+  }
+
+  @Override
+  public void close() {
+    try {
+      keeper.getOutputStream().close();
+    } catch (IOException e) {
+      // It has died, and the next keeper clears what it left.
+    }
+    Threads.settle(keeper.onExit(), PATIENCE);
+  }
+}
