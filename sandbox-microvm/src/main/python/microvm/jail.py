@@ -104,7 +104,9 @@ def enter() -> None:
 
 def give_up_privileges(user: int | None, devices: list[bytes]) -> None:
     if user is not None:
-        os.setgroups(sorted({os.stat(b"/dev/" + os.path.basename(d)).st_gid for d in devices} - {0}))
+        os.setgroups(
+            sorted({os.stat(b"/dev/" + os.path.basename(d)).st_gid for d in devices} - {0})
+        )
         os.setresgid(user, user, user)
         os.setresuid(user, user, user)
     _call("drop capabilities", "capset", struct.pack("2I", 0x20080522, 0), bytes(24))

@@ -24,7 +24,8 @@ MODULES = "virtio_mmio virtio_console virtio_blk 9pnet_virtio 9p crc32c_generic 
 INIT = """#!/busybox sh
 set -e
 for module in /modules/*; do /busybox insmod "$module"; done
-/busybox mount -t 9p -o ro,trans=virtio,version=9p2000.L,msize=512000,cache=loose,access=any share /share
+options=ro,trans=virtio,version=9p2000.L,msize=512000,cache=loose,access=any
+/busybox mount -t 9p -o $options share /share
 exec /busybox sh /share/start
 """
 XZ = b"\xfd7zXZ\0"

@@ -17,7 +17,8 @@ final class BackendOption {
       names = "--backend",
       paramLabel = "NAME",
       description =
-          "gvisor, docker, wasm or microvm. Default: gvisor, or docker where there is no runsc at all.")
+          "gvisor, docker, wasm or microvm. Default: gvisor, or docker where there is no runsc at"
+              + " all.")
   private @Nullable String name;
 
   @Option(

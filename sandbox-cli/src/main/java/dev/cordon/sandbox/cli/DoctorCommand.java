@@ -15,16 +15,16 @@ import dev.cordon.sandbox.internal.Text;
 import dev.cordon.sandbox.microvm.internal.Kernel;
 import dev.cordon.sandbox.microvm.internal.Qemu;
 import java.net.URI;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.function.Supplier;
-import java.nio.file.Path;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -116,7 +116,8 @@ final class DoctorCommand implements Callable<Integer> {
           new Finding(
               "KVM",
               Doctor.Verdict.WARN,
-              "Emulation is slow, and may not hold a hostile guest. Leave --emulate out, except in tests."));
+              "Emulation is slow, and may not hold a hostile guest. Leave --emulate out, except in"
+                  + " tests."));
     }
     findings.addAll(
         ready

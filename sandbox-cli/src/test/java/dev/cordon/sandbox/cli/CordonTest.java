@@ -306,8 +306,7 @@ class CordonTest {
     assertThat(run.code).isEqualTo(125);
     assertThat(run.err).contains("no-engine", "Start Docker");
     assertThat(cordon("doctor", "--backend", "docker").out).startsWith("fail  engine");
-    assertThat(cordon("doctor", "--backend", "dokcer").err)
-        .contains("Choose gvisor, docker, wasm");
+    assertThat(cordon("doctor", "--backend", "dokcer").err).contains("Choose gvisor, docker, wasm");
   }
 
   @Test

@@ -211,7 +211,8 @@ public final class Gvisor implements Backend {
       Require.given(listener, "A listener");
       onPull =
           (image, stage, bytes, total) ->
-              listener.accept(new PullProgress(image, PullProgress.Stage.valueOf(stage.name()), bytes, total));
+              listener.accept(
+                  new PullProgress(image, PullProgress.Stage.valueOf(stage.name()), bytes, total));
       return this;
     }
 

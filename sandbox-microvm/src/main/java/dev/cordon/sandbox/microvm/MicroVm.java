@@ -113,7 +113,11 @@ public final class MicroVm implements Backend {
     public MicroVm build() {
       return new MicroVm(
           new Options(
-              emulate ? Qemu.EMULATING : Qemu.ON_KVM, kernelFolder, stateFolder, image, imageCache));
+              emulate ? Qemu.EMULATING : Qemu.ON_KVM,
+              kernelFolder,
+              stateFolder,
+              image,
+              imageCache));
     }
   }
 }

@@ -99,7 +99,8 @@ public final class HostImage {
         // Try the next place.
       }
     }
-    throw new SandboxException(SandboxException.Code.BACKEND_UNAVAILABLE,
+    throw new SandboxException(
+        SandboxException.Code.BACKEND_UNAVAILABLE,
         "There is no Python 3.9 or newer in /usr/bin or /usr/local/bin. Install it with \"apt"
             + " install python3\".");
   }
@@ -112,7 +113,8 @@ public final class HostImage {
         RawPaths.delete(folder);
         forRoot = new HostImage(folder, python, true);
       } catch (IOException e) {
-        throw new SandboxException(SandboxException.Code.BACKEND_UNAVAILABLE,
+        throw new SandboxException(
+            SandboxException.Code.BACKEND_UNAVAILABLE,
             "Cannot lay out the image in " + folder + ": " + e + ". Check its space and rights.");
       }
     }

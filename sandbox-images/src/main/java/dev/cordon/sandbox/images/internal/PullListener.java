@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.images.internal;
 
-
 /** Is told how far a pull has come. */
 @FunctionalInterface
 public interface PullListener {

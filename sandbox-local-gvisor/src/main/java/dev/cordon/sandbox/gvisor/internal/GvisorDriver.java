@@ -1,8 +1,5 @@
 package dev.cordon.sandbox.gvisor.internal;
 
-import dev.cordon.sandbox.images.internal.Root;
-import dev.cordon.sandbox.images.internal.LentPython;
-import dev.cordon.sandbox.images.internal.HostImage;
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
@@ -16,6 +13,9 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import dev.cordon.sandbox.core.spi.Boot;
+import dev.cordon.sandbox.images.internal.HostImage;
+import dev.cordon.sandbox.images.internal.LentPython;
+import dev.cordon.sandbox.images.internal.Root;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.charset.StandardCharsets;

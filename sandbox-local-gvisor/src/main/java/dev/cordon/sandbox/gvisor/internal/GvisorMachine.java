@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.gvisor.internal;
 
-import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SessionUsage;
@@ -13,6 +12,7 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Remains;
 import dev.cordon.sandbox.gvisor.internal.trace.Tracer;
+import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.internal.Text;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;

@@ -1,11 +1,11 @@
 package dev.cordon.sandbox.gvisor.internal;
 
-import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.mount.MountRules;
+import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.images.internal.Tree;
 import dev.cordon.sandbox.internal.MountSources;
 import dev.cordon.sandbox.internal.Text;

@@ -1,10 +1,10 @@
 package dev.cordon.sandbox.gvisor.internal;
 
-import dev.cordon.sandbox.images.internal.HostImage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.images.internal.HostImage;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;

@@ -89,7 +89,8 @@ public final class MicroVmDriver implements Driver, Downloading {
   private Installation ready() {
     Installation found = installation();
     kvm.ifPresent(
-        probe -> probe.requireWorking(python -> start(found, found.hostImage, FOR_A_TRIAL, python)));
+        probe ->
+            probe.requireWorking(python -> start(found, found.hostImage, FOR_A_TRIAL, python)));
     return found;
   }
 

@@ -77,7 +77,9 @@ public record Qemu(Path program, @Nullable Path kvm, Duration trialTime) {
     return command;
   }
 
-  /** The kernel cannot time the emulated clock, which ticks as the host's does, and hangs trying. */
+  /**
+   * The kernel cannot time the emulated clock, which ticks as the host's does, and hangs trying.
+   */
   private static String emulatedClock() throws IOException {
     Matcher speed =
         Pattern.compile("bogomips\\s*: ([0-9.]+)")

@@ -102,7 +102,8 @@ final class QemuMachine implements Machine {
         SandboxException.Code.START_FAILED,
         "Cannot start QEMU in its jail: "
             + why
-            + ". It needs namespaces, which a container or AppArmor may deny, and room for the disk.");
+            + ". It needs namespaces, which a container or AppArmor may deny, and room for the"
+            + " disk.");
   }
 
   private static void send(OutputStream launcher, Message order) {
@@ -133,7 +134,9 @@ final class QemuMachine implements Machine {
     return order;
   }
 
-  /** Adds all that the guest can ask QEMU for: its root, and the script that starts Python there. */
+  /**
+   * Adds all that the guest can ask QEMU for: its root, and the script that starts Python there.
+   */
   private static void share(Message order, Root root, List<String> pythonArguments)
       throws IOException {
     bind(order, root.folder(), IMAGE);
@@ -142,11 +145,7 @@ final class QemuMachine implements Machine {
     }
     root.lentPython().ifPresent(python -> bind(order, python, IMAGE + PortablePython.FOLDER));
     String arguments =
-        Stream.of(
-root.env(),
-                List.of("/busybox", "chroot", IMAGE),
-                root.command(),
-                pythonArguments)
+        Stream.of(root.env(), List.of("/busybox", "chroot", IMAGE), root.command(), pythonArguments)
             .flatMap(List::stream)
             .map(word -> "'" + Text.inSingleQuotes(word) + "'")
             .collect(Collectors.joining(" "));
