@@ -269,14 +269,17 @@ install_test_tools() {
 
 # Installs QEMU, and prepares a guest's kernel in .tools. It fails where there is none to be had.
 install_microvm() {
-  local packages=()
+  local packages=() script=$root/sandbox-microvm/src/main/python/microvm/prepare.py
   [ "$(uname -m)" = x86_64 ] && grep -qx ID=debian /etc/os-release || return 1
   need_program qemu-system-x86_64 qemu-system-x86
   install_missing
   export CORDON_KERNEL=$root/.tools/kernel
-  [ ! "$CORDON_KERNEL/v1/current" -nt "$root/sandbox-microvm/src/main/python/microvm/prepare.py" ] || return 0
+  [ ! "$CORDON_KERNEL/v1/current" -nt "$script" ] || return 0
   apt_update
-  "$root/bin/cordon" prepare >&2 || die "cannot prepare the microVM's kernel."
+  say "Preparing the microVM's kernel, in .tools/kernel"
+  # What "cordon prepare" runs, which would first need a build.
+  (umask 077 && mkdir -p "$CORDON_KERNEL/v1" && /usr/bin/python3 -I "$script" "$CORDON_KERNEL/v1") ||
+    die "cannot prepare the microVM's kernel."
 }
 
 # Runs some of the tests, whatever their tags: run_tests MODULE TESTS [MAVEN OPTION...]

@@ -25,7 +25,7 @@
     <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
-      <version>1.28.0</version>
+      <version>${compress.version}</version>
     </dependency>
     <dependency>
       <groupId>com.github.luben</groupId>

@@ -24,6 +24,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-images</artifactId>
     </dependency>
     <dependency>
@@ -42,6 +46,11 @@
       <groupId>com.google.protobuf</groupId>
       <artifactId>protobuf-java</artifactId>
       <version>4.36.2</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.commons</groupId>
+      <artifactId>commons-compress</artifactId>
+      <version>${compress.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>

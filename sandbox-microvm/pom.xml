@@ -22,6 +22,10 @@
   <dependencies>
     <dependency>
       <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-core</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>dev.cordon</groupId>
       <artifactId>sandbox-images</artifactId>
     </dependency>
     <dependency>
