@@ -46,7 +46,8 @@ final class QemuMachine implements Machine {
 
   private static final long MIB = 1 << 20;
   private static final long FOR_THE_KERNEL = 128 * MIB;
-  private static final long FOR_QEMU = 512 * MIB;
+  // Most of it is never touched: each request that a device has under way has a stack of 1 MiB.
+  private static final long FOR_QEMU = 1024 * MIB;
   private static final Duration TIME_TO_START = Duration.ofSeconds(30);
   private static final Duration TIME_TO_DIE = Duration.ofSeconds(15);
   private static final String IMAGE = "/share/root";

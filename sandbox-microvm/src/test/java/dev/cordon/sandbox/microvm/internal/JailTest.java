@@ -110,8 +110,8 @@ class JailTest {
   @Test
   void memoryStopsAtTheGuestsAndQemusOwn() throws IOException {
     String take = "python3 -c 'print(len(bytes(%d << 20)) >> 20)'";
-    assertThat(run(take.formatted(600))).isEqualTo("600");
-    assertThat(run(take.formatted(720))).contains("MemoryError");
+    assertThat(run(take.formatted(1100))).isEqualTo("1100");
+    assertThat(run(take.formatted(1230))).contains("MemoryError");
   }
 
   /** A busy host can only move it further inside the bound, unless it starves the launcher. */
