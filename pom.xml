@@ -37,9 +37,11 @@
     <module>sandbox-api</module>
     <module>sandbox-core</module>
     <module>sandbox-conformance</module>
+    <module>sandbox-images</module>
     <module>sandbox-local-gvisor</module>
     <module>sandbox-docker</module>
     <module>sandbox-wasm</module>
+    <module>sandbox-microvm</module>
     <module>sandbox-client</module>
     <module>sandbox-kubernetes</module>
     <module>integrations/sandbox-tools</module>
@@ -81,9 +83,10 @@
     <netty.version>4.1.141.Final</netty.version>
     <jackson.version>2.21.9</jackson.version>
     <aws.version>2.59.7</aws.version>
+    <compress.version>1.28.0</compress.version>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- By default only the unit tests run. docs/checks.md says what each of these tags needs. -->
-    <excludedGroups>slow,gvisor,e2b,runc,registry,cluster,docker,s3,postgres</excludedGroups>
+    <excludedGroups>slow,gvisor,e2b,runc,registry,cluster,docker,s3,postgres,microvm,emulated</excludedGroups>
     <testTimeout>5m</testTimeout>
     <!-- How many parts of the contract run at once. All other tests run in turn. -->
     <contractParts>3</contractParts>
@@ -115,12 +118,22 @@
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-images</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
         <artifactId>sandbox-local-gvisor</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-docker</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-microvm</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

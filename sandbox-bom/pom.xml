@@ -28,12 +28,22 @@
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-images</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
         <artifactId>sandbox-local-gvisor</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>
         <groupId>dev.cordon</groupId>
         <artifactId>sandbox-docker</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.cordon</groupId>
+        <artifactId>sandbox-microvm</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -27,6 +27,10 @@
       <artifactId>sandbox-core</artifactId>
     </dependency>
     <dependency>
+      <groupId>dev.cordon</groupId>
+      <artifactId>sandbox-images</artifactId>
+    </dependency>
+    <dependency>
       <groupId>com.kohlschutter.junixsocket</groupId>
       <artifactId>junixsocket-common</artifactId>
       <version>${junixsocket.version}</version>
@@ -46,12 +50,7 @@
     <dependency>
       <groupId>org.apache.commons</groupId>
       <artifactId>commons-compress</artifactId>
-      <version>1.28.0</version>
-    </dependency>
-    <dependency>
-      <groupId>com.github.luben</groupId>
-      <artifactId>zstd-jni</artifactId>
-      <version>1.5.7-28</version>
+      <version>${compress.version}</version>
     </dependency>
     <dependency>
       <groupId>dev.cordon</groupId>

@@ -12,6 +12,7 @@ import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Remains;
 import dev.cordon.sandbox.gvisor.internal.trace.Tracer;
+import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.internal.Text;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.images.internal.HostImage;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
@@ -111,19 +112,7 @@ public final class Prerequisites {
 
   /** Returns the Python that runs both the warden and, seen through /usr, the supervisor. */
   public static Path python() {
-    for (String name : List.of("/usr/bin/python3", "/usr/local/bin/python3")) {
-      try {
-        Path real = Path.of(name).toRealPath();
-        if (real.startsWith("/usr") && !real.toString().matches(".*/python3\\.[0-8]")) {
-          return Path.of(name);
-        }
-      } catch (IOException missing) {
-        // Try the next place.
-      }
-    }
-    throw unavailable(
-        "There is no Python 3.9 or newer in /usr/bin or /usr/local/bin. Install it with \"apt"
-            + " install python3\".");
+    return HostImage.findPython();
   }
 
   /** Tries the namespaces that every sandbox starts in, and returns the program that makes them. */
