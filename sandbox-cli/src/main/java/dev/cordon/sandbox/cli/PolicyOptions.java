@@ -91,7 +91,8 @@ final class PolicyOptions {
       names = "--image",
       paramLabel = "REF",
       description =
-          "An OCI image. Default: this machine's programs, or on Docker python:3.13-trixie.")
+          "An OCI image. Default: this machine's programs, or on Docker and Kubernetes"
+              + " python:3.13-trixie.")
   private @Nullable String image;
 
   @Option(

@@ -77,8 +77,10 @@ final class ProveCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    resolveNamesFromOwnFile();
-    Sandboxes.Builder sandboxes = Sandboxes.builder(backend.backend());
+    if (!backend.isRemote()) {
+      resolveNamesFromOwnFile();
+    }
+    Sandboxes.Builder sandboxes = Sandboxes.builder(backend.forProof());
     Proof.Builder proof = Proof.builder(audit -> sandboxes.audit(audit).build());
     if (ceiling != null) {
       Ceiling most = PolicyFile.readCeiling(ceiling);

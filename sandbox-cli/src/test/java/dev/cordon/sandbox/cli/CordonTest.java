@@ -3,12 +3,14 @@ package dev.cordon.sandbox.cli;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.net.httpserver.HttpServer;
 import dev.cordon.sandbox.conformance.internal.Availability;
 import dev.cordon.sandbox.conformance.internal.TestAuthority;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.gvisor.internal.GvisorRelease;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -317,6 +320,39 @@ class CordonTest {
     Run doctor = cordon("doctor", "--backend", "microvm", "--emulate");
     assertThat(doctor.code).isEqualTo(1);
     assertThat(doctor.out).contains("fail  kernel", "warn  KVM", "skip  trial sandbox");
+  }
+
+  @Test
+  void eachRemoteBackendIsAskedAsItsOwnToolsWouldAskIt() throws Exception {
+    List<String> asked = new CopyOnWriteArrayList<>();
+    HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+    server.createContext(
+        "/",
+        exchange -> {
+          asked.add(exchange.getRequestURI().getPath());
+          exchange.sendResponseHeaders(401, -1);
+          exchange.close();
+        });
+    server.start();
+    try {
+      String url = "http://127.0.0.1:" + server.getAddress().getPort();
+      String kubeconfig =
+          """
+          current-context: test
+          contexts: [{name: test, context: {cluster: test}}]
+          clusters: [{name: test, cluster: {server: "%s"}}]
+          """;
+      Path file = Files.writeString(folder.resolve("kubeconfig"), kubeconfig.formatted(url));
+      env.putAll(Map.of("KUBECONFIG", file.toString(), "E2B_API_KEY", ""));
+      env.putAll(Map.of("DAYTONA_API_URL", url + "/api", "DAYTONA_API_KEY", "key"));
+
+      assertThat(cordon("run", "--backend", "kubernetes", "true").code).isEqualTo(125);
+      assertThat(cordon("run", "--backend", "daytona", "true").code).isEqualTo(125);
+      assertThat(asked).contains("/api/v1/namespaces/cordon/pods", "/api/sandbox");
+      assertThat(cordon("doctor", "--backend", "e2b").out).contains("fail", "E2B_API_KEY");
+    } finally {
+      server.stop(0);
+    }
   }
 
   @Test
