@@ -68,6 +68,7 @@
     <module>examples/testkit</module>
     <module>examples/agents</module>
     <module>examples/backend</module>
+    <module>examples/everywhere</module>
     <module>compatibility</module>
   </modules>
 

@@ -1,0 +1,5 @@
+/** One spec and one program, on whichever backends are named. */
+@NullMarked
+package dev.cordon.examples.everywhere;
+
+import org.jspecify.annotations.NullMarked;
