@@ -31,7 +31,7 @@ final class Keys {
   // Cordon's own variables, and those that Kubernetes sets for a service named cordon.
   private static final Pattern OTHER_VARIABLES =
       Pattern.compile(
-          "cordon\\.(runsc|state|images|gvisor\\.(mirror|cache)|registry\\.password|test\\.(cluster|engines)|session\\.id"
+          "cordon\\.(runsc|state|images|kernel|gvisor\\.(mirror|cache)|registry\\.password|test\\.(cluster|engines)|session\\.id"
               + "|(.+\\.)?(service\\.(host|port.*)|port(\\[\\d+].*)?))");
 
   private final Environment environment;

@@ -267,6 +267,7 @@ class CordonPropertiesTest {
         "CORDON_RUNSC",
         "CORDON_STATE",
         "CORDON_IMAGES",
+        "CORDON_KERNEL",
         "CORDON_REGISTRY_PASSWORD",
         "CORDON_TEST_CLUSTER",
         "CORDON_PORT",
