@@ -10,6 +10,7 @@ import japicmp.model.AccessModifier;
 import japicmp.model.JApiClass;
 import japicmp.model.JApiCompatibility;
 import japicmp.model.JApiCompatibilityChange;
+import japicmp.model.JApiHasAccessModifier;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -71,7 +72,10 @@ class PublicApiTest {
           .forEach(
               each -> note(name + " implements " + each.getFullyQualifiedName(), each, breaks));
       type.getFields().forEach(field -> note(name + "." + field.getName(), field, breaks));
-      type.getConstructors().forEach(each -> note("new " + name, each, breaks));
+      // japicmp also reports those that only their own package could call.
+      type.getConstructors().stream()
+          .filter(each -> each.getOldConstructor().isEmpty() || isPublic(each))
+          .forEach(each -> note("new " + name, each, breaks));
       type.getMethods().stream()
           .filter(method -> !hidden.contains(method.getName()))
           .forEach(method -> note(name + "#" + method.getName(), method, breaks));
@@ -79,8 +83,8 @@ class PublicApiTest {
     assertThat(breaks).isEmpty();
   }
 
-  private static boolean isPublic(JApiClass type) {
-    AccessModifier before = type.getAccessModifier().getOldModifier().orElseThrow();
+  private static boolean isPublic(JApiHasAccessModifier part) {
+    AccessModifier before = part.getAccessModifier().getOldModifier().orElseThrow();
     return before == AccessModifier.PUBLIC || before == AccessModifier.PROTECTED;
   }
 
