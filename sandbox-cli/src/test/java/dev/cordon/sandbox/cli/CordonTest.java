@@ -343,6 +343,8 @@ class CordonTest {
           clusters: [{name: test, cluster: {server: "%s"}}]
           """;
       Path file = Files.writeString(folder.resolve("kubeconfig"), kubeconfig.formatted(url));
+      // Should a setting be ignored, the name of the real service must not resolve.
+      jvmOptions.add("-Djdk.net.hosts.file=" + Files.createFile(folder.resolve("hosts")));
       env.putAll(Map.of("KUBECONFIG", file.toString(), "E2B_API_KEY", ""));
       env.putAll(Map.of("DAYTONA_API_URL", url + "/api", "DAYTONA_API_KEY", "key"));
 
