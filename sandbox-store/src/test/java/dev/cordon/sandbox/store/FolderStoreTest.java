@@ -67,8 +67,11 @@ class FolderStoreTest extends StoreContract {
 
   @Test
   void manyCanCreateOneStoreAtOnce() throws Exception {
-    race(8, () -> Stores.folder(temporary.resolve("new"), KEY));
-    assertThat(tree(temporary.resolve("new"))).hasSize(5);
+    for (int round = 0; round < 50; round++) {
+      Path folder = temporary.resolve("new" + round);
+      race(8, () -> Stores.folder(folder, KEY));
+      assertThat(tree(folder)).hasSize(5);
+    }
   }
 
   @Test

@@ -54,8 +54,9 @@ public final class StoreFolder {
 
   private static StoreFolder open(Path folder, boolean mayCreate) {
     String name = Text.quote(folder.toString());
+    // In this order, since another may create the folder between the two looks.
     Require.that(
-        Files.isDirectory(folder) || !Files.exists(folder),
+        !Files.exists(folder) || Files.isDirectory(folder),
         name + " is a file. A store needs a folder of its own.");
     try {
       // Listed first, since whoever creates a store at the same time starts with the mark.
