@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 
+import libc
 import linux
-from groups import read
+from groups import read, save
+from libc import LIBC
 from messages import Message
 
 MEMORY, TIMES = "/proc/meminfo", "/proc/stat"
 ONLINE, DESCRIBED = "/sys/devices/system/cpu/online", "/proc/cpuinfo"
 REAL_TIMES = "/run/cordon/.real/stat"
+OWN_NAME = "program_invocation_name"
 
 # How many CPUs are shown, if that is fewer than the kernel has.
 _cpus = 0
@@ -20,14 +22,14 @@ _cpus = 0
 def shorten_command_line() -> None:
     """Keeps the bootstrap's source out of ps, for this process and its forks."""
     line = read("/proc/self/cmdline")
-    if not hasattr(linux.LIBC, "program_invocation_name"):
+    if not hasattr(LIBC, OWN_NAME):
         return
-    name = ctypes.c_void_p.in_dll(linux.LIBC, "program_invocation_name").value or 0
+    address, name = (kind.in_dll(LIBC, OWN_NAME).value for kind in (libc.Word, libc.Text))
     # A loader that was run by name comes before the program's own.
-    start = name - line.find(ctypes.string_at(name) + b"\0")
-    if ctypes.string_at(start, len(line)) == line:
+    area = (libc.Byte * len(line)).from_address(address - line.find(name + b"\0"))
+    if area.raw == line:
         # With no NUL at the very end, the kernel stops at the first one.
-        ctypes.memmove(start, b"cordon\0".ljust(len(line)), len(line))
+        area.raw = b"cordon\0".ljust(len(line))
 
 
 def count_cpus(boot: Message, is_gvisor: bool) -> None:
@@ -86,8 +88,7 @@ def _copy_of(path: str) -> str:
 
 
 def _draft(path: str, content: bytes) -> None:
-    with open(_copy_of(path), "wb") as file:
-        file.write(content)
+    save(_copy_of(path), content)
 
 
 def _update(path: str, content: bytes) -> None:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import os
 import select
-import struct
 
 import linux
 import unheard
 from eventloop import Loop, Outbox
-from lean import Callable, socket
+from lean import Callable, socket, struct
 from messages import Message
 
 OPEN, DATA, END, CREDIT, NOTE, CLOSE = range(1, 7)
@@ -130,12 +129,13 @@ class Channel:
             self.fed.pop().pass_on()
         self._filled = filled - at
         if filled == len(buffer) and (filled < 2 * MAX_DATA or at == 0):
-            self._incoming = memoryview(bytearray(max(2 * filled, end - at)))
+            self._incoming = memoryview(bytearray(max(2 * filled, end - at + SMALL_BUFFER)))
         self._incoming[: self._filled] = buffer[at:filled]
 
     def _dispatch(self, kind: int, stream_id: int, payload: memoryview) -> None:
         if stream_id == 0:
-            self._on_note(Message(bytes(payload)))
+            # It is valid only for now.
+            self._on_note(Message(payload))
         elif kind == OPEN:
             raw = bytes(payload)
             self._on_open(Stream(self, stream_id), Message(raw), raw)

@@ -52,7 +52,7 @@ class Child:
         self._leave()
         if sys.executable.startswith(OWN_PYTHON):
             # The workload's rights do not reach that library, so nothing can be imported later.
-            for name in ("ctypes", "hashlib", "re", "shutil"):
+            for name in ("hashlib", "re", "shutil"):
                 __import__(name)
         # The workload's rights over files, under a real uid that it cannot signal or count.
         os.setresgid(WORKLOAD, WORKLOAD, WORKLOAD)

@@ -1,12 +1,13 @@
-"""The C modules beneath `signal`, `socket` and `collections.abc`, for the supervisor's start.
+"""The C modules beneath `signal`, `socket`, `struct` and `collections.abc`, for the supervisor's start.
 
-In gVisor, importing those three and all that they bring takes a tenth of a sandbox's start, and
+In gVisor, importing those four and all that they bring takes a tenth of a sandbox's start, and
 makes every fork slower.
 """
 
 from __future__ import annotations
 
 import _socket as socket
+import _struct as struct
 from _collections_abc import Callable, Iterable, Iterator
 
 TYPE_CHECKING = False
@@ -15,4 +16,4 @@ if TYPE_CHECKING:
 else:
     import _signal as signal
 
-__all__ = ["TYPE_CHECKING", "Callable", "Iterable", "Iterator", "signal", "socket"]
+__all__ = ["TYPE_CHECKING", "Callable", "Iterable", "Iterator", "signal", "socket", "struct"]

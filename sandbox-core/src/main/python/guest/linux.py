@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import ctypes
 import fcntl
 import os
-import struct
 
-from lean import signal
+import libc
+from lean import signal, struct
+from libc import LIBC
 
 NEW_MOUNTS, NEW_CGROUPS, NEW_NAME, NEW_IPC = 0x20000, 0x2000000, 0x4000000, 0x8000000
 NEW_USERS, NEW_PIDS, NEW_NETWORK = 0x10000000, 0x20000000, 0x40000000
@@ -19,16 +19,15 @@ DIE_WITH_PARENT, DUMPABLE, NO_NEW_PRIVILEGES = 1, 4, 38
 CORE_SIZE, PROCESSES = 4, 6
 FIONREAD = 0x541B
 SYS_ADMIN = 21
-LIBC = ctypes.CDLL(None, use_errno=True)
 # The numbers of setresuid and setresgid.
 _SET_IDS = {"x86_64": (117, 119), "aarch64": (147, 149)}.get(os.uname().machine, (-1, -1))
 _CAPABILITIES_HEADER = struct.pack("2I", 0x20080522, 0)
 
 
 def _call(doing: str, function: str, *arguments: object) -> None:
-    words = [ctypes.c_ulong(value) if isinstance(value, int) else value for value in arguments]
+    words = [libc.Word(value) if isinstance(value, int) else value for value in arguments]
     if getattr(LIBC, function)(*words):
-        number = ctypes.get_errno()
+        number = libc.errno()
         raise OSError(number, f"Cannot {doing}: {os.strerror(number)}")
 
 
@@ -84,7 +83,7 @@ def signal_descriptor(number: int) -> int:
     signal.pthread_sigmask(signal.SIG_BLOCK, [number])
     fd: int = LIBC.signalfd(-1, (1 << number - 1).to_bytes(128, "little"), os.O_CLOEXEC)
     if fd < 0:
-        raise OSError(ctypes.get_errno(), "Cannot open a signalfd")
+        raise OSError(libc.errno(), "Cannot open a signalfd")
     return fd
 
 
@@ -105,8 +104,8 @@ def return_free_memory() -> None:
 
 
 def filter_calls(program: bytes) -> None:
-    steps = ctypes.create_string_buffer(program)
-    header = struct.pack("HP", len(program) // 8, ctypes.addressof(steps))
+    steps = libc.memory(program)
+    header = struct.pack("HP", len(program) // 8, libc.address_of(steps))
     _call("install a seccomp filter", "prctl", 22, 2, header)
 
 
@@ -123,6 +122,6 @@ def set_capabilities(effective: int, permitted: int) -> None:
 
 def capabilities() -> int:
     """Returns those of the first 32 that are permitted."""
-    sets = ctypes.create_string_buffer(24)
+    sets = libc.memory(bytes(24))
     _call("read the capabilities", "capget", _CAPABILITIES_HEADER, sets)
     return int(struct.unpack("6I", sets.raw)[1])

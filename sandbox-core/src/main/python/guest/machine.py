@@ -96,7 +96,6 @@ def image_environment(boot: Message) -> dict[bytes, bytes]:
 
 def bind(request: Message) -> None:
     """Writes the files that belong to one session, each in one step."""
-    for name, content in zip(request.texts("name"), request.all("content")):
-        with open(f"{RUNTIME}/.draft", "wb") as file:
-            file.write(content)
+    for name, content in zip(request.texts("name"), request.uncopied("content")):
+        groups.save(f"{RUNTIME}/.draft", content)
         os.rename(f"{RUNTIME}/.draft", f"{RUNTIME}/{name}")

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import struct
-
 import kinds
 from channel import Channel
-from lean import socket
+from lean import socket, struct
 from messages import Message, encode
 
 RESOLVER = ("127.0.0.53", 53)

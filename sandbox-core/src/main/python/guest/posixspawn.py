@@ -1,14 +1,15 @@
-"""posix_spawn through ctypes. Python's own cannot change folder, and would stop every thread."""
+"""The C library's posix_spawn. Python's own cannot change folder, and would stop every thread."""
 
 from __future__ import annotations
 
-import ctypes
+import os
 
-from lean import signal
-from linux import LIBC
+import libc
+from lean import Iterable, signal
+from libc import LIBC
 
 RESET_IDS, DEFAULT_SIGNALS, SIGNAL_MASK, NEW_SESSION = 0x1, 0x4, 0x8, 0x80
-# The last two are glibc's own. To name every signal would cost a system call for each.
+# The last two are glibc's own.
 MAY_BE_IGNORED = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, 32, 33)
 # More than any C library needs for one of its structures.
 ROOM = 512
@@ -19,14 +20,21 @@ def is_available() -> bool:
     return hasattr(LIBC, "posix_spawn_file_actions_addclosefrom_np")
 
 
+def _signals_to_reset() -> Iterable[int]:
+    """Each that is named costs a system call. Before glibc 2.38, each other one costs two."""
+    release = str(os.confstr("CS_GNU_LIBC_VERSION")).removeprefix("glibc ")
+    version = [*map(int, release.split(".")[:2])]
+    return range(1, signal.NSIG) if version < [2, 38] else MAY_BE_IGNORED
+
+
 class Spawn:
     """Starts programs as the calling thread's real user, each in a new session."""
 
     def __init__(self) -> None:
-        self._settings = ctypes.create_string_buffer(ROOM)
-        self._actions = ctypes.create_string_buffer(ROOM)
+        self._settings = libc.memory(bytes(ROOM))
+        self._actions = libc.memory(bytes(ROOM))
         self._prepared_for: tuple[bytes, list[int]] | None = None
-        defaults = sum(1 << number - 1 for number in MAY_BE_IGNORED)
+        defaults = sum(1 << number - 1 for number in _signals_to_reset())
         flags = RESET_IDS | DEFAULT_SIGNALS | SIGNAL_MASK | NEW_SESSION
         if (
             LIBC.posix_spawnattr_init(self._settings)
@@ -41,9 +49,9 @@ class Spawn:
         self, program: bytes, argv: list[bytes], env: list[bytes], cwd: bytes, stdio: list[int]
     ) -> int:
         """Returns the pid, or 0 if any step failed."""
-        pid = ctypes.c_int()
+        pid = libc.Int()
         failed = not self._prepare(cwd, stdio) or LIBC.posix_spawn(
-            ctypes.byref(pid), program, self._actions, self._settings, _array(argv), _array(env)
+            libc.reference_to(pid), program, self._actions, self._settings, _array(argv), _array(env)
         )
         return 0 if failed else pid.value
 
@@ -63,6 +71,6 @@ class Spawn:
         return self._prepared_for is not None
 
 
-def _array(strings: list[bytes]) -> ctypes.Array[ctypes.c_char_p]:
+def _array(strings: list[bytes]) -> object:
     # ctypes makes a class for each length, so there are few lengths.
-    return (ctypes.c_char_p * (1 << len(strings).bit_length()))(*strings)
+    return (libc.Text * (1 << len(strings).bit_length()))(*strings)

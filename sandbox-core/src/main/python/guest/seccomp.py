@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import errno
 import os
-import struct
 
 import linux
+from lean import struct
 
 # The audit architecture, and the number of socket().
 MACHINES = {"x86_64": (0xC000003E, 41), "aarch64": (0xC00000B7, 198)}

@@ -9,7 +9,6 @@ of the channel.
 from __future__ import annotations
 
 import os
-import struct
 
 import kinds
 import linux
@@ -17,7 +16,7 @@ import seccomp
 from child import WORKLOAD, Child, environment_of, exits
 from eventloop import Loop
 from groups import Group, Tree
-from lean import signal, socket
+from lean import signal, socket, struct
 from messages import Message, encode
 
 # The next spare is forked when the last one exits, or after this long, so as not to slow it.

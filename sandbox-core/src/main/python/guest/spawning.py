@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import struct
 
 import kinds
 from eventloop import Loop
-from lean import Callable, socket
+from lean import Callable, socket, struct
 from messages import Message
 
 

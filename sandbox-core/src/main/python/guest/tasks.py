@@ -264,7 +264,7 @@ class Tasks:
                 task.group = None
             else:
                 del self._unstarted[report.number("task")]
-                task.stdout.note(report.data)
+                task.stdout.note(bytes(report.data))
                 if task.group is None:
                     self._note_exit(task, 126)
 

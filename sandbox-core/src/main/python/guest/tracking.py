@@ -10,7 +10,9 @@ from __future__ import annotations
 import os
 import select
 import stat
-import struct
+
+from lean import struct
+from libc import LIBC
 
 MODIFY, ATTRIB, CLOSE_WRITE, MOVE, CREATE, DELETE = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200
 IGNORED, DONT_FOLLOW, IS_FOLDER, ONESHOT = 0x8000, 0x2000000, 0x40000000, 0x80000000
@@ -25,13 +27,9 @@ REST_SECONDS = 0.2
 
 class Tracker:
     def __init__(self, root: bytes, of_a_folder: int = OF_A_FOLDER) -> None:
-        import ctypes
-
         self._of_a_folder = of_a_folder
         self._root = root
-        self._libc = ctypes.CDLL(None)
-        self._libc.inotify_add_watch.argtypes = ctypes.c_int, ctypes.c_char_p, ctypes.c_uint32
-        self._fd: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+        self._fd: int = LIBC.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         self._folders: dict[int, bytes] = {}
         # A file's inode, and its names.
         self._files: dict[int, tuple[int, tuple[bytes, ...]]] = {}
@@ -45,7 +43,7 @@ class Tracker:
         """Is called before a path is read. One that cannot be watched always counts as changed."""
         is_folder = stat.S_ISDIR(status.st_mode)
         mask = self._of_a_folder if is_folder else OF_A_FILE
-        watch = self._libc.inotify_add_watch(self._fd, os.path.join(self._root, name), mask)
+        watch = LIBC.inotify_add_watch(self._fd, os.path.join(self._root, name), mask)
         if watch < 0:
             self.note(name)
         elif is_folder:

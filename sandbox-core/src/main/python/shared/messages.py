@@ -6,14 +6,14 @@ from __future__ import annotations
 class Message:
     """A kind and named values. A name may repeat."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | memoryview) -> None:
         self.data = data
-        self._fields: dict[str, list[bytes]] = {}
+        self._fields: dict[str, list[bytes | memoryview]] = {}
         at = 0
         while at < len(data):
             size_at = at + 1 + data[at]
             end = size_at + 4 + int.from_bytes(data[size_at : size_at + 4], "big")
-            key = data[at + 1 : size_at].decode()
+            key = str(data[at + 1 : size_at], "utf-8")
             self._fields.setdefault(key, []).append(data[size_at + 4 : end])
             at = end
         self.kind = self.text("kind")
@@ -22,13 +22,16 @@ class Message:
         return key in self._fields
 
     def all(self, key: str) -> list[bytes]:
+        return [*map(bytes, self.uncopied(key))]
+
+    def uncopied(self, key: str) -> list[bytes | memoryview]:
         return self._fields.get(key, [])
 
     def texts(self, key: str) -> list[str]:
         return [value.decode() for value in self.all(key)]
 
     def raw(self, key: str) -> bytes:
-        return self._fields[key][0]
+        return bytes(self._fields[key][0])
 
     def text(self, key: str) -> str:
         return self.raw(key).decode()

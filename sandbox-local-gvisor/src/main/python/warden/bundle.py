@@ -123,7 +123,7 @@ def write(launch: Message, folder: str) -> None:
         },
     }
     with open(folder + "/config.json", "w") as file:
-        json.dump(config, file)
+        file.write(json.dumps(config))
     with open(folder + "/trace.json", "wb") as trace:
         trace.write(launch.raw("trace"))
 

@@ -219,12 +219,12 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   @Override
   public void arm() {
     warden.send(order("arm"));
+    checkpoint.close();
     try {
       await(armed);
     } catch (IOException e) {
       throw new SandboxException(SandboxException.Code.SESSION_ENDED, "Its limits were not set.");
     }
-    checkpoint.close();
     if (!tracer.isWorking()) {
       throw new SandboxException(
           SandboxException.Code.START_FAILED,

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** The JVM's line to one supervisor, and the reason when that line has gone dead. */
 public final class Supervisor {
   private static final String CORE =
-      "kinds lean linux unheard channel groups tracking writers mirror recent searching fileworker"
+      "kinds lean libc linux unheard channel groups tracking writers mirror recent searching fileworker"
           + " rootfs appearance layout seccomp child posixspawn launcher spawner spawning machine"
           + " task tasks network supervisor";
   public static final PythonProgram PROGRAM =
