@@ -5,12 +5,14 @@ from __future__ import annotations
 import _thread
 import os
 from _collections_abc import Iterator
+from select import select
 
 from messages import Message
 
 FIRST, LAST = 1, 2
 # With its header, a record stays within the size that a pipe writes in one piece.
 LARGEST_PART = 4000
+REST_SECONDS = 0.003
 
 
 class Wire:
@@ -65,6 +67,8 @@ class Wire:
         """Ends a call on both streams."""
         self.end_errors()
         self.send(message)
+        # gVisor is quick for one process at a time, and now it is the supervisor's turn.
+        select([self._requests], [], [], REST_SECONDS)
         for fd in (self._stdout, self._stderr):
             # A child such as Node may have left the pipe that it shared non-blocking.
             os.set_blocking(fd, True)

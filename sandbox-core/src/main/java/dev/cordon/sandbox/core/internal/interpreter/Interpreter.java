@@ -136,6 +136,11 @@ final class Interpreter {
         });
   }
 
+  /** Says that the next cell begins now. It is called before each is sent. */
+  void mark() {
+    process.mark();
+  }
+
   /** Sends a cell. Its {@code over} completes within a bounded time of its timeout. */
   void run(Cell next, String code, Duration timeout, Map<String, String> bound) {
     cell = next;
@@ -154,7 +159,6 @@ final class Interpreter {
       clock.set(TIME_TO_BEGIN, process::kill);
       Threads.whenDone(next.begun, startTheClock);
     }
-    process.mark();
     byte[] request = request(code, bound);
     if (process.takesAtOnce(request.length)) {
       process.write(request);

@@ -70,6 +70,7 @@ public final class Interpreters {
         () -> {
           calls.readLock().lock();
           try {
+            markAhead(seat);
             result.complete(run(seat, cell, snippet, timeout, onStart.get()));
           } catch (RuntimeException | Error e) {
             result.completeExceptionally(e);
@@ -119,6 +120,15 @@ public final class Interpreters {
               tellOfLoss(seat));
       onEnd.accept(result);
       return result;
+    }
+  }
+
+  /** The sandbox then wakes while the call is being recorded. */
+  private static void markAhead(Seat seat) {
+    synchronized (seat) {
+      if (seat.interpreter != null) {
+        seat.interpreter.mark();
+      }
     }
   }
 
@@ -180,6 +190,7 @@ public final class Interpreters {
             new Interpreter(
                 commands, builtIn ? Launch.builtIn(language) : Launch.of(language), bound, first);
         interpreter.watch();
+        interpreter.mark();
         seat.interpreter = interpreter;
       }
       return interpreter;
