@@ -96,6 +96,18 @@ class WasmTest {
   }
 
   @Test
+  void theDesktopToolsAreRefusedWhenTheyAreBuilt() {
+    try (Sandboxes sandboxes = Sandboxes.builder(Wasm.embedded()).build()) {
+      SandboxTools.Builder tools =
+          SandboxTools.builder(sandboxes, Guests.spec().build())
+              .toolsets(Toolset.CODING, Toolset.DESKTOP);
+      assertThatThrownBy(tools::build)
+          .hasFieldOrPropertyWithValue("code", SandboxException.Code.UNSUPPORTED)
+          .hasMessageContaining("cannot have a desktop");
+    }
+  }
+
+  @Test
   void theToolsOfferOnlyWhatWorksAndAPooledSandboxServesThem() {
     SandboxSpec spec = Guests.spec().isolation(Isolation.WEBASSEMBLY).env("LATE", "bound").build();
     Conversation chat = Conversation.of("chat");

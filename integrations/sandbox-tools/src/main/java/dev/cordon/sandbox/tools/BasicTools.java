@@ -10,6 +10,7 @@ import dev.cordon.sandbox.internal.Fences;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -32,7 +33,7 @@ final class BasicTools {
     return coding ? "the working directory" : "/workspace";
   }
 
-  static List<Tool> all(boolean coding) {
+  static List<Tool> all(boolean coding, boolean hasShell) {
     Tool runCode =
         Tool.of(
             "run_code",
@@ -76,19 +77,19 @@ final class BasicTools {
                 + " file tools. It does not move run_code. A cd in a command does not last.",
             BasicTools::changeDirectory,
             path(true));
-    Tool read = ReadTool.of(coding);
-    return coding
-        ? List.of(
-            runCode.statingPolicy(),
-            runCommand.with(CWD).statingPolicy(),
-            read,
-            write,
-            list,
-            changeDirectory)
-        : List.of(runCode.statingPolicy(), runCommand.statingPolicy(), read, write, list);
+    List<Tool> all = new ArrayList<>();
+    all.add(hasShell ? runCode.statingPolicy() : runCodeInWebAssembly());
+    if (hasShell) {
+      all.add((coding ? runCommand.with(CWD) : runCommand).statingPolicy());
+    }
+    all.addAll(List.of(ReadTool.of(coding), write, list));
+    if (coding) {
+      all.add(changeDirectory);
+    }
+    return all;
   }
 
-  static Tool runCodeInWebAssembly() {
+  private static Tool runCodeInWebAssembly() {
     return Tool.of(
             "run_code",
             "Runs code in a private WebAssembly sandbox, as a notebook cell. Variables and files"

@@ -4,6 +4,7 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxProvider;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.SandboxSpec;
+import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -43,7 +44,9 @@ public final class SandboxTools implements AutoCloseable {
   private final boolean savesEachCall;
 
   private SandboxTools(Builder builder) {
-    toolbox = new Toolbox(builder.toolsets, builder.own, builder.tokenBudget);
+    // Not by its capabilities, since building the tools must ask no backend.
+    boolean hasShell = !(builder.provider instanceof Sandboxes sandboxes) || sandboxes.hasShell();
+    toolbox = new Toolbox(builder.toolsets, hasShell, builder.own, builder.tokenBudget);
     sessions =
         new Sessions(
             builder.provider,
@@ -58,9 +61,6 @@ public final class SandboxTools implements AutoCloseable {
     onResult = List.copyOf(builder.onResult);
     tokenBudget = builder.tokenBudget;
     savesEachCall = builder.savesEachCall;
-    if (WithoutShell.isNeededBy(builder.provider)) {
-      toolbox.dropShell();
-    }
   }
 
   private static Function<Conversation, @Nullable SandboxSpec> withOwnWorkspace(

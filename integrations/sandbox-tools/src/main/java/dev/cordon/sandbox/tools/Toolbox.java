@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.tools;
 
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
@@ -9,7 +10,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The tools on offer, and what they keep for each open session. */
@@ -19,28 +19,31 @@ final class Toolbox {
   private final boolean coding;
   private final boolean desktop;
   private final int tokenBudget;
-  private boolean hasShell = true;
+  private final boolean hasShell;
 
-  Toolbox(Set<Toolset> toolsets, List<CustomTool> own, int tokenBudget) {
+  Toolbox(Set<Toolset> toolsets, boolean hasShell, List<CustomTool> own, int tokenBudget) {
     this.tokenBudget = tokenBudget;
+    this.hasShell = hasShell;
     coding = toolsets.contains(Toolset.CODING);
     desktop = toolsets.contains(Toolset.DESKTOP);
-    BasicTools.all(coding).forEach(this::add);
+    if (desktop && !hasShell) {
+      throw new SandboxException(
+          SandboxException.Code.UNSUPPORTED,
+          "WebAssembly cannot have a desktop. Leave out the desktop toolset, or put a backend with"
+              + " a kernel first, such as gVisor or Docker.");
+    }
+    BasicTools.all(coding, hasShell).forEach(this::add);
     if (coding) {
-      Stream.of(EditTools.all(), SearchTools.all(), ProcessTools.all())
-          .flatMap(List::stream)
-          .forEach(this::add);
+      EditTools.all().forEach(this::add);
+      SearchTools.all().forEach(this::add);
+    }
+    if (coding && hasShell) {
+      ProcessTools.all().forEach(this::add);
     }
     if (desktop) {
       DesktopTools.all().forEach(this::add);
     }
     own.forEach(tool -> add(tool.asTool()));
-  }
-
-  /** Is called before any use, if at all. */
-  void dropShell() {
-    hasShell = false;
-    WithoutShell.adapt(tools);
   }
 
   private void add(Tool tool) {
