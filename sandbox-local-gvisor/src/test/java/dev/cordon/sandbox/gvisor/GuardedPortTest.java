@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assumptions.abort;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Command;
+import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.GuardedPort;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.core.Sandboxes;
@@ -61,7 +62,7 @@ class GuardedPortTest {
     request.header("Authorization", "Bearer " + port.token());
     await()
         .atMost(Duration.ofMinutes(1))
-        .ignoreException(IOException.class)
+        .ignoreExceptionsInstanceOf(IOException.class)
         .untilAsserted(
             () ->
                 assertThat(client.send(request.build(), BodyHandlers.ofByteArray()).body())
@@ -77,7 +78,10 @@ class GuardedPortTest {
   @SuppressWarnings("AddressSelection")
   void nobodyElseCanListenWhereABrowserTriesFirst() throws IOException {
     InetAddress ipv6 = InetAddress.getByName("::1");
-    try (ServerSocket earlier = listenOn(ipv6)) {
+    // A number that is free on 127.0.0.1, where other tests listen at the same time.
+    ForwardedPort free = session.forward(8000);
+    try (ServerSocket earlier = listenOn(ipv6, free.address().getPort())) {
+      free.close();
       assertThatThrownBy(() -> session.forwardWithToken(8000, earlier.getLocalPort()))
           .hasMessageContaining("::1");
     }
@@ -91,9 +95,9 @@ class GuardedPortTest {
     new ServerSocket(number, 1, ipv6).close();
   }
 
-  private static ServerSocket listenOn(InetAddress address) {
+  private static ServerSocket listenOn(InetAddress address, int port) {
     try {
-      return new ServerSocket(0, 1, address);
+      return new ServerSocket(port, 1, address);
     } catch (IOException e) {
       return abort("This machine has no IPv6.");
     }
