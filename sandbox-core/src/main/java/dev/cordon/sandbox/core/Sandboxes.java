@@ -25,6 +25,7 @@ import dev.cordon.sandbox.core.internal.machine.PoolPlan;
 import dev.cordon.sandbox.core.internal.observe.Observations;
 import dev.cordon.sandbox.core.internal.observe.ObservedStore;
 import dev.cordon.sandbox.core.internal.store.Replica;
+import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.security.PrivateKey;
@@ -310,7 +311,7 @@ public final class Sandboxes implements SandboxProvider {
         launchers.add(
             backend instanceof Launcher.Source source
                 ? source.newLauncher()
-                : new MachineLauncher(backend.newDriver(), plans, settings));
+                : new MachineLauncher(newDriver(backend), plans, settings));
       }
       Engine engine = new Engine(launchers, settings);
       if (!pools.isEmpty()) {
@@ -318,6 +319,14 @@ public final class Sandboxes implements SandboxProvider {
       }
       return new Sandboxes(
           engine, !(launchers.get(0) instanceof MachineLauncher first && first.isRuntime()));
+    }
+
+    private Driver newDriver(Backend backend) {
+      Driver driver = backend.newDriver();
+      if (proxy != null) {
+        driver.useProxy(proxy);
+      }
+      return driver;
     }
   }
 }

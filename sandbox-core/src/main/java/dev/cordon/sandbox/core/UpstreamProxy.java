@@ -6,9 +6,13 @@ import dev.cordon.sandbox.internal.Host;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.ValueObject;
+import java.net.InetAddress;
 import java.net.URI;
+import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,6 +43,32 @@ public final class UpstreamProxy extends ValueObject {
             && address.getRawUserInfo() == null,
         "Write a proxy as http://proxy.example.com:3128, and give its password separately.");
     return new Builder(Host.parse(address.getHost()), address.getPort());
+  }
+
+  /** Returns where the proxy listens, as {@code http://host:port}. */
+  public URI address() {
+    return URI.create(toString());
+  }
+
+  /** Returns {@code username:password} for basic authentication, if the proxy has a login. */
+  public Optional<Secret> login() {
+    return Optional.ofNullable(route.login());
+  }
+
+  /**
+   * Returns whether all of a host's addresses lie in the {@link Builder#direct} ranges. It may look
+   * a name up, unless the proxy {@linkplain Builder#resolvesNames resolves names}.
+   */
+  public boolean isDirect(String host) {
+    boolean isName = Host.tryParse(Require.given(host, "A host")).flatMap(Host::address).isEmpty();
+    try {
+      return !route.direct().isEmpty()
+          && !(isName && route.resolvesNames())
+          && Stream.of(InetAddress.getAllByName(host))
+              .allMatch(each -> route.direct().stream().anyMatch(range -> range.contains(each)));
+    } catch (UnknownHostException e) {
+      return false;
+    }
   }
 
   ProxyRoute route() {

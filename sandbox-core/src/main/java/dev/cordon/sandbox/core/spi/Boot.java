@@ -71,6 +71,14 @@ public final class Boot {
     return Headroom.around(limits().memory());
   }
 
+  /**
+   * Returns the largest memory limit whose {@link #memoryWithHeadroom} fits in this many bytes, for
+   * a machine of a fixed size. It is not positive if none does.
+   */
+  public static long memoryLimitWithin(long bytes) {
+    return Headroom.within(bytes);
+  }
+
   /** Returns the arguments with which {@code python3} becomes the supervisor. */
   public List<String> pythonArguments() {
     return PythonProgram.ARGUMENTS;

@@ -2,6 +2,9 @@ package dev.cordon.sandbox.core.spi;
 
 import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Identity;
+import dev.cordon.sandbox.core.UpstreamProxy;
+import java.nio.file.Path;
+import java.util.List;
 
 /**
  * Starts the machines of one {@code Sandboxes}. It is called on many threads at once.
@@ -26,6 +29,21 @@ public interface Driver extends AutoCloseable {
   /** Returns equal values for identities that may be handed each other's pooled machines. */
   default Object payer(Identity identity) {
     return "";
+  }
+
+  /**
+   * Is told the provider's upstream proxy, if it has one, before any other call. A driver that
+   * downloads things for itself, such as images, should go through it.
+   */
+  default void useProxy(UpstreamProxy proxy) {}
+
+  /**
+   * Returns the folders of the JVM's host in which the driver keeps its state and caches. They need
+   * not exist yet. Cordon refuses a mount that overlaps one, and no download or sync may change
+   * them. It is called as the provider is built, so it must start nothing.
+   */
+  default List<Path> ownFolders() {
+    return List.of();
   }
 
   /** Is called once every machine has been destroyed, and perhaps again. */

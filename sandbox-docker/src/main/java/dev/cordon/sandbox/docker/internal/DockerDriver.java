@@ -7,11 +7,10 @@ import dev.cordon.sandbox.Capabilities.Enforcement;
 import dev.cordon.sandbox.Capabilities.Feature;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.core.internal.PortablePython;
 import dev.cordon.sandbox.core.internal.PythonProgram;
 import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.core.internal.backend.Downloading;
-import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.core.spi.Machine;
@@ -28,7 +27,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Starts containers in one engine, which it finds when first needed. */
-public final class DockerDriver implements Driver, Downloading {
+public final class DockerDriver implements Driver {
   private static final Logger LOG = LoggerFactory.getLogger(DockerDriver.class);
   private static final String OWN_KERNEL =
       PythonProgram.resource(DockerDriver.class, "python/docker/own_kernel.py");
@@ -49,7 +48,7 @@ public final class DockerDriver implements Driver, Downloading {
 
   private final Options options;
   private final Map<String, Boolean> pythonWorksByImage = new ConcurrentHashMap<>();
-  private volatile @Nullable ProxyRoute proxy;
+  private volatile @Nullable UpstreamProxy proxy;
   private volatile @Nullable NestedGvisor gvisor;
   private @Nullable Connected connected;
   private boolean closed;
@@ -59,7 +58,7 @@ public final class DockerDriver implements Driver, Downloading {
   }
 
   @Override
-  public void useProxy(ProxyRoute proxy) {
+  public void useProxy(UpstreamProxy proxy) {
     this.proxy = proxy;
   }
 

@@ -5,7 +5,7 @@ import com.google.common.io.ByteSource;
 import com.google.common.io.MoreFiles;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.gvisor.Gvisor;
 import dev.cordon.sandbox.gvisor.internal.GvisorRelease;
 import dev.cordon.sandbox.gvisor.internal.LocalGvisor;
@@ -27,7 +27,10 @@ import org.jspecify.annotations.Nullable;
  */
 record NestedGvisor(String content, Map<String, ByteSource> files) {
   static NestedGvisor find(
-      Options options, String architecture, @Nullable ProxyRoute proxy, BooleanSupplier abandoned) {
+      Options options,
+      String architecture,
+      @Nullable UpstreamProxy proxy,
+      BooleanSupplier abandoned) {
     Path runsc = options.runsc();
     if (runsc == null) {
       boolean fits =

@@ -1,7 +1,7 @@
 package dev.cordon.sandbox.images.internal;
 
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.core.internal.http.Downloads;
 import dev.cordon.sandbox.core.internal.http.Proxies;
 import dev.cordon.sandbox.internal.Text;
@@ -35,7 +35,7 @@ public final class ImageStore {
   }
 
   /** Returns a store on the same cache that pulls through a provider's proxy, if it has one. */
-  public ImageStore through(@Nullable ProxyRoute proxy) {
+  public ImageStore through(@Nullable UpstreamProxy proxy) {
     return new ImageStore(settings, new Proxies(proxy));
   }
 

@@ -4,13 +4,12 @@ import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxException;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.core.internal.PortablePython;
 import dev.cordon.sandbox.core.internal.RawPaths;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.backend.Checkpointable;
-import dev.cordon.sandbox.core.internal.backend.Downloading;
 import dev.cordon.sandbox.core.internal.channel.Message;
-import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
 import dev.cordon.sandbox.core.internal.guest.Supervisor;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.images.internal.HostImage;
@@ -27,7 +26,7 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** Starts gVisor sandboxes through one warden, which it starts when first needed. */
-public final class GvisorDriver implements Checkpointable.Restorer, Downloading {
+public final class GvisorDriver implements Checkpointable.Restorer {
   // runsc's control socket lies below it, and a socket's path has 107 bytes at most. Past that,
   // runsc would put the socket in a shared folder, where teardown does not look.
   private static final int LONGEST_STATE_FOLDER = 48;
@@ -46,7 +45,7 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
 
   private final Options options;
   private volatile @Nullable Installation installation;
-  private volatile @Nullable ProxyRoute proxy;
+  private volatile @Nullable UpstreamProxy proxy;
   private volatile boolean closed;
   private volatile byte @Nullable [] compiledSupervisor;
 
@@ -55,8 +54,14 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
   }
 
   @Override
-  public void useProxy(ProxyRoute proxy) {
+  public void useProxy(UpstreamProxy proxy) {
     this.proxy = proxy;
+  }
+
+  @Override
+  public List<Path> ownFolders() {
+    Prerequisites.linux();
+    return List.of(Prerequisites.stateFolder(options), options.images().folder());
   }
 
   @Override
@@ -179,11 +184,7 @@ public final class GvisorDriver implements Checkpointable.Restorer, Downloading 
     if (restoring) {
       launch.with("restore", checkpoint.path().toString());
     }
-    Layout.describe(
-        launch,
-        root,
-        mounts,
-        () -> List.of(Prerequisites.stateFolder(options), options.images().folder()));
+    Layout.describe(launch, root, mounts);
     return GvisorMachine.launch(
         found.warden, found.runsc, launch, root, checkpoint, boot, events, this::sweep);
   }

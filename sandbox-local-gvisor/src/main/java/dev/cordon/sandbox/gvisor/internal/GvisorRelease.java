@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.core.internal.RawPaths;
-import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
 import dev.cordon.sandbox.core.internal.http.Downloads;
 import dev.cordon.sandbox.core.internal.http.Exchange;
 import dev.cordon.sandbox.core.internal.http.Http;
@@ -84,12 +84,12 @@ public record GvisorRelease(
   }
 
   /** Returns this release's runsc for the JVM's processor. */
-  public Path runsc(@Nullable ProxyRoute proxy, BooleanSupplier abandoned) {
+  public Path runsc(@Nullable UpstreamProxy proxy, BooleanSupplier abandoned) {
     return runsc(System.getProperty("os.arch", "").replace("aarch64", "arm64"), proxy, abandoned);
   }
 
   /** Returns the runsc for amd64 or arm64, which has {@code gvisor-bin} beside it. */
-  public Path runsc(String architecture, @Nullable ProxyRoute proxy, BooleanSupplier abandoned) {
+  public Path runsc(String architecture, @Nullable UpstreamProxy proxy, BooleanSupplier abandoned) {
     String machine = MACHINES.get(architecture);
     if (machine == null) {
       throw Prerequisites.unavailable(

@@ -21,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,17 +53,13 @@ final class Layout {
         List.of(programs, programs.resolveSibling("lib"), programs.resolveSibling("lib64")));
   }
 
-  /**
-   * Adds the layout to a launch.
-   *
-   * @param own Cordon's folders on this machine, which no sandbox may see
-   */
-  static void describe(Message launch, Root root, List<Mount> mounts, Supplier<List<Path>> own) {
+  /** Adds the layout to a launch. */
+  static void describe(Message launch, Root root, List<Mount> mounts) {
     if (mounts.isEmpty() && root.workingDir().getNameCount() == 0) {
       return;
     }
     try {
-      new Layout(root, launch).arrange(mounts, own.get());
+      new Layout(root, launch).arrange(mounts);
     } catch (IOException e) {
       throw new SandboxException(
           SandboxException.Code.IO_FAILED,
@@ -73,7 +68,7 @@ final class Layout {
     }
   }
 
-  private void arrange(List<Mount> mounts, List<Path> own) throws IOException {
+  private void arrange(List<Mount> mounts) throws IOException {
     List<Path> targets = new ArrayList<>();
     for (Mount mount : mounts) {
       targets.add(target(mount));
@@ -93,7 +88,6 @@ final class Layout {
     for (Map.Entry<Path, Integer> each : ordered.entrySet()) {
       Path target = each.getKey();
       Mount mount = mounts.get(each.getValue());
-      MountRules.requireApart(mount, own);
       plan.with("index", each.getValue()).with("target", RawPaths.bytes(target));
       if (mount.isWritable()) {
         plan.with("writable", each.getValue());

@@ -1,6 +1,6 @@
 package dev.cordon.sandbox.gvisor.internal;
 
-import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.images.internal.ImageSettings;
 import dev.cordon.sandbox.images.internal.ImageStore;
 import java.nio.file.Path;
@@ -25,7 +25,7 @@ public record Options(
   }
 
   /** Returns these with the runsc that is to be downloaded, if any, in place. */
-  public Options downloaded(@Nullable ProxyRoute proxy, BooleanSupplier abandoned) {
+  public Options downloaded(@Nullable UpstreamProxy proxy, BooleanSupplier abandoned) {
     return download == null ? this : withRunsc(download.runsc(proxy, abandoned));
   }
 }

@@ -2,14 +2,13 @@ package dev.cordon.sandbox.core.internal.http;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
 import dev.cordon.sandbox.internal.Host;
 import dev.cordon.sandbox.internal.IpRange;
 import dev.cordon.sandbox.internal.Require;
-import java.net.InetAddress;
 import java.net.URI;
 import java.net.URISyntaxException;
-import java.net.UnknownHostException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -19,16 +18,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses the proxy for a download. docs/images.md has the order. */
 public final class Proxies {
-  private final @Nullable ProxyRoute upstream;
+  private final @Nullable UpstreamProxy upstream;
   private final UnaryOperator<@Nullable String> env;
 
-  public Proxies(@Nullable ProxyRoute upstream, UnaryOperator<@Nullable String> env) {
+  public Proxies(@Nullable UpstreamProxy upstream, UnaryOperator<@Nullable String> env) {
     this.upstream = upstream;
     this.env = env;
   }
 
   /** Takes this JVM's environment. */
-  public Proxies(@Nullable ProxyRoute upstream) {
+  public Proxies(@Nullable UpstreamProxy upstream) {
     this(upstream, System::getenv);
   }
 
@@ -41,7 +40,7 @@ public final class Proxies {
       return Optional.empty();
     }
     if (upstream != null) {
-      return isDirect(upstream, address.getHost()) ? Optional.empty() : Optional.of(upstream);
+      return upstream.isDirect(address.getHost()) ? Optional.empty() : Optional.of(route(upstream));
     }
     String named = variable("HTTPS_PROXY");
     return named.isEmpty() || System.getProperty("https.proxyHost") != null
@@ -75,16 +74,14 @@ public final class Proxies {
             && listed.filter(it -> it.equals(host.get()) || host.get().isBelow(it)).isPresent());
   }
 
-  private static boolean isDirect(ProxyRoute proxy, String host) {
-    boolean isName = Host.tryParse(host).flatMap(Host::address).isEmpty();
-    try {
-      return !proxy.direct().isEmpty()
-          && !(isName && proxy.resolvesNames())
-          && Stream.of(InetAddress.getAllByName(host))
-              .allMatch(each -> proxy.direct().stream().anyMatch(range -> range.contains(each)));
-    } catch (UnknownHostException e) {
-      return false;
-    }
+  private static ProxyRoute route(UpstreamProxy proxy) {
+    URI address = proxy.address();
+    return new ProxyRoute(
+        Host.parse(address.getHost()),
+        address.getPort(),
+        proxy.login().orElse(null),
+        List.of(),
+        true);
   }
 
   private static ProxyRoute parse(String text) {

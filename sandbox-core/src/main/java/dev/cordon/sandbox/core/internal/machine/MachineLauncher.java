@@ -1,14 +1,15 @@
 package dev.cordon.sandbox.core.internal.machine;
 
 import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSpec;
-import dev.cordon.sandbox.core.internal.backend.Downloading;
 import dev.cordon.sandbox.core.internal.backend.RuntimeDriver;
 import dev.cordon.sandbox.core.internal.engine.Launcher;
 import dev.cordon.sandbox.core.internal.engine.Platform;
 import dev.cordon.sandbox.core.internal.engine.Settings;
 import dev.cordon.sandbox.core.internal.engine.Workload;
 import dev.cordon.sandbox.core.spi.Driver;
+import dev.cordon.sandbox.internal.store.ListedFiles;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -23,8 +24,10 @@ public final class MachineLauncher implements Launcher {
   public MachineLauncher(Driver driver, List<PoolPlan> plans, Settings settings) {
     this.driver = driver;
     platform = settings.platform();
-    if (driver instanceof Downloading downloading && settings.proxy() != null) {
-      downloading.useProxy(settings.proxy());
+    try {
+      driver.ownFolders().forEach(ListedFiles::add);
+    } catch (SandboxException e) {
+      // The backend cannot run here, as its capabilities will say.
     }
     pools = plans.stream().map(plan -> new WarmPool(driver, plan, settings)).toList();
   }

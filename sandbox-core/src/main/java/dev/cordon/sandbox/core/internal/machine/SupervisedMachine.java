@@ -144,6 +144,7 @@ final class SupervisedMachine implements Channel.Listener {
 
   private Machine launch(SandboxSpec spec, @Nullable InputStream checkpoint) throws IOException {
     spec.mounts().forEach(MountRules::check);
+    spec.mounts().forEach(mount -> MountRules.requireApart(mount, driver.ownFolders()));
     require(!spec.runsAsRoot() || !isEnclosure(), Feature.ROOT);
     Boot boot =
         new Boot(lifecycle.id(), spec, channel::isClosed, lifecycle::fail, listener::throttled);

@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cordon.sandbox.Secret;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
 import dev.cordon.sandbox.internal.Host;
-import dev.cordon.sandbox.internal.IpRange;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -18,7 +18,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class ProxiesTest {
-  private static String choice(ProxyRoute upstream, Map<String, String> env, String host) {
+  private static String choice(UpstreamProxy upstream, Map<String, String> env, String host) {
     return new Proxies(upstream, env::get)
         .choose(URI.create("https://" + host + "/v2/"))
         .map(proxy -> proxy.host() + ":" + proxy.port())
@@ -27,9 +27,11 @@ class ProxiesTest {
 
   @Test
   void theUpstreamProxyOutranksTheVariableAndKeepsItsDirectRanges() {
-    ProxyRoute upstream =
-        new ProxyRoute(
-            Host.parse("up.test"), 1, null, List.of(IpRange.parse("192.0.2.0/24")), true);
+    UpstreamProxy upstream =
+        UpstreamProxy.builder(URI.create("http://up.test:1"))
+            .direct("192.0.2.0/24")
+            .resolvesNames()
+            .build();
     Map<String, String> env = Map.of("https_proxy", "env.test");
     assertThat(choice(null, env, "registry.test")).isEqualTo("env.test:80");
     assertThat(choice(upstream, env, "registry.test")).isEqualTo("up.test:1");
