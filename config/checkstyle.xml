@@ -12,6 +12,16 @@
     <property name="checks" value="JavadocPackage|MissingJavadocType"/>
     <property name="files" value="src[\\/]test[\\/]"/>
   </module>
+  <!-- These backends show that the public spi is enough. Where it is not, mend the spi. -->
+  <module name="RegexpSingleline">
+    <property name="id" value="PublicSpiOnly"/>
+    <property name="format" value="dev\.cordon\.sandbox\.(core\.)?internal\."/>
+    <property name="message" value="This backend may use no internals of sandbox-api or sandbox-core."/>
+  </module>
+  <module name="SuppressionSingleFilter">
+    <property name="id" value="PublicSpiOnly"/>
+    <property name="files" value="^(?!.*(sandbox-microvm|sandbox-client|examples.backend).src.main.)"/>
+  </module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>
     <module name="UnusedImports"/>

@@ -29,6 +29,10 @@
       <artifactId>sandbox-images</artifactId>
     </dependency>
     <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+    </dependency>
+    <dependency>
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-conformance</artifactId>
       <scope>test</scope>

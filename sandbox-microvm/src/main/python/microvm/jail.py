@@ -7,8 +7,8 @@ import errno
 import os
 import resource
 import struct
-
-from messages import Message
+from typing import TypedDict
+from urllib.parse import unquote_to_bytes
 
 NEW_USERS = 0x10000000
 # Mounts, cgroups, the host name, IPC, PIDs and the network.
@@ -22,6 +22,19 @@ DIE_WITH_PARENT, SECCOMP, NO_NEW_PRIVILEGES = 1, 22, 38
 FIRST_UID = 0x70000000
 NOBODY = 65534
 LIBC = ctypes.CDLL(None, use_errno=True)
+
+
+class Order(TypedDict):
+    """What QemuMachine.java asks for. The host's paths have percent escapes, as in a URL."""
+
+    command: list[str]
+    memory: int
+    cpus: float
+    disk: int
+    draft: str
+    devices: list[str]
+    binds: list[tuple[str, str]]
+    start: str
 
 
 def _call(doing: str, function: str, *arguments: object) -> None:
@@ -39,6 +52,10 @@ def _write(path: bytes, content: bytes) -> None:
         file.write(content)
 
 
+def devices_of(order: Order) -> list[bytes]:
+    return [unquote_to_bytes(path) for path in order["devices"]]
+
+
 def choose_user() -> int | None:
     """Gives root's machine a user of its own, unless a container has too few."""
     if os.geteuid():
@@ -49,7 +66,7 @@ def choose_user() -> int | None:
     return own if known else NOBODY
 
 
-def build(order: Message) -> None:
+def build(order: Order) -> None:
     """Enters new namespaces, and lays the new root out as the working directory."""
     # When the host runs out of memory, this goes before the application does.
     _write(b"/proc/self/oom_score_adj", b"1000")
@@ -61,19 +78,20 @@ def build(order: Message) -> None:
         _write(b"/proc/self/gid_map", b"0 %d 1" % gid)
     os.umask(0o022)
     _mount(b"", b"/", b"", PRIVATE | RECURSIVE)
-    _mount(b"tmpfs", order.raw("draft"), b"tmpfs", 0, b"mode=755")
-    os.chdir(order.raw("draft"))
+    draft = unquote_to_bytes(order["draft"])
+    _mount(b"tmpfs", draft, b"tmpfs", 0, b"mode=755")
+    os.chdir(draft)
     for name in (b"bin", b"lib", b"lib64"):
         if os.path.islink(b"/" + name):
             os.symlink(os.readlink(b"/" + name), name)
         elif os.path.isdir(b"/" + name):
             _bind(b"/" + name, name)
-    for source, target in zip(order.all("source"), order.all("target")):
-        _bind(source, b"." + target)
-    _write(b"share/start", order.raw("start"))
+    for escaped, place in order["binds"]:
+        _bind(unquote_to_bytes(escaped), b"." + place.encode())
+    _write(b"share/start", order["start"].encode())
     os.mkdir("proc")
     os.mkdir("dev")
-    devices = {path: b"dev/" + os.path.basename(path) for path in order.all("device")}
+    devices = {path: b"dev/" + os.path.basename(path) for path in devices_of(order)}
     for target in devices.values():
         _write(target, b"")
     # The host's kernel refuses a write, whatever the guest or QEMU asks for.

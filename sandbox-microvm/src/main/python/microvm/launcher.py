@@ -1,7 +1,7 @@
 """Starts one QEMU in a jail, holds it to its CPU share, and kills it when the JVM has gone.
 
-Its input and output are the channel, which QEMU inherits. It reads its order from the one, writes
-QEMU's process id to the other, and never sees a byte of the guest's.
+Its input and output are the channel, which QEMU inherits. It writes QEMU's process id there first,
+and never sees a byte of the guest's.
 """
 
 from __future__ import annotations
@@ -13,12 +13,11 @@ import select
 import signal
 import socket
 import subprocess
-import sys
 import time
 from typing import NoReturn
+from urllib.parse import unquote_to_bytes
 
 import jail
-from messages import Message
 
 # Where Qemu.java expects them.
 DISK, CONSOLE = 3, 4
@@ -27,14 +26,6 @@ LOOK_SECONDS = 0.1
 # read, write, close and poll; those for memory and signal handlers; getpid, wait4, kill, futex,
 # restart_syscall, clock_gettime, exit_group and ppoll.
 CALLS_TO_WATCH = (0, 1, 3, 7, 9, 10, 11, 12, 14, 15, 25, 28, 39, 61, 62, 202, 219, 228, 231, 271)
-
-
-def _read(count: int) -> bytes:
-    # Unbuffered, since what follows is the guest's.
-    data = b""
-    while len(data) < count:
-        data += os.read(0, count - len(data)) or sys.exit(1)
-    return data
 
 
 def _make_disk(folder: bytes, size: int) -> int:
@@ -55,9 +46,11 @@ def _make_disk(folder: bytes, size: int) -> int:
     return disk
 
 
-def _become_qemu(order: Message, user: int | None, disk: int, launcher: socket.socket) -> NoReturn:
+def _become_qemu(
+    order: jail.Order, user: int | None, disk: int, launcher: socket.socket
+) -> NoReturn:
     jail.enter()
-    jail.give_up_privileges(user, order.all("device"))
+    jail.give_up_privileges(user, jail.devices_of(order))
     # No sooner, since a change of user clears it.
     jail.die_with_parent()
     launcher.send(b"!")
@@ -66,8 +59,9 @@ def _become_qemu(order: Message, user: int | None, disk: int, launcher: socket.s
         os._exit(1)
     os.dup2(fcntl.fcntl(disk, fcntl.F_DUPFD_CLOEXEC, 10), DISK)
     os.dup2(2, CONSOLE)
-    jail.limit(order.number("memory"), order.number("disk"))
-    os.execve(order.raw("arg"), order.all("arg"), {"MALLOC_ARENA_MAX": "2"})
+    jail.limit(order["memory"], order["disk"])
+    command = [word.encode() for word in order["command"]]
+    os.execve(command[0], command, {"MALLOC_ARENA_MAX": "2"})
 
 
 def _watch(qemu: int, cpus: float) -> None:
@@ -90,11 +84,10 @@ def _watch(qemu: int, cpus: float) -> None:
             os.kill(qemu, signal.SIGCONT)
 
 
-def _launch() -> None:
+def _launch(order: jail.Order) -> None:
     # A terminal's Ctrl-C is for the application, which may still want its session.
     os.setsid()
-    order = Message(_read(int.from_bytes(_read(4), "big")))
-    disk = _make_disk(order.raw("draft"), order.number("disk"))
+    disk = _make_disk(unquote_to_bytes(order["draft"]), order["disk"])
     user = jail.choose_user()
     jail.build(order)
     ours, theirs = socket.socketpair()
@@ -111,7 +104,7 @@ def _launch() -> None:
             os.write(1, b"%d\n" % qemu)
             os.close(1)
             ours.send(b"!")
-            _watch(qemu, order.number("millicpus") / 1000)
+            _watch(qemu, order["cpus"])
         else:
             # It is on its way out, and is saying why.
             os.waitid(os.P_PID, qemu, os.WEXITED | os.WNOWAIT)
@@ -121,9 +114,9 @@ def _launch() -> None:
             os.waitpid(qemu, 0)
 
 
-def main() -> None:
+def main(order: jail.Order) -> None:
     try:
-        _launch()
+        _launch(order)
     except OSError as error:
         os.write(2, os.fsencode(f"{error}\n"))
         os._exit(1)

@@ -8,7 +8,6 @@ import dev.cordon.sandbox.client.internal.Urls;
 import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.daytona.internal.DaytonaDriver;
-import dev.cordon.sandbox.internal.Require;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.time.Duration;
@@ -103,7 +102,7 @@ public final class Daytona implements Backend {
 
     /** Uses this snapshot for specs that name no image. The default is Daytona's own. */
     public Builder snapshot(String name) {
-      snapshot = Require.name(name, "A snapshot");
+      snapshot = Options.checkedName(name, "A snapshot");
       return this;
     }
 
@@ -112,7 +111,7 @@ public final class Daytona implements Backend {
      * $DAYTONA_TARGET}, or else Daytona chooses and the backend claims no region.
      */
     public Builder region(String name) {
-      region = Require.name(name, "A region");
+      region = Options.checkedName(name, "A region");
       return this;
     }
 
@@ -122,7 +121,7 @@ public final class Daytona implements Backend {
      * one. {@code USER_SPACE_KERNEL} is for runners of your own whose runtime is gVisor.
      */
     public Builder isolation(Isolation kind) {
-      Require.that(
+      Options.require(
           Objects.requireNonNull(kind) != Isolation.WEBASSEMBLY,
           "Daytona has containers and virtual machines, and no WebAssembly. Name a kind of"
               + " kernel.");
@@ -171,7 +170,9 @@ public final class Daytona implements Backend {
               apiKey,
               api == null ? defaultApi() : api,
               snapshot,
-              region != null || target.isBlank() ? region : Require.name(target, "DAYTONA_TARGET"),
+              region != null || target.isBlank()
+                  ? region
+                  : Options.checkedName(target, "DAYTONA_TARGET"),
               isolation,
               privateNetworks,
               mounts,
@@ -185,9 +186,9 @@ public final class Daytona implements Backend {
       try {
         return Urls.checked(new URI(given.isBlank() ? "https://app.daytona.io/api" : given));
       } catch (URISyntaxException e) {
-        throw Require.invalid("DAYTONA_API_URL is not a URL. Correct it, or unset it.");
+        throw Options.invalid("DAYTONA_API_URL is not a URL. Correct it, or unset it.");
       } catch (SandboxException e) {
-        throw Require.invalid("DAYTONA_API_URL cannot be used. " + e.getMessage());
+        throw Options.invalid("DAYTONA_API_URL cannot be used. " + e.getMessage());
       }
     }
   }

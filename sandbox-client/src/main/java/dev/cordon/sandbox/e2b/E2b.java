@@ -7,7 +7,6 @@ import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.e2b.internal.Addresses;
 import dev.cordon.sandbox.e2b.internal.E2bDriver;
-import dev.cordon.sandbox.internal.Require;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Objects;
@@ -97,13 +96,13 @@ public final class E2b implements Backend {
 
     /** Uses this template for specs that name no image. The default is {@code base}. */
     public Builder template(String name) {
-      template = Require.name(name, "A template");
+      template = Options.checkedName(name, "A template");
       return this;
     }
 
     /** States where the endpoint runs its sandboxes, for specs that demand a region. */
     public Builder region(String name) {
-      region = Require.name(name, "A region");
+      region = Options.checkedName(name, "A region");
       return this;
     }
 
@@ -112,7 +111,7 @@ public final class E2b implements Backend {
      * virtual machine for E2B's own service, and the weakest kind, a shared kernel, for any other.
      */
     public Builder isolation(Isolation kind) {
-      Require.that(
+      Options.require(
           kind != Isolation.WEBASSEMBLY,
           "E2B runs Linux, and not WebAssembly. Name a kind of kernel.");
       isolation = Objects.requireNonNull(kind);

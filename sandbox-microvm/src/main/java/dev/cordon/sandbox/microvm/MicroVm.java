@@ -4,7 +4,6 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.core.Backend;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.images.internal.Reference;
-import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.microvm.internal.Kernel;
 import dev.cordon.sandbox.microvm.internal.MicroVmDriver;
 import dev.cordon.sandbox.microvm.internal.Options;
@@ -80,7 +79,7 @@ public final class MicroVm implements Backend {
      * /var/tmp/cordon-kernel-UID}.
      */
     public Builder kernelFolder(Path folder) {
-      kernelFolder = Require.given(folder, "A folder").toAbsolutePath();
+      kernelFolder = absolute(folder);
       return this;
     }
 
@@ -89,7 +88,7 @@ public final class MicroVm implements Backend {
      * user. The default is {@code $CORDON_STATE}, or else {@code /var/tmp/cordon-UID}.
      */
     public Builder stateFolder(Path folder) {
-      stateFolder = Require.given(folder, "A folder").toAbsolutePath();
+      stateFolder = absolute(folder);
       return this;
     }
 
@@ -105,8 +104,17 @@ public final class MicroVm implements Backend {
 
     /** Keeps unpacked images in this folder. The default is the gVisor backend's. */
     public Builder imageCache(Path folder) {
-      imageCache = Require.given(folder, "A folder").toAbsolutePath();
+      imageCache = absolute(folder);
       return this;
+    }
+
+    private static Path absolute(@Nullable Path folder) {
+      if (folder == null) {
+        throw new SandboxException(
+            SandboxException.Code.INVALID_ARGUMENT,
+            "A folder cannot be null. Give a value, or leave the call out.");
+      }
+      return folder.toAbsolutePath();
     }
 
     /** Returns the backend. */

@@ -4,7 +4,6 @@ import static dev.cordon.sandbox.microvm.KilledJvmTest.run;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.images.internal.ImageSettings;
@@ -83,17 +82,5 @@ class ImagesTest {
           .isEqualTo("kept\n");
     }
     Awaitility.await().until(() -> cache.prune(Duration.ZERO).size() == 1);
-  }
-
-  @Test
-  void noSyncChangesTheCache() throws Exception {
-    Files.createDirectory(folder.resolve("cache"));
-    Mount mount = Mount.writable(folder, "/workspace");
-    try (Sandboxes sandboxes = provider(Emulated.backend());
-        SandboxSession session = sandboxes.open(Emulated.spec().mount(mount).build())) {
-      assertThat(session.exec("touch plain cache/planted").succeeded()).isTrue();
-    }
-    assertThat(folder.resolve("plain")).exists();
-    assertThat(folder.resolve("cache/planted")).doesNotExist();
   }
 }

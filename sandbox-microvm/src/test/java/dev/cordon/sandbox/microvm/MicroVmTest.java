@@ -4,8 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.cordon.sandbox.Capabilities.Isolation;
+import dev.cordon.sandbox.Mount;
 import dev.cordon.sandbox.SandboxSession;
+import dev.cordon.sandbox.SandboxSpec;
 import dev.cordon.sandbox.core.Sandboxes;
+import dev.cordon.sandbox.microvm.internal.Kernel;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -66,6 +69,20 @@ class MicroVmTest {
       assertThat(processes).noneMatch(ProcessHandle::isAlive);
     }
     assertThat(state).isEmptyDirectory();
+  }
+
+  @Test
+  void aMountThatOverlapsTheStateOrACacheIsRefused() throws IOException {
+    Path state = Files.createDirectory(folder.resolve("state"));
+    Path images = Files.createDirectory(folder.resolve("images"));
+    MicroVm backend =
+        Emulated.backend().stateFolder(state.resolve("own")).imageCache(images).build();
+    try (Sandboxes sandboxes = Sandboxes.builder(backend).build()) {
+      for (Path source : List.of(state, images, Kernel.find(null).folder())) {
+        SandboxSpec spec = Emulated.spec().mount(Mount.readOnly(source, "/data")).build();
+        assertThatThrownBy(() -> sandboxes.open(spec)).hasMessageContaining("It overlaps");
+      }
+    }
   }
 
   @Test

@@ -5,8 +5,6 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.SecretSource;
-import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.internal.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
@@ -16,6 +14,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.regex.Pattern;
+import okio.ByteString;
 
 /** The API key that one sandbox is paid with, and the secrets to keep out of text about it. */
 public final class Account {
@@ -62,7 +61,7 @@ public final class Account {
 
   /** Returns a value that is equal for equal keys, and does not tell them. */
   String fingerprint() {
-    return Text.sha256(key());
+    return ByteString.encodeUtf8(key()).sha256().hex();
   }
 
   /** Returns whether a secret can be sent. OkHttp would refuse any other by quoting it. */
@@ -84,15 +83,15 @@ public final class Account {
 
   /** Quotes the endpoint's own words, which may echo what it was sent. */
   public String quote(String text) {
-    return Text.quote(hide(text));
+    return Quotes.of(hide(text));
   }
 
   private Secret fetch() {
     CompletableFuture<Secret> asked =
         CompletableFuture.supplyAsync(
-            () -> Objects.requireNonNull(source.fetch(identity)), Threads.POOL);
-    if (!Threads.settle(asked, timeout)) {
-      throw failed("did not answer in " + Text.duration(timeout));
+            () -> Objects.requireNonNull(source.fetch(identity)), Background.POOL);
+    if (!Background.awaitDone(asked, timeout)) {
+      throw failed("did not answer in " + timeout.toSeconds() + "s");
     }
     Secret fetched;
     try {

@@ -1,7 +1,6 @@
 package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -35,9 +34,9 @@ final class Deleter {
                 return e.getMessage();
               }
             },
-            Threads.POOL);
+            Background.POOL);
     String why =
-        Threads.settle(failure, IN_ALL.plusSeconds(1))
+        Background.awaitDone(failure, IN_ALL.plusSeconds(1))
             ? failure.join()
             : "The provider did not answer in time.";
     if (why.isEmpty()) {

@@ -6,7 +6,6 @@ import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.Secret;
 import dev.cordon.sandbox.SecretSource;
-import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.core.spi.Machine;
@@ -68,18 +67,18 @@ public abstract class HostedDriver<S extends Sandbox, A extends ControlApi<S>> i
     A api = api(deployment, account(boot.identity()), boot.id());
     Launch<S> launch = new Launch<>(options, limiter, reaper, api, boot);
     if (Thread.currentThread().isInterrupted()) {
-      throw Threads.interrupted("opening a sandbox");
+      throw interrupted("opening a sandbox");
     }
     CompletableFuture<Machine> call =
         CompletableFuture.supplyAsync(
             () -> limiter.guard(() -> launch.run(created -> start(created, api, launch, boot))),
-            Threads.POOL);
+            Background.POOL);
     try {
       return await(call);
     } catch (InterruptedException e) {
       launch.interrupt();
-      Threads.settle(call.thenAcceptAsync(Machine::destroy, Threads.POOL), FOR_UNDOING);
-      throw Threads.interrupted("opening a sandbox");
+      Background.awaitDone(call.thenAcceptAsync(Machine::destroy, Background.POOL), FOR_UNDOING);
+      throw interrupted("opening a sandbox");
     }
   }
 
@@ -94,6 +93,13 @@ public abstract class HostedDriver<S extends Sandbox, A extends ControlApi<S>> i
       }
       throw new IllegalStateException(e.getCause());
     }
+  }
+
+  /** Sets the interrupt flag again, and returns the exception to throw. */
+  static SandboxException interrupted(String during) {
+    Thread.currentThread().interrupt();
+    return new SandboxException(
+        Code.INTERRUPTED, "The thread was interrupted while " + during + ".");
   }
 
   @Override

@@ -3,7 +3,6 @@ package dev.cordon.sandbox.client.internal;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.TeardownReport.Check;
-import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.spi.Machine;
 import dev.cordon.sandbox.core.spi.Remains;
 import java.io.InputStream;
@@ -69,9 +68,10 @@ final class HostedMachine implements Machine {
   @Override
   public void extend(Duration remaining) {
     try {
-      HostedDriver.await(CompletableFuture.runAsync(() -> renewer.extend(remaining), Threads.POOL));
+      HostedDriver.await(
+          CompletableFuture.runAsync(() -> renewer.extend(remaining), Background.POOL));
     } catch (InterruptedException e) {
-      throw Threads.interrupted("extending a sandbox");
+      throw HostedDriver.interrupted("extending a sandbox");
     }
   }
 

@@ -4,8 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.cordon.sandbox.core.internal.http.Http;
+import java.io.IOException;
 import java.util.Objects;
 
 /** Reads and writes the bodies of requests and replies. */
@@ -22,9 +23,13 @@ public final class Json {
     return node.toString().getBytes(UTF_8);
   }
 
-  /** Returns a missing node for what is not JSON. */
+  /** Returns a missing node for what is not JSON, since the parser's error would quote it. */
   public static JsonNode parse(byte[] bytes) {
-    return Http.json(MAPPER, bytes);
+    try {
+      return MAPPER.readTree(bytes);
+    } catch (IOException notJson) {
+      return MissingNode.getInstance();
+    }
   }
 
   /** Returns a string member, or an empty string if it is absent, null or of another type. */

@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.Capabilities;
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SecretSource;
-import dev.cordon.sandbox.internal.Require;
 import java.time.Duration;
 import okhttp3.HttpUrl;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,7 @@ public record Options(
     Duration requestTimeout,
     int startsPerSecond) {
   public static Duration checkedTimeout(Duration timeout) {
-    Require.that(
+    require(
         timeout.compareTo(Duration.ofSeconds(1)) >= 0
             && timeout.compareTo(Duration.ofMinutes(5)) <= 0,
         "requestTimeout must be from 1 second to 5 minutes, not " + timeout + ".");
@@ -32,7 +32,27 @@ public record Options(
   }
 
   public static int checkedRate(int count) {
-    Require.that(count >= 1, "startsPerSecond must be at least 1, not " + count + ".");
+    require(count >= 1, "startsPerSecond must be at least 1, not " + count + ".");
     return count;
+  }
+
+  public static String checkedName(@Nullable String name, String what) {
+    if (name == null || name.isBlank()) {
+      throw invalid(what + " cannot be null or empty.");
+    }
+    require(
+        name.length() <= 256 && name.chars().noneMatch(Character::isISOControl),
+        what + " must be one line of at most 256 characters.");
+    return name;
+  }
+
+  public static void require(boolean condition, String otherwise) {
+    if (!condition) {
+      throw invalid(otherwise);
+    }
+  }
+
+  public static SandboxException invalid(String message) {
+    return new SandboxException(SandboxException.Code.INVALID_ARGUMENT, message);
   }
 }

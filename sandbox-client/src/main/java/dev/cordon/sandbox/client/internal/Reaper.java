@@ -1,15 +1,13 @@
 package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.core.internal.time.Alarm;
-import dev.cordon.sandbox.core.internal.time.Scheduler;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
 import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,21 +19,24 @@ final class Reaper implements AutoCloseable {
   private static final Duration FOR_CLOSING = Duration.ofSeconds(5);
   private static final int ROUNDS = 10;
 
-  private final Map<BooleanSupplier, Alarm> pending = new ConcurrentHashMap<>();
+  private final Map<BooleanSupplier, Future<?>> pending = new ConcurrentHashMap<>();
   private volatile boolean closed;
 
   /** Takes an attempt, which says whether it has destroyed the sandbox. */
   void add(BooleanSupplier attempt) {
-    Alarm alarm = new Alarm(Scheduler.SYSTEM);
-    pending.put(attempt, alarm);
-    alarm.set(closed ? Duration.ZERO : INTERVAL, () -> round(attempt, alarm, ROUNDS));
+    // Under the map's lock, or a round that is due at once could end before it was listed.
+    pending.compute(attempt, (same, none) -> schedule(attempt, ROUNDS));
   }
 
-  private void round(BooleanSupplier attempt, Alarm alarm, int left) {
+  private Future<?> schedule(BooleanSupplier attempt, int left) {
+    return Background.after(closed ? Duration.ZERO : INTERVAL, () -> round(attempt, left));
+  }
+
+  private void round(BooleanSupplier attempt, int left) {
     if (succeeds(attempt) || left == 1 || closed) {
       pending.remove(attempt);
     } else {
-      alarm.set(INTERVAL, () -> round(attempt, alarm, left - 1));
+      pending.computeIfPresent(attempt, (same, past) -> schedule(attempt, left - 1));
     }
   }
 
@@ -54,10 +55,11 @@ final class Reaper implements AutoCloseable {
     closed = true;
     List<CompletableFuture<?>> last = new ArrayList<>();
     pending.forEach(
-        (attempt, alarm) -> {
-          alarm.stop();
-          last.add(CompletableFuture.runAsync(() -> round(attempt, alarm, 1), Threads.POOL));
+        (attempt, next) -> {
+          next.cancel(false);
+          last.add(CompletableFuture.runAsync(() -> round(attempt, 1), Background.POOL));
         });
-    Threads.settle(CompletableFuture.allOf(last.toArray(CompletableFuture<?>[]::new)), FOR_CLOSING);
+    Background.awaitDone(
+        CompletableFuture.allOf(last.toArray(CompletableFuture<?>[]::new)), FOR_CLOSING);
   }
 }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.client.internal.Fault.Effect;
-import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -45,7 +44,7 @@ public final class Reply {
   public static Reply read(Response response, Account account) throws IOException {
     BufferedSource source = Objects.requireNonNull(response.body()).source();
     if (source.request(LONGEST + 1L)) {
-      throw account.provider().nonsense("sent a reply of more than " + Text.size(LONGEST));
+      throw account.provider().nonsense("sent a reply of more than " + (LONGEST >> 20) + "MiB");
     }
     return new Reply(response, source.readByteArray(), account);
   }
@@ -65,11 +64,11 @@ public final class Reply {
     }
     String text = account.hide(new String(body, UTF_8)).strip();
     if (!text.startsWith("<")) {
-      return text.isEmpty() ? "" : ": " + Text.quote(text);
+      return text.isEmpty() ? "" : ": " + Quotes.of(text);
     }
     Matcher title = TITLE.matcher(text);
     return " with an HTML page"
-        + (title.find() ? " titled " + Text.quote(title.group(1).strip()) : "")
+        + (title.find() ? " titled " + Quotes.of(title.group(1).strip()) : "")
         + ", perhaps from a proxy";
   }
 
@@ -136,7 +135,7 @@ public final class Reply {
 
   public Fault fault(String doing, Code code, Effect effect, String cure) {
     String wait =
-        retryAfter.isZero() ? "" : " It asks for a wait of " + Text.duration(retryAfter) + ".";
+        retryAfter.isZero() ? "" : " It asks for a wait of " + retryAfter.toSeconds() + "s.";
     return new Fault(
         code,
         effect,

@@ -3,8 +3,7 @@ package dev.cordon.sandbox.client.internal;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.backend.Headroom;
-import dev.cordon.sandbox.internal.Text;
+import dev.cordon.sandbox.core.spi.Boot;
 
 /**
  * A sandbox's size, which its image fixes, and the limits that fit in it.
@@ -20,14 +19,14 @@ public record Size(int cpus, long memoryMib, long diskMib, String image) {
 
   /** Lowers unset limits to what fits, and throws for a set one that does not. */
   public Limits fit(Limits asked) {
-    long memory = Headroom.within(memoryMib * MIB) / MIB * MIB;
+    long memory = Boot.memoryLimitWithin(memoryMib * MIB) / MIB * MIB;
     if (memory < LEAST_MEMORY_MIB * MIB) {
       throw tooSmall(asked, Limit.MEMORY, "no workload");
     }
     long disk = diskMib <= 0 ? asked.disk() : diskMib * MIB;
     Limits.Builder fitted = asked.toBuilder();
     if (asked.memory() > memory) {
-      requireUnset(asked, Limit.MEMORY, Text.size(memory));
+      requireUnset(asked, Limit.MEMORY, memory / MIB + "MiB");
       fitted.memory(memory);
     }
     if (asked.cpus() > cpus) {
@@ -35,7 +34,7 @@ public record Size(int cpus, long memoryMib, long diskMib, String image) {
       fitted.cpus(cpus);
     }
     if (asked.disk() > disk) {
-      requireUnset(asked, Limit.DISK, Text.size(disk));
+      requireUnset(asked, Limit.DISK, disk / MIB + "MiB");
       fitted.disk(disk);
     }
     return fitted.build();

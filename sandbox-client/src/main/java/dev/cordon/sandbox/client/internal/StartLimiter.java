@@ -2,7 +2,6 @@ package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
-import dev.cordon.sandbox.internal.Text;
 import io.github.resilience4j.circuitbreaker.CallNotPermittedException;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
@@ -58,8 +57,8 @@ final class StartLimiter {
     } catch (CallNotPermittedException e) {
       throw new SandboxException(
           Code.BACKEND_FAILED,
-          "%s keeps failing, so it is not asked for a sandbox for up to %s. Try again later, or use another backend."
-              .formatted(host, Text.duration(REST)));
+          "%s keeps failing, so it is not asked for a sandbox for up to %ds. Try again later, or use another backend."
+              .formatted(host, REST.toSeconds()));
     }
   }
 

@@ -1,9 +1,9 @@
 package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.time.Alarm;
-import dev.cordon.sandbox.core.internal.time.Scheduler;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -30,7 +30,8 @@ final class TimeoutRenewer {
   private final ControlApi<?> api;
   private final String id;
   private final Duration renewal;
-  private final Alarm alarm = new Alarm(Scheduler.SYSTEM);
+  private volatile Future<?> next = CompletableFuture.completedFuture(null);
+  private volatile boolean stopped;
   private volatile long endNanos;
 
   TimeoutRenewer(ControlApi<?> api, String id, long endNanos) {
@@ -50,14 +51,16 @@ final class TimeoutRenewer {
   }
 
   /** Takes over a timeout that stands at the whole lifetime. */
-  void start() {
+  synchronized void start() {
     if (left().compareTo(AHEAD) > 0) {
-      alarm.set(Duration.ZERO, this::renew);
+      renewIn(Duration.ZERO);
     }
   }
 
+  /** Does not wait for a request that is under way. */
   void stop() {
-    alarm.stop();
+    stopped = true;
+    next.cancel(false);
   }
 
   boolean hasRunOut() {
@@ -82,23 +85,34 @@ final class TimeoutRenewer {
       endNanos = asked + remaining.toNanos();
     } finally {
       if (remaining.compareTo(AHEAD) > 0) {
-        alarm.set(Duration.ZERO, this::renew);
+        renewIn(Duration.ZERO);
       }
     }
   }
 
+  private synchronized void renewIn(Duration delay) {
+    next.cancel(false);
+    next = Background.after(delay, this::renew);
+    if (stopped) {
+      next.cancel(false);
+    }
+  }
+
   private synchronized void renew() {
+    if (stopped) {
+      return;
+    }
     Duration left = left();
     boolean last = left.compareTo(AHEAD) <= 0;
     try {
       api.setTimeout(id, seconds(last ? left : AHEAD));
       if (!last) {
-        alarm.set(renewal, this::renew);
+        renewIn(renewal);
       }
     } catch (SandboxException e) {
       if (e.code() != SandboxException.Code.SESSION_ENDED) {
         LOG.warn("The sandbox will end early unless its timeout is renewed. {}", e.getMessage());
-        alarm.set(renewal.compareTo(AFTER_FAILURE) < 0 ? renewal : AFTER_FAILURE, this::renew);
+        renewIn(renewal.compareTo(AFTER_FAILURE) < 0 ? renewal : AFTER_FAILURE);
       }
     }
   }

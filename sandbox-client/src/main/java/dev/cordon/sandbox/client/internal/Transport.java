@@ -2,13 +2,11 @@ package dev.cordon.sandbox.client.internal;
 
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.client.internal.Fault.Effect;
-import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.net.Proxy;
 import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import okhttp3.Call;
@@ -68,7 +66,7 @@ public final class Transport implements AutoCloseable {
     return (request.isHttps() ? secure : loopback)
         .newBuilder()
         // A shared one would serve only 64, and its own threads would keep the JVM from exiting.
-        .dispatcher(new Dispatcher((ExecutorService) Threads.POOL))
+        .dispatcher(new Dispatcher(Background.POOL))
         .connectionPool(new ConnectionPool(0, 1, TimeUnit.SECONDS))
         .socketFactory(new MeteredSockets(allowance))
         .pingInterval(timeout)

@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.client.internal;
 
-import dev.cordon.sandbox.internal.Require;
 import java.net.URI;
 import java.util.regex.Pattern;
 import okhttp3.HttpUrl;
@@ -16,12 +15,12 @@ public final class Urls {
   public static HttpUrl checked(URI uri) {
     HttpUrl url = HttpUrl.parse(uri.toString());
     if (url == null || uri.getHost() == null) {
-      throw Require.invalid("That is not an HTTP URL. Give one such as https://api.example.com.");
+      throw Options.invalid("That is not an HTTP URL. Give one such as https://api.example.com.");
     }
-    Require.that(
+    Options.require(
         uri.getRawUserInfo() == null && url.query() == null && url.fragment() == null,
         "An endpoint's URL cannot have a user, a query or a fragment. Give the key to apiKey().");
-    Require.that(
+    Options.require(
         url.isHttps() || isLoopback(url),
         "Plain HTTP to " + url.host() + " would show the API key to the network. Use https.");
     return url;

@@ -9,8 +9,8 @@ import dev.cordon.sandbox.client.internal.Account;
 import dev.cordon.sandbox.client.internal.Attempts;
 import dev.cordon.sandbox.client.internal.ControlApi;
 import dev.cordon.sandbox.client.internal.Json;
+import dev.cordon.sandbox.client.internal.Quotes;
 import dev.cordon.sandbox.client.internal.Reply;
-import dev.cordon.sandbox.internal.Text;
 import java.util.ArrayList;
 import java.util.List;
 import okhttp3.HttpUrl;
@@ -47,7 +47,7 @@ final class DaytonaApi extends ControlApi<DaytonaSandbox> {
     }
     Reply reply = send(() -> post("sandbox", body), attempts);
     String doing =
-        "create a sandbox" + (snapshot == null ? "" : " from the snapshot " + Text.quote(snapshot));
+        "create a sandbox" + (snapshot == null ? "" : " from the snapshot " + Quotes.of(snapshot));
     if (reply.status() == 404 && reply.mentions("region")) {
       throw reply.refusal(doing, Code.UNSUPPORTED, "Check region() and DAYTONA_TARGET.");
     }

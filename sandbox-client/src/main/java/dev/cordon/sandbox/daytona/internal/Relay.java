@@ -3,17 +3,17 @@ package dev.cordon.sandbox.daytona.internal;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.cordon.sandbox.client.internal.Account;
+import dev.cordon.sandbox.client.internal.Background;
 import dev.cordon.sandbox.client.internal.Link;
-import dev.cordon.sandbox.core.internal.BulkInput;
-import dev.cordon.sandbox.core.internal.BulkOutput;
-import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.daytona.internal.Frames.Frame;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayDeque;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -142,7 +142,8 @@ final class Relay implements Link {
     try {
       wait();
     } catch (InterruptedException e) {
-      throw Threads.interruptedIo();
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException("The thread was interrupted.");
     }
   }
 
@@ -156,10 +157,17 @@ final class Relay implements Link {
 
   @Override
   public InputStream output() {
-    return new BulkInput() {
+    return new InputStream() {
       @Override
-      protected int fill(byte[] into, int offset, int length) throws IOException {
-        int count = Relay.this.read(into, offset, length);
+      public int read() throws IOException {
+        byte[] one = new byte[1];
+        return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+      }
+
+      @Override
+      public int read(byte[] into, int offset, int length) throws IOException {
+        Objects.checkFromIndexSize(offset, length, into.length);
+        int count = length == 0 ? 0 : Relay.this.read(into, offset, length);
         if (count < 0) {
           tell();
         }
@@ -170,13 +178,19 @@ final class Relay implements Link {
 
   @Override
   public OutputStream input() {
-    return new BulkOutput() {
+    return new OutputStream() {
       @Override
-      protected void put(byte[] bytes, int offset, int length) throws IOException {
+      public void write(int value) throws IOException {
+        write(new byte[] {(byte) value}, 0, 1);
+      }
+
+      @Override
+      public void write(byte[] bytes, int offset, int length) throws IOException {
+        Objects.checkFromIndexSize(offset, length, bytes.length);
         for (int done = 0; done < length; done += INPUT_FRAME) {
           if (!Relay.this.write(bytes, offset + done, Math.min(INPUT_FRAME, length - done))) {
             // The supervisor's last output may say better why it ended.
-            Threads.settle(told, FOR_LAST_OUTPUT);
+            Background.awaitDone(told, FOR_LAST_OUTPUT);
             tell();
             throw new IOException(ending);
           }

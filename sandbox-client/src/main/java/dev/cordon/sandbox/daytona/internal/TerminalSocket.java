@@ -6,12 +6,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.client.internal.Account;
+import dev.cordon.sandbox.client.internal.Background;
 import dev.cordon.sandbox.client.internal.Fault;
 import dev.cordon.sandbox.client.internal.Json;
 import dev.cordon.sandbox.client.internal.Link;
 import dev.cordon.sandbox.client.internal.Reply;
 import dev.cordon.sandbox.client.internal.Transport;
-import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -60,7 +60,7 @@ final class TerminalSocket extends WebSocketListener {
   void connect(Transport transport, Request.Builder request) {
     WebSocket opening = transport.connect(request, allowance, this);
     socket = opening;
-    if (!Threads.settle(opened, transport.timeout())) {
+    if (!Background.awaitDone(opened, transport.timeout())) {
       opening.cancel();
       throw Transport.fault(opening.request(), new InterruptedIOException(), account);
     }
@@ -73,7 +73,8 @@ final class TerminalSocket extends WebSocketListener {
   Link run(String command, Duration timeout) {
     WebSocket open = Objects.requireNonNull(socket);
     open.send(ByteString.encodeUtf8(command));
-    String failure = Threads.settle(started, timeout) ? started.join() : "That took too long.";
+    String failure =
+        Background.awaitDone(started, timeout) ? started.join() : "That took too long.";
     if (failure.isEmpty()) {
       return Objects.requireNonNull(relay);
     }

@@ -1,5 +1,7 @@
 package dev.cordon.sandbox.daytona.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cordon.sandbox.SandboxException.Code;
@@ -10,8 +12,11 @@ import dev.cordon.sandbox.client.internal.Fault;
 import dev.cordon.sandbox.client.internal.Json;
 import dev.cordon.sandbox.client.internal.Link;
 import dev.cordon.sandbox.client.internal.Reply;
-import dev.cordon.sandbox.core.internal.PythonProgram;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import okhttp3.HttpUrl;
 import okhttp3.Request;
@@ -82,6 +87,11 @@ final class Toolbox {
   }
 
   private static String program(String name) {
-    return PythonProgram.resource(Toolbox.class, "python/daytona/" + name + ".py");
+    String path = "/dev/cordon/python/daytona/" + name + ".py";
+    try (InputStream in = Toolbox.class.getResourceAsStream(path)) {
+      return new String(Objects.requireNonNull(in, path + " is missing").readAllBytes(), UTF_8);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }

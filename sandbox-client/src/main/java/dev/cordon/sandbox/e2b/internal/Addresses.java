@@ -1,7 +1,7 @@
 package dev.cordon.sandbox.e2b.internal;
 
+import dev.cordon.sandbox.client.internal.Options;
 import dev.cordon.sandbox.client.internal.Urls;
-import dev.cordon.sandbox.internal.Require;
 import java.net.URI;
 import java.util.Optional;
 import java.util.Set;
@@ -26,7 +26,7 @@ public final class Addresses {
   }
 
   public static Addresses ofDomain(String domain) {
-    Require.that(
+    Options.require(
         DOMAIN.matcher(domain).matches(),
         "That is not a domain. Give one such as e2b.example.com, or use url() for a URL.");
     return new Addresses(HttpUrl.get("https://api." + domain), null);

@@ -7,8 +7,8 @@ import dev.cordon.sandbox.client.internal.Account;
 import dev.cordon.sandbox.client.internal.Attempts;
 import dev.cordon.sandbox.client.internal.ControlApi;
 import dev.cordon.sandbox.client.internal.Json;
+import dev.cordon.sandbox.client.internal.Quotes;
 import dev.cordon.sandbox.client.internal.Reply;
-import dev.cordon.sandbox.internal.Text;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -49,7 +49,7 @@ public final class E2bApi extends ControlApi<E2bSandbox> {
   }
 
   private E2bSandbox created(Reply reply, String template) {
-    String doing = "create a sandbox from the template " + Text.quote(template);
+    String doing = "create a sandbox from the template " + Quotes.of(template);
     if (isNotFound(reply)) {
       throw reply.refusal(
           doing, Code.IMAGE_UNAVAILABLE, "Check its name, and that the key's team has built it.");

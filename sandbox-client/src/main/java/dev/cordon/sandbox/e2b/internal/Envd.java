@@ -4,12 +4,12 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.client.internal.Account;
 import dev.cordon.sandbox.client.internal.Attempts;
+import dev.cordon.sandbox.client.internal.Background;
 import dev.cordon.sandbox.client.internal.Body;
 import dev.cordon.sandbox.client.internal.Fault;
 import dev.cordon.sandbox.client.internal.Json;
 import dev.cordon.sandbox.client.internal.Reply;
 import dev.cordon.sandbox.client.internal.Transport;
-import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.util.List;
@@ -62,7 +62,7 @@ final class Envd {
                 .header("Accept-Encoding", "identity")
                 .post(new Body(STREAM_TYPE, message)));
     // The call's own timeout would go on running for as long as the stream does.
-    Future<?> deadline = Threads.after(transport.timeout(), call::cancel);
+    Future<?> deadline = Background.after(transport.timeout(), call::cancel);
     Response response = null;
     try {
       response = Transport.execute(call);

@@ -3,9 +3,10 @@ package dev.cordon.sandbox.e2b.internal;
 import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.client.internal.Fault;
 import dev.cordon.sandbox.client.internal.Fault.Effect;
-import dev.cordon.sandbox.core.internal.BulkOutput;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.util.Objects;
 import java.util.function.Consumer;
 import okhttp3.Call;
 import org.jspecify.annotations.Nullable;
@@ -14,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * A process's standard input. What is written between two flushes goes in one request, and requests
  * go one after another, which keeps them in order. None is repeated if it may have arrived.
  */
-final class ProcessInput extends BulkOutput {
+final class ProcessInput extends OutputStream {
   private static final int MOST_A_REQUEST = 512 * 1024;
 
   private final Envd envd;
@@ -31,7 +32,13 @@ final class ProcessInput extends BulkOutput {
   }
 
   @Override
-  protected void put(byte[] bytes, int offset, int length) throws IOException {
+  public void write(int value) throws IOException {
+    write(new byte[] {(byte) value}, 0, 1);
+  }
+
+  @Override
+  public void write(byte[] bytes, int offset, int length) throws IOException {
+    Objects.checkFromIndexSize(offset, length, bytes.length);
     for (int done = 0; done < length; ) {
       int count = Math.min(length - done, MOST_A_REQUEST - pending.size());
       pending.write(bytes, offset + done, count);

@@ -4,23 +4,24 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.cordon.sandbox.client.internal.Account;
+import dev.cordon.sandbox.client.internal.Background;
 import dev.cordon.sandbox.client.internal.Fault;
 import dev.cordon.sandbox.client.internal.Json;
-import dev.cordon.sandbox.core.internal.BulkInput;
-import dev.cordon.sandbox.core.internal.Threads;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
  * A process's standard output, taken from its stream as it is read. Standard error's end is kept.
  */
-final class ProcessOutput extends BulkInput {
+final class ProcessOutput extends InputStream {
   private static final int LAST_WORDS = 4096;
   private static final int NOT_FOUND = 127;
   private static final String FOR_GOOD =
@@ -40,8 +41,15 @@ final class ProcessOutput extends BulkInput {
   }
 
   @Override
-  protected int fill(byte[] into, int offset, int length) {
-    if (!awaitBytes()) {
+  public int read() {
+    byte[] one = new byte[1];
+    return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+  }
+
+  @Override
+  public int read(byte[] into, int offset, int length) {
+    Objects.checkFromIndexSize(offset, length, into.length);
+    if (length > 0 && !awaitBytes()) {
       return -1;
     }
     int count = Math.min(length, pending.remaining());
@@ -109,7 +117,7 @@ final class ProcessOutput extends BulkInput {
 
   /** Gives the stream a moment to end by itself, with a reason of its own. */
   void awaitEnd(Duration timeout) {
-    Threads.settle(ended, timeout);
+    Background.awaitDone(ended, timeout);
   }
 
   String lastWords() {

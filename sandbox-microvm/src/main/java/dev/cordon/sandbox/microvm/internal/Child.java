@@ -2,17 +2,30 @@ package dev.cordon.sandbox.microvm.internal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.regex.Pattern;
 
 /** A process of this machine, of whose error output only the end is kept. */
 final class Child {
   private static final int KEPT = 2048;
+  // What could end a log line, steer a terminal or reorder what a reader sees.
+  private static final Pattern UNPRINTABLE =
+      Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Cs}\\p{Zl}\\p{Zp}]");
+  private static final Executor THREADS =
+      task -> {
+        Thread thread = new Thread(null, task, "cordon-microvm", 0, false);
+        thread.setDaemon(true);
+        thread.start();
+      };
 
   final Process process;
   private final CompletableFuture<Void> errorsEnded;
@@ -20,7 +33,7 @@ final class Child {
 
   Child(ProcessBuilder command) throws IOException {
     process = command.start();
-    errorsEnded = CompletableFuture.runAsync(this::readErrors, Threads.POOL);
+    errorsEnded = CompletableFuture.runAsync(this::readErrors, THREADS);
   }
 
   private void readErrors() {
@@ -39,8 +52,8 @@ final class Child {
    * Returns a short line of its output, which is empty if it has ended, or nothing if it is late.
    */
   Optional<String> line(Duration patience) {
-    CompletableFuture<String> line = CompletableFuture.supplyAsync(this::readLine, Threads.POOL);
-    return Threads.settle(line, patience) ? Optional.of(line.join()) : Optional.empty();
+    CompletableFuture<String> line = CompletableFuture.supplyAsync(this::readLine, THREADS);
+    return awaitDone(line, patience) ? Optional.of(line.join()) : Optional.empty();
   }
 
   private String readLine() {
@@ -61,12 +74,39 @@ final class Child {
 
   /** Is for a process that has ended or been told to. */
   String lastWords() {
-    Threads.settle(errorsEnded, Duration.ofSeconds(1));
+    awaitDone(errorsEnded, Duration.ofSeconds(1));
     return errors.strip();
   }
 
   String quotedLastWords() {
     String said = lastWords();
-    return '"' + Text.printable(said.substring(Math.max(0, said.length() - 600))) + '"';
+    return quote(said.substring(Math.max(0, said.length() - 600)));
+  }
+
+  /** Quotes what a guest may have written, so that it stays text. */
+  static String quote(String text) {
+    String escaped =
+        UNPRINTABLE
+            .matcher(text)
+            .replaceAll(
+                found ->
+                    found.group().equals("\n")
+                        ? "\\\\n"
+                        : "\\\\u%04x".formatted(found.group().codePointAt(0)));
+    return '"' + escaped + '"';
+  }
+
+  /** Says whether it was done in time. No interrupt cuts the wait short, or is lost. */
+  static boolean awaitDone(Future<?> future, Duration patience) {
+    Runnable wait =
+        () -> {
+          try {
+            future.get(patience.toNanos(), TimeUnit.NANOSECONDS);
+          } catch (ExecutionException | InterruptedException | TimeoutException e) {
+            // The future itself says how it stands.
+          }
+        };
+    CompletableFuture.runAsync(wait, THREADS).join();
+    return future.isDone();
   }
 }

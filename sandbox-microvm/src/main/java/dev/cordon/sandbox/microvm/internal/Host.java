@@ -1,9 +1,13 @@
 package dev.cordon.sandbox.microvm.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.PythonProgram;
 import dev.cordon.sandbox.images.internal.HostImage;
-import java.nio.file.Path;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Objects;
 
 /** What every part of the backend asks of this machine. */
 final class Host {
@@ -21,10 +25,27 @@ final class Host {
     }
   }
 
-  /** Returns how to run one of the backend's scripts on a folder. */
-  static ProcessBuilder script(String name, Path folder) {
-    String source = PythonProgram.resource(Host.class, "python/microvm/" + name + ".py");
+  /** Returns how to run one of the backend's scripts, with one argument. */
+  static ProcessBuilder script(String name, Object argument) {
     return new ProcessBuilder(
-        HostImage.findPython().toString(), "-I", "-S", "-B", "-c", source, folder.toString());
+        HostImage.findPython().toString(),
+        "-I",
+        "-S",
+        "-B",
+        "-c",
+        python(name),
+        argument.toString());
+  }
+
+  static String python(String name) {
+    return resource("/dev/cordon/python/microvm/" + name + ".py");
+  }
+
+  static String resource(String path) {
+    try (InputStream in = Host.class.getResourceAsStream(path)) {
+      return new String(Objects.requireNonNull(in, path + " is missing").readAllBytes(), UTF_8);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 }

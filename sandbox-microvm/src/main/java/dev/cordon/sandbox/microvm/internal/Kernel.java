@@ -1,9 +1,8 @@
 package dev.cordon.sandbox.microvm.internal;
 
-import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.images.internal.CacheFolder;
 import dev.cordon.sandbox.images.internal.Digest;
-import dev.cordon.sandbox.internal.store.ListedFiles;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.Reader;
@@ -38,7 +37,10 @@ public record Kernel(Path folder, Properties facts, Instant preparedAt) {
         List<ProcessHandle> tools = script.process.descendants().toList();
         script.process.destroyForcibly();
         tools.forEach(ProcessHandle::destroyForcibly);
-        throw Threads.interrupted("preparing the kernel");
+        Thread.currentThread().interrupt();
+        throw new SandboxException(
+            SandboxException.Code.INTERRUPTED,
+            "The thread was interrupted while preparing the kernel.");
       }
       why = script.quotedLastWords();
     } catch (IOException e) {
@@ -70,10 +72,12 @@ public record Kernel(Path folder, Properties facts, Instant preparedAt) {
     }
   }
 
-  private static Path open(@Nullable Path cache) throws IOException {
-    Path folder = cache != null ? cache : CacheFolder.named("CORDON_KERNEL", "kernel");
-    // So that no sync of a writable mount can replace it.
-    return ListedFiles.add(CacheFolder.open(folder, FORMAT));
+  static Path cache(@Nullable Path given) throws IOException {
+    return given != null ? given : CacheFolder.named("CORDON_KERNEL", "kernel");
+  }
+
+  private static Path open(@Nullable Path given) throws IOException {
+    return CacheFolder.open(cache(given), FORMAT);
   }
 
   public String release() {

@@ -1,7 +1,6 @@
 package dev.cordon.sandbox.microvm.internal;
 
 import dev.cordon.sandbox.core.spi.Remains;
-import dev.cordon.sandbox.internal.Text;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -66,15 +65,15 @@ final class KvmProbe {
     if (line.isEmpty()) {
       return Optional.of(
           "KVM does not work here: a trial machine did not come up in "
-              + Text.duration(patience)
-              + ". If this host is itself a virtual machine, check its nested virtualisation."
+              + patience.toSeconds()
+              + "s. If this host is itself a virtual machine, check its nested virtualisation."
               + OR_ELSE
               + remains.failures().values().stream().findAny().map(left -> " " + left).orElse(""));
     }
     return line.get().equals("up")
         ? Optional.empty()
         : Optional.of(
-            "A trial machine on KVM ended with \"%s\". QEMU never runs as root, so check that %s belongs to the group kvm, with mode 660."
-                .formatted(Text.printable(remains.lastWords()), device));
+            "A trial machine on KVM ended with %s. QEMU never runs as root, so check that %s belongs to the group kvm, with mode 660."
+                .formatted(Child.quote(remains.lastWords()), device));
   }
 }

@@ -4,8 +4,7 @@ import dev.cordon.sandbox.Capabilities;
 import dev.cordon.sandbox.Capabilities.Feature;
 import dev.cordon.sandbox.Capabilities.Isolation;
 import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.core.internal.backend.Downloading;
-import dev.cordon.sandbox.core.internal.egress.ProxyRoute;
+import dev.cordon.sandbox.core.UpstreamProxy;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.core.spi.Machine;
@@ -14,7 +13,6 @@ import dev.cordon.sandbox.images.internal.ImageSettings;
 import dev.cordon.sandbox.images.internal.ImageStore;
 import dev.cordon.sandbox.images.internal.LentPython;
 import dev.cordon.sandbox.images.internal.Root;
-import dev.cordon.sandbox.internal.store.ListedFiles;
 import dev.cordon.sandbox.microvm.internal.QemuMachine.Size;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,7 +22,7 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Boots a QEMU microVM for each session. */
-public final class MicroVmDriver implements Driver, Downloading {
+public final class MicroVmDriver implements Driver {
   private static final Size FOR_A_TRIAL = new Size(64 << 20, 1, 2, 1 << 20);
 
   private record Installation(
@@ -44,8 +42,21 @@ public final class MicroVmDriver implements Driver, Downloading {
   }
 
   @Override
-  public void useProxy(ProxyRoute proxy) {
+  public void useProxy(UpstreamProxy proxy) {
     images = images.through(proxy);
+  }
+
+  @Override
+  public List<Path> ownFolders() {
+    Host.requireLinux();
+    try {
+      return List.of(
+          StateFolder.parent(options.stateFolder()),
+          Kernel.cache(options.kernelFolder()),
+          images.folder());
+    } catch (IOException e) {
+      throw Host.unavailable("Cannot tell which user this is: " + e + ". Mount /proc.");
+    }
   }
 
   @Override
@@ -116,8 +127,6 @@ public final class MicroVmDriver implements Driver, Downloading {
     kvm.ifPresent(KvmProbe::requireDevice);
     String version = options.qemu().version();
     Kernel.find(options.kernelFolder());
-    // So that no sync of a writable mount can change an image.
-    ListedFiles.add(images.folder());
     Path python = HostImage.findPython();
     StateFolder state = StateFolder.in(options.stateFolder());
     try {

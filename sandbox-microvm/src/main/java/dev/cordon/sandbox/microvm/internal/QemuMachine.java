@@ -1,25 +1,23 @@
 package dev.cordon.sandbox.microvm.internal;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.TeardownReport.Check;
-import dev.cordon.sandbox.core.internal.PortablePython;
-import dev.cordon.sandbox.core.internal.PythonProgram;
-import dev.cordon.sandbox.core.internal.RawPaths;
-import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Machine;
 import dev.cordon.sandbox.core.spi.Remains;
-import dev.cordon.sandbox.images.internal.HostImage;
 import dev.cordon.sandbox.images.internal.Root;
-import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -53,9 +51,9 @@ final class QemuMachine implements Machine {
   private static final String IMAGE = "/share/root";
   private static final List<String> SEEN_BY_QEMU =
       List.of("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share");
-  private static final PythonProgram LAUNCHER =
-      new PythonProgram(QemuMachine.class, "microvm", "jail", "launcher");
-  private static final String START = PythonProgram.resource(QemuMachine.class, "microvm/start.sh");
+  private static final Map<String, String> MODULES =
+      Map.of("jail", Host.python("jail"), "launcher", Host.python("launcher"));
+  private static final String START = Host.resource("/dev/cordon/microvm/start.sh");
 
   private final Child launcher;
   private final Optional<ProcessHandle> qemu;
@@ -76,13 +74,10 @@ final class QemuMachine implements Machine {
       Qemu qemu, Kernel kernel, Path draft, Root root, Size size, List<String> pythonArguments) {
     String why;
     try {
-      Message order = order(qemu, size).with("draft", RawPaths.bytes(draft));
+      ObjectNode order = order(qemu, size).put("draft", escaped(draft));
       Kernel.FILES.forEach(name -> bind(order, kernel.folder().resolve(name), "/boot/" + name));
       share(order, root, pythonArguments);
-      List<String> command = new ArrayList<>(List.of(HostImage.findPython().toString()));
-      command.addAll(PythonProgram.ARGUMENTS);
-      command.add("cordon-microvm");
-      ProcessBuilder builder = new ProcessBuilder(command);
+      ProcessBuilder builder = Host.script("loader", "cordon-microvm");
       builder.environment().clear();
       Child launcher = new Child(builder);
       send(launcher.process.getOutputStream(), order);
@@ -97,7 +92,7 @@ final class QemuMachine implements Machine {
       launcher.process.toHandle().destroyForcibly();
       why = launcher.quotedLastWords();
     } catch (IOException e) {
-      why = Text.printable(e.toString());
+      why = Child.quote(e.toString());
     }
     throw new SandboxException(
         SandboxException.Code.START_FAILED,
@@ -107,10 +102,12 @@ final class QemuMachine implements Machine {
             + " disk.");
   }
 
-  private static void send(OutputStream launcher, Message order) {
+  private static void send(OutputStream launcher, ObjectNode order) {
+    MODULES.forEach(order::put);
+    byte[] json = order.toString().getBytes(UTF_8);
     try {
-      launcher.write(LAUNCHER.preamble());
-      launcher.write(order.encodeSized());
+      launcher.write(ByteBuffer.allocate(Integer.BYTES).putInt(json.length).array());
+      launcher.write(json);
       launcher.flush();
     } catch (IOException e) {
       // It has ended, and its last words say why.
@@ -118,17 +115,18 @@ final class QemuMachine implements Machine {
   }
 
   /** The host holds QEMU to these, so they stand even if the guest's kernel is taken over. */
-  private static Message order(Qemu qemu, Size size) throws IOException {
+  private static ObjectNode order(Qemu qemu, Size size) throws IOException {
     // The kernel's tables grow with the memory.
     long mebibytes = (size.memory + size.memory / 32 + FOR_THE_KERNEL) / MIB;
-    Message order =
-        Message.of("launch")
-            .withAll("arg", qemu.command(mebibytes, size.cores))
-            .with("memory", mebibytes * MIB + FOR_QEMU)
-            .with("millicpus", Math.round(size.hostCpus * 1000))
-            .with("disk", size.disk - size.disk % 4096)
-            .withAll("device", List.of("/dev/null", "/dev/urandom"));
-    Optional.ofNullable(qemu.kvm()).ifPresent(kvm -> order.with("device", RawPaths.bytes(kvm)));
+    ObjectNode order =
+        JsonNodeFactory.instance
+            .objectNode()
+            .put("memory", mebibytes * MIB + FOR_QEMU)
+            .put("cpus", size.hostCpus)
+            .put("disk", size.disk - size.disk % 4096);
+    qemu.command(mebibytes, size.cores).forEach(order.putArray("command")::add);
+    ArrayNode devices = order.putArray("devices").add("/dev/null").add("/dev/urandom");
+    Optional.ofNullable(qemu.kvm()).map(QemuMachine::escaped).ifPresent(devices::add);
     Stream.concat(SEEN_BY_QEMU.stream().map(Path::of), Stream.of(qemu.program()))
         .filter(Files::exists)
         .forEach(path -> bind(order, path, path.toString()));
@@ -138,23 +136,28 @@ final class QemuMachine implements Machine {
   /**
    * Adds all that the guest can ask QEMU for: its root, and the script that starts Python there.
    */
-  private static void share(Message order, Root root, List<String> pythonArguments)
+  private static void share(ObjectNode order, Root root, List<String> pythonArguments)
       throws IOException {
     bind(order, root.folder(), IMAGE);
     for (Map.Entry<String, String> each : root.sourceByTarget().entrySet()) {
       bind(order, Path.of(each.getValue()), IMAGE + root.tree().resolve(Path.of(each.getKey())));
     }
-    root.lentPython().ifPresent(python -> bind(order, python, IMAGE + PortablePython.FOLDER));
+    root.lentPython().ifPresent(python -> bind(order, python, IMAGE + root.python()));
     String arguments =
         Stream.of(root.env(), List.of("/busybox", "chroot", IMAGE), root.command(), pythonArguments)
             .flatMap(List::stream)
-            .map(word -> "'" + Text.inSingleQuotes(word) + "'")
+            .map(word -> "'" + word.replace("'", "'\\''") + "'")
             .collect(Collectors.joining(" "));
-    order.with("start", "set -- " + arguments + "\n" + START);
+    order.put("start", "set -- " + arguments + "\n" + START);
   }
 
-  private static void bind(Message order, Path source, String target) {
-    order.with("source", RawPaths.bytes(source)).with("target", target);
+  private static void bind(ObjectNode order, Path source, String target) {
+    order.withArray("binds").addArray().add(escaped(source)).add(target);
+  }
+
+  /** Only with a URI's percent escapes does the JDK give a name's bytes under any locale. */
+  private static String escaped(Path path) {
+    return path.toUri().getRawPath();
   }
 
   /** Returns the guest's first line, as {@link Child#line} does. */
@@ -200,9 +203,9 @@ final class QemuMachine implements Machine {
                 ended ->
                     qemu.filter(ProcessHandle::isAlive)
                         .map(ProcessHandle::onExit)
-                        .orElseGet(() -> CompletableFuture.completedFuture(null)));
-    Threads.whenDone(gone, root.release());
-    if (Threads.settle(gone, patience)) {
+                        .orElseGet(() -> CompletableFuture.completedFuture(null)))
+            .whenComplete((ended, failure) -> root.release().run());
+    if (Child.awaitDone(gone, patience)) {
       return Remains.none().withLastWords(launcher.lastWords());
     }
     String left =

@@ -1,7 +1,5 @@
 package dev.cordon.sandbox.microvm.internal;
 
-import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.internal.store.ListedFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,7 +12,7 @@ record StateFolder(Path path, Process keeper) implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofSeconds(20);
 
   static StateFolder in(@Nullable Path given) throws IOException {
-    Path root = ListedFiles.add(given != null ? given : usual());
+    Path root = parent(given);
     Child keeper = new Child(Host.script("keeper", root));
     String name = keeper.line(PATIENCE).orElse("");
     if (name.isEmpty()) {
@@ -26,7 +24,11 @@ record StateFolder(Path path, Process keeper) implements AutoCloseable {
     return new StateFolder(root.resolve(name), keeper.process);
   }
 
-  private static Path usual() throws IOException {
+  /** Returns the folder that all providers' own lie in. */
+  static Path parent(@Nullable Path given) throws IOException {
+    if (given != null) {
+      return given;
+    }
     String named = Objects.requireNonNullElse(System.getenv("CORDON_STATE"), "");
     return named.isEmpty()
         ? Path.of("/var/tmp/cordon-" + Files.getAttribute(Path.of("/proc/self"), "unix:uid"))
@@ -40,6 +42,6 @@ record StateFolder(Path path, Process keeper) implements AutoCloseable {
     } catch (IOException e) {
       // It has died, and the next keeper clears what it left.
     }
-    Threads.settle(keeper.onExit(), PATIENCE);
+    Child.awaitDone(keeper.onExit(), PATIENCE);
   }
 }

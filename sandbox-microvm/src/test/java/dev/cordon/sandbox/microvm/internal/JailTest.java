@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.images.internal.Root;
+import dev.cordon.sandbox.images.internal.Tree;
 import dev.cordon.sandbox.microvm.internal.QemuMachine.Size;
 import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -140,6 +142,15 @@ class JailTest {
     assertThat(machine.line(PATIENCE)).contains("asleep");
     machine.input().close();
     await().atMost(PATIENCE).until(() -> !shell.isAlive());
+  }
+
+  @Test
+  void aFolderIsSharedWhateverBytesItsNameHas() throws IOException {
+    Path odd = Files.createDirectory(Path.of(URI.create(folder.toUri() + "a%20%2541%ff")));
+    Files.createFile(Files.setPosixFilePermissions(odd, Tree.OPEN).resolve("inside"));
+    machine.destroy();
+    machine = start(odd);
+    assertThat(run("ls /share/root")).isEqualTo("inside");
   }
 
   @Test

@@ -83,6 +83,12 @@ class PrerequisitesTest {
   }
 
   @Test
+  void whatAFailedTrialSaysStaysText() throws IOException {
+    assertThat(refusal(driver("printf 'a\\033[2J\\nb\\342\\200\\256$1' >&2")))
+        .contains("\"a\\u001b[2J\\nb\\u202e$1\"");
+  }
+
+  @Test
   void aMissingQemuNamesItsPackage() throws IOException {
     MicroVmDriver driver = driver("echo up");
     Files.delete(folder.resolve("qemu"));
