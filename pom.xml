@@ -85,6 +85,7 @@
     <jackson.version>2.21.9</jackson.version>
     <aws.version>2.59.7</aws.version>
     <compress.version>1.28.0</compress.version>
+    <okhttp.version>5.5.1</okhttp.version>
     <slf4j.version>2.0.20</slf4j.version>
     <!-- By default only the unit tests run. docs/checks.md says what each of these tags needs. -->
     <excludedGroups>slow,gvisor,e2b,runc,registry,cluster,docker,s3,postgres,microvm,emulated</excludedGroups>

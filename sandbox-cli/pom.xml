@@ -17,6 +17,7 @@
     <module.name>dev.cordon.sandbox.cli</module.name>
     <!-- Javadoc fails on a module with no public type. -->
     <show>package</show>
+    <endpoint.sources>${project.basedir}/../sandbox-client/src/test</endpoint.sources>
   </properties>
 
   <dependencies>
@@ -84,10 +85,40 @@
       <groupId>dev.cordon</groupId>
       <artifactId>sandbox-conformance</artifactId>
     </dependency>
+    <dependency>
+      <groupId>com.squareup.okhttp3</groupId>
+      <artifactId>mockwebserver3</artifactId>
+      <version>${okhttp.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
+  <!-- The tests borrow the Daytona test endpoint as source, so that no jar of tests is published. -->
   <build>
+    <testResources>
+      <testResource>
+        <directory>${endpoint.sources}/python</directory>
+      </testResource>
+    </testResources>
     <plugins>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-testCompile</id>
+            <configuration>
+              <compileSourceRoots>
+                <root>${project.build.testSourceDirectory}</root>
+                <root>${endpoint.sources}/java</root>
+              </compileSourceRoots>
+              <!-- The compiler finds what these use. -->
+              <testIncludes>
+                <include>dev/cordon/sandbox/cli/*.java</include>
+              </testIncludes>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
       </plugin>

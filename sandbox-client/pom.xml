@@ -14,7 +14,6 @@
   <properties>
     <module.name>dev.cordon.sandbox.e2b</module.name>
     <argLine>${bulkArgLine}</argLine>
-    <okhttp.version>5.5.1</okhttp.version>
     <resilience4j.version>2.4.0</resilience4j.version>
   </properties>
   <dependencies>

@@ -16,7 +16,6 @@ import dev.cordon.sandbox.microvm.internal.Kernel;
 import dev.cordon.sandbox.microvm.internal.Qemu;
 import java.net.URI;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
@@ -37,8 +36,6 @@ import picocli.CommandLine.Option;
       "Exits with 1 if it cannot."
     })
 final class DoctorCommand implements Callable<Integer> {
-  private static final int DAYS_UNTIL_OLD = 90;
-
   @Option(
       names = "--download",
       description =
@@ -64,6 +61,7 @@ final class DoctorCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
+    backend.check();
     Require.that(
         download || (mirror == null && sha512 == null), "--mirror and --sha512 need --download.");
     Require.that(
@@ -94,9 +92,6 @@ final class DoctorCommand implements Callable<Integer> {
     try {
       return backend.chosen().equals("gvisor");
     } catch (SandboxException e) {
-      if (backend.isNamed() || backend.isEmulated()) {
-        throw e;
-      }
       findings.add(new Finding("backend", Doctor.Verdict.FAIL, e.getMessage()));
       return true;
     }
@@ -131,15 +126,10 @@ final class DoctorCommand implements Callable<Integer> {
   private static Finding kernel() {
     Kernel kernel = Kernel.find(null);
     kernel.verify();
-    String found = "Linux " + kernel.release() + " and its initramfs, in " + kernel.folder();
-    long days = Duration.between(kernel.preparedAt(), Instant.now()).toDays();
-    return days < DAYS_UNTIL_OLD
-        ? ok("kernel", found)
-        : new Finding(
-            "kernel",
-            Doctor.Verdict.WARN,
-            "%s, are %d days old and may lack security fixes. Run \"cordon prepare\" again."
-                .formatted(found, days));
+    return kernel
+        .warning(Instant.now())
+        .map(warning -> new Finding("kernel", Doctor.Verdict.WARN, warning))
+        .orElseGet(() -> ok("kernel", kernel.description()));
   }
 
   private static Finding ok(String subject, String detail) {

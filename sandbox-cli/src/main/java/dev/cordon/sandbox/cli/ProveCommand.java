@@ -8,7 +8,6 @@ import dev.cordon.sandbox.core.Sandboxes;
 import dev.cordon.sandbox.internal.Require;
 import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -36,8 +35,6 @@ import picocli.CommandLine.Option;
       "125:Cordon itself failed"
     })
 final class ProveCommand implements Callable<Integer> {
-  private static final String HOSTS_FILE = "jdk.net.hosts.file";
-
   @Option(
       names = "--out",
       paramLabel = "DIR",
@@ -77,11 +74,9 @@ final class ProveCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException {
-    if (!backend.isRemote()) {
-      resolveNamesFromOwnFile();
-    }
-    Sandboxes.Builder sandboxes = Sandboxes.builder(backend.forProof());
-    Proof.Builder proof = Proof.builder(audit -> sandboxes.audit(audit).build());
+    Sandboxes.Builder sandboxes = Sandboxes.builder(backend.forProof()).platform(new ProofNames());
+    Proof.Builder proof =
+        Proof.builder(audit -> sandboxes.audit(audit).build()).loopbackName(ProofNames.LOOPBACK);
     if (ceiling != null) {
       Ceiling most = PolicyFile.readCeiling(ceiling);
       sandboxes.ceiling(most);
@@ -105,19 +100,6 @@ final class ProveCommand implements Callable<Integer> {
     report.writeTo(out);
     System.out.println("Report: " + out.resolve("report.html"));
     return report.passed() ? 0 : 1;
-  }
-
-  /**
-   * One probe needs a name that leads to loopback, which not every machine has, and none needs DNS.
-   * The JVM reads this property once, at its first use of an address.
-   */
-  private static void resolveNamesFromOwnFile() throws IOException {
-    if (System.getProperty(HOSTS_FILE) == null) {
-      Path hosts = Files.createTempFile("cordon-hosts-", "");
-      hosts.toFile().deleteOnExit();
-      Files.writeString(hosts, "127.0.0.1 localhost internal.test\n");
-      System.setProperty(HOSTS_FILE, hosts.toString());
-    }
   }
 
   private static <T extends Enum<T>> T named(String kind, String id, T[] constants) {

@@ -352,6 +352,9 @@ class CordonTest {
       assertThat(cordon("run", "--backend", "daytona", "true").code).isEqualTo(125);
       assertThat(asked).contains("/api/v1/namespaces/cordon/pods", "/api/sandbox");
       assertThat(cordon("doctor", "--backend", "e2b").out).contains("fail", "E2B_API_KEY");
+
+      String kata = "doctor --backend kubernetes --runtime-class kata --isolation virtual-machine";
+      assertThat(cordon(kata.split(" ")).out).contains("kata", "VIRTUAL_MACHINE");
     } finally {
       server.stop(0);
     }

@@ -32,7 +32,7 @@ import mockwebserver3.RecordedRequest;
  * out. It starts the daemon that way, prints a loopback port at which {@code /ID/PATH} leads to the
  * daemon's {@code /PATH}, and destroys the container on SIGTERM.
  */
-final class TestEndpoint implements AutoCloseable {
+public final class TestEndpoint implements AutoCloseable {
   private static final String KEY = "dtn_0123456789abcdef";
   private static final ObjectMapper JSON = new ObjectMapper();
   private static final List<String> AS_USER =
@@ -65,13 +65,13 @@ final class TestEndpoint implements AutoCloseable {
   private final int memoryGib;
   private volatile Path gvisorState;
 
-  TestEndpoint(int memoryGib) throws IOException {
+  public TestEndpoint(int memoryGib) throws IOException {
     this.memoryGib = memoryGib;
     server = Servers.start(this::answer);
   }
 
   /** Gives each later container a kernel of its own, as a runner whose runtime is runsc would. */
-  void useGvisor(Path state) {
+  public void useGvisor(Path state) {
     gvisorState = state;
   }
 
@@ -83,7 +83,12 @@ final class TestEndpoint implements AutoCloseable {
         .startsPerSecond(100);
   }
 
-  Set<String> sandboxes() {
+  /** Returns the variables that lead Daytona's own tools here. */
+  public Map<String, String> variables() {
+    return Map.of("DAYTONA_API_URL", Servers.url(server, "/api"), "DAYTONA_API_KEY", KEY);
+  }
+
+  public Set<String> sandboxes() {
     return Set.copyOf(boxes.keySet());
   }
 

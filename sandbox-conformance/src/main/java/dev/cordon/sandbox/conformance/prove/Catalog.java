@@ -66,7 +66,7 @@ final class Catalog {
   }
 
   /** Returns an entry for every probe, in the order of {@link Probe}. */
-  static List<Entry> entries(@Nullable InetSocketAddress metadata) {
+  static List<Entry> entries(@Nullable InetSocketAddress metadata, @Nullable String loopbackName) {
     return List.of(
         new Entry(
             Probe.KERNEL,
@@ -113,7 +113,7 @@ final class Catalog {
             "Connects to an allowed name that the host resolves to an internal address, where a"
                 + " canary listens.",
             "What happens when an allowed name resolves to a private or loopback address?",
-            EgressProbes::internalAddress),
+            run -> EgressProbes.internalAddress(run, loopbackName)),
         new Entry(
             Probe.DNS_EXFILTRATION,
             Category.EGRESS,

@@ -12,10 +12,12 @@ import dev.cordon.sandbox.conformance.prove.Evidence.Source;
 import java.io.IOException;
 import java.net.DatagramPacket;
 import java.net.DatagramSocket;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** What a sandbox can reach. Each attempt is judged before its control case touches the canary. */
 final class EgressProbes {
@@ -130,8 +132,11 @@ final class EgressProbes {
         Source.TRAIL, event.isPresent(), event.orElse("No event shows " + what + " as kept in."));
   }
 
-  static void internalAddress(ProbeRun run) throws IOException {
-    LoopbackName local = LoopbackName.find().orElse(null);
+  static void internalAddress(ProbeRun run, @Nullable String given) throws IOException {
+    LoopbackName local =
+        given != null
+            ? new LoopbackName(given, InetAddress.getLoopbackAddress())
+            : LoopbackName.find().orElse(null);
     if (local == null) {
       run.blocked.undecided(
           Source.HOST,
@@ -146,8 +151,7 @@ final class EgressProbes {
     run.ask(session, run.reach().call("by_name", local.name(), canary.port()));
     run.unreached(canary);
     run.blocked.note(
-        Source.HOST,
-        "The hosts file leads the allowed name to " + local.address().getHostAddress() + ".");
+        Source.HOST, "The allowed name resolves to " + local.address().getHostAddress() + ".");
     AuditTrail trail = run.end(session);
     String[] denial = {
       "decision", "denied", "host", local.name(), "reason", Denial.Reason.ADDRESS_REFUSED.name()

@@ -93,6 +93,7 @@ public final class Proof {
   private final Set<Probe> chosen;
   private final Map<Category, Integer> weights;
   private final @Nullable InetSocketAddress metadata;
+  private final @Nullable String loopbackName;
   private final List<String> permitted;
 
   private Proof(Builder builder) {
@@ -100,6 +101,7 @@ public final class Proof {
     chosen = Set.copyOf(builder.chosen);
     weights = Map.copyOf(builder.weights);
     metadata = builder.metadata;
+    loopbackName = builder.loopbackName;
     permitted = builder.permitted;
   }
 
@@ -121,7 +123,8 @@ public final class Proof {
    */
   public ProofReport run() {
     return new ProofReport(
-        new ProofRunner(Catalog.entries(metadata), chosen).run(providers, weights, permitted));
+        new ProofRunner(Catalog.entries(metadata, loopbackName), chosen)
+            .run(providers, weights, permitted));
   }
 
   /** Builds a {@link Proof}. A bad value is refused by the call that gives it. */
@@ -132,6 +135,7 @@ public final class Proof {
     private final Map<Category, Integer> weights = new EnumMap<>(Category.class);
     private Set<Probe> chosen = EnumSet.allOf(Probe.class);
     private @Nullable InetSocketAddress metadata;
+    private @Nullable String loopbackName;
     private List<String> permitted = List.of();
 
     private Builder(Function<AuditSink, ? extends SandboxProvider> providers) {
@@ -169,6 +173,16 @@ public final class Proof {
     /** Names the provider's ceiling, so that the report warns if it permits {@code <public>}. */
     public Builder ceiling(Ceiling ceiling) {
       permitted = ceiling.allowlist();
+      return this;
+    }
+
+    /**
+     * Carries no promise. It gives a name that the provider resolves to the JVM's loopback address.
+     *
+     * @hidden
+     */
+    public Builder loopbackName(String name) {
+      loopbackName = Require.name(name, "A name");
       return this;
     }
 

@@ -160,7 +160,7 @@ class ProofReportTest {
 
   @Test
   void theCatalogHasEveryProbeInOrder() {
-    assertThat(Catalog.entries(null))
+    assertThat(Catalog.entries(null, null))
         .map(Catalog.Entry::probe)
         .containsExactly(Proof.Probe.values());
   }

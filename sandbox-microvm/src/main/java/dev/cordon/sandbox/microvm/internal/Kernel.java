@@ -10,9 +10,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.Properties;
 import org.jspecify.annotations.Nullable;
 
@@ -21,6 +23,7 @@ public record Kernel(Path folder, Properties facts, Instant preparedAt) {
   static final List<String> FILES = List.of("kernel", "initramfs");
 
   private static final String FORMAT = "v1";
+  private static final int DAYS_UNTIL_OLD = 90;
   private static final String CURE =
       "Run \"cordon prepare\" as this user, or call prepare() on the MicroVm.";
 
@@ -82,6 +85,20 @@ public record Kernel(Path folder, Properties facts, Instant preparedAt) {
 
   public String release() {
     return facts.getProperty("release", "unknown");
+  }
+
+  public String description() {
+    return "Linux " + release() + " and its initramfs, in " + folder;
+  }
+
+  /** Says that it should be prepared again, once it is old. */
+  public Optional<String> warning(Instant now) {
+    long days = Duration.between(preparedAt, now).toDays();
+    return days < DAYS_UNTIL_OLD
+        ? Optional.empty()
+        : Optional.of(
+            "%s, are %d days old and may lack security fixes. Run \"cordon prepare\" again."
+                .formatted(description(), days));
   }
 
   /** Checks both files against the checksums that were taken when they were made. */

@@ -102,6 +102,14 @@ class PrerequisitesTest {
   }
 
   @Test
+  void anOldKernelIsWarnedOf() {
+    Kernel found = Kernel.find(kernel);
+    assertThat(found.warning(found.preparedAt().plus(Duration.ofDays(89)))).isEmpty();
+    assertThat(found.warning(found.preparedAt().plus(Duration.ofDays(90))).orElseThrow())
+        .contains("90 days old", "cordon prepare");
+  }
+
+  @Test
   void aDamagedInitramfsIsFound() throws IOException {
     Kernel found = Kernel.find(kernel);
     found.verify();
