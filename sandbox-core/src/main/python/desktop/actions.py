@@ -15,7 +15,7 @@ from typing import Any
 
 import servers
 from failures import FAILED, GONE, LIMITED, Failure, require
-from inputs import Keyboard, holding, keysym_of, xdotool
+from inputs import Keyboard, keysym_of, xdotool
 from messages import Message
 
 BUTTONS = {"LEFT": 1, "MIDDLE": 2, "RIGHT": 3}
@@ -130,7 +130,11 @@ def send_input(request: Message) -> None:
         keysyms = [keysym_of(key) for key in request.texts("key")]
         keyboard.press(keysyms, request.number("millis") / 1000)
     else:
-        xdotool(*holding(request.texts("key"), *mouse_orders(request)))
+        down = keyboard.buttons()
+        xdotool(*(f"keydown {key}" for key in request.texts("key")), *mouse_orders(request))
+        if request.kind != "mouseDown":
+            keyboard.await_the_window_manager(down)
+        keyboard.release_all()
         keyboard.await_the_program()
 
 
@@ -156,7 +160,7 @@ def perform(request: Message) -> None:
             place = connect().screen().root.query_pointer()
             print(place.root_x, place.root_y)
         elif request.kind in servers.VIEWERS:
-            servers.start_viewer(request.kind, request.number("port"))
+            servers.start_viewer(request.kind, request.number("port"), request.text("origins"))
         else:
             send_input(request)
     except Exception:

@@ -15,6 +15,7 @@ UNICODE_KEYSYMS = 0x1000000
 CONTROLS = {"\n": 0xFF0D, "\t": 0xFF09}
 SHIFT = 0xFFE1
 CAPS_LOCK = 0xFFE5
+ANY_BUTTON = 0x1F00
 LONGEST_BATCH = 200
 PING_SECONDS = 5.0
 BETWEEN_BATCHES_SECONDS = 20.0
@@ -79,7 +80,9 @@ class Keyboard:
 
     def press(self, keysyms: list[int], seconds: float) -> None:
         for batch in self._batches(keysyms):
-            xdotool(*holding([hex(keysym) for keysym in batch], f"sleep {seconds:.3f}"))
+            downs = [f"keydown {keysym:#x}" for keysym in batch]
+            ups = [f"keyup {keysym:#x}" for keysym in reversed(batch)]
+            xdotool(*downs, f"sleep {seconds:.3f}", *ups)
 
     def type(self, text: str) -> None:
         """Sends the keys itself, since xdotool waits for the server several times for each."""
@@ -133,6 +136,18 @@ class Keyboard:
                 message = f"The program stopped responding, so only {start} characters were sent."
                 raise Failure(FAILED, message)
 
+    def buttons(self) -> int:
+        return int(self._display.screen().root.query_pointer().mask & ANY_BUTTON)
+
+    def await_the_window_manager(self, down_before: int) -> None:
+        """The server holds a press back until that has seen it, and lets keys overtake it.
+
+        The button counts as down meanwhile, although its release has been sent.
+        """
+        deadline = time.monotonic() + PING_SECONDS
+        while self.buttons() & ~down_before and time.monotonic() < deadline:
+            time.sleep(servers.POLL_SECONDS)
+
     def _focus(self) -> int:
         name = self._display.get_atom("_NET_ACTIVE_WINDOW")
         active = self._display.screen().root.get_full_property(name, 0)
@@ -167,7 +182,3 @@ class Keyboard:
                 return False
             select.select([display], [], [], 0.05)
         return None
-
-
-def holding(keys: list[str], *orders: str) -> list[str]:
-    return [*(f"keydown {key}" for key in keys), *orders, *(f"keyup {key}" for key in keys[::-1])]

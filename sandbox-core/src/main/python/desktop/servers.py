@@ -99,22 +99,25 @@ def start_x(width: int, height: int) -> None:
     serve("xvfb", argv, lambda: DISPLAY[1:] in read("xvfb.log").splitlines())
 
 
-def _listens(port: int) -> bool:
+def _listens(address: str | tuple[str, int]) -> bool:
     import socket
 
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with socket.socket(socket.AF_UNIX if isinstance(address, str) else socket.AF_INET) as probe:
+        return probe.connect_ex(address) == 0
 
 
-def start_viewer(name: str, port: int) -> None:
+def start_viewer(name: str, port: int, origins: str) -> None:
     """Each kind has its own VNC server, so that one who watches cannot reach the other's."""
     require("a desktop's viewer", "x11vnc", "websockify", "novnc")
-    vnc = port + 1
-    options = f"-rfbport {vnc} -listen 127.0.0.1 -no6 -noipv6 -nopw -norc -forever -shared -quiet"
+    # On a port, it would take a WebSocket from any page in the sandbox's own browser.
+    vnc = f"{FOLDER}/{name}.socket"
+    options = f"-unixsock {vnc} -rfbport 0 -rfbportv6 0 -no6 -noipv6 -nopw -norc -forever -shared"
     # With a remote control, or the clipboard, input would have another way in.
     rights = ["-viewonly", "-nosel"] if name == "watch" else []
-    argv = ["x11vnc", *options.split(), "-noremote", "-nolookup", "-repeat", *rights]
-    serve(name + "-vnc", argv, lambda: f"PORT={vnc}" in read(name + "-vnc.log"))
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    argv = ["websockify", "--web", NOVNC, f"127.0.0.1:{port}", f"127.0.0.1:{vnc}"]
-    serve(name + "-web", argv, lambda: _listens(port))
+    argv = ["x11vnc", *options.split(), "-quiet", "-noremote", "-nolookup", "-repeat", *rights]
+    serve(name + "-vnc", argv, lambda: _listens(vnc))
+    write("origins.py", origins)
+    os.environ.update(OPENBLAS_NUM_THREADS="1", PYTHONPATH=FOLDER)
+    options = f"--web {NOVNC} --auth-plugin origins.SameOrigin --unix-target {vnc} 127.0.0.1:{port}"
+    argv = ["websockify", *options.split()]
+    serve(name + "-web", argv, lambda: _listens(("127.0.0.1", port)))

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.AuditEvent;
+import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.Desktop;
 import dev.cordon.sandbox.Desktop.Button;
 import dev.cordon.sandbox.Limit;
@@ -58,6 +59,14 @@ class DesktopTest {
         .untilAsserted(() -> assertThat(session.files().readString(path)).isEqualTo(text));
   }
 
+  /** Starts a desktop whose one window writes down its input, in the file "events". */
+  private Desktop witnessed(SandboxSession session) {
+    Desktop desktop = session.desktop(640, 480);
+    session.files().write("witness.py", PythonProgram.resource(getClass(), "desktop/witness.py"));
+    assertThat(desktop.launch("/usr/bin/python3 witness.py")).isTrue();
+    return desktop;
+  }
+
   private static String range(int first, int last) {
     return IntStream.rangeClosed(first, last)
         .mapToObj(Character::toString)
@@ -105,9 +114,7 @@ class DesktopTest {
   @Test
   void aProgramGetsEachButtonAndKeyWhereItWasAimed() throws IOException {
     SandboxSession session = sandboxes.open(Site.SPEC);
-    Desktop desktop = session.desktop(640, 480);
-    session.files().write("witness.py", PythonProgram.resource(getClass(), "desktop/witness.py"));
-    desktop.launch("/usr/bin/python3 witness.py");
+    Desktop desktop = witnessed(session);
 
     desktop.click(at(10, 20));
     desktop.click(at(639, 479), Button.RIGHT, 2, "shift", "ctrl");
@@ -141,6 +148,68 @@ class DesktopTest {
   }
 
   @Test
+  void keysStayDownUntilALateWindowManagerHasPassedTheClicksOn() {
+    SandboxSession session = sandboxes.open(Site.SPEC);
+    Desktop desktop = witnessed(session);
+    String jwm = session.files().readString("/tmp/.cordon-desktop/jwm.pid").split(" ", -1)[0];
+    session.exec("kill -STOP " + jwm);
+    session.start(
+        Command.shell(
+                "until grep -q keydown events; do sleep .05; done;"
+                    + " while grep -qsx xdotool /proc/[0-9]*/comm; do sleep .05; done;"
+                    + " kill -CONT "
+                    + jwm)
+            .build());
+
+    desktop.click(at(320, 240), Button.LEFT, 2, "shift");
+
+    awaitFile(
+        session,
+        "events",
+        "keydown 50 320,240 0\n"
+            + "down 1 320,240 1\nup 1 320,240 1\n".repeat(2)
+            + "keyup 50 320,240 1\n");
+  }
+
+  @Test
+  void aPageInTheSandboxsOwnBrowserCannotUseAViewer() {
+    SandboxSession session = sandboxes.open(Site.SPEC);
+    int port = session.desktop().takeOver().sandboxPort();
+    String own = "http://127.0.0.1:" + port;
+
+    assertThat(handshake(session, own, own)).startsWith("HTTP/1.1 101");
+    assertThat(handshake(session, own, "http://page.test")).startsWith("HTTP/1.1 403");
+    assertThat(handshake(session, own, "null")).startsWith("HTTP/1.1 403");
+    // The VNC server would take a WebSocket from anywhere, so it has no port of its own.
+    String probe =
+        """
+        import socket
+        for host, family in ("127.0.0.1", socket.AF_INET), ("::1", socket.AF_INET6):
+            for port in 5900, %1$d, %1$d + 1:
+                with socket.socket(family) as client:
+                    if client.connect_ex((host, port)) == 0:
+                        print(host, port)
+        """;
+    assertThat(session.exec(Command.argv("python3", "-c", probe.formatted(port)).build()).stdout())
+        .isEqualTo("127.0.0.1 " + port + "\n");
+  }
+
+  private static String handshake(SandboxSession session, String server, String origin) {
+    String program =
+        """
+        import socket, sys
+        host, origin = sys.argv[1].removeprefix("http://"), sys.argv[2]
+        client = socket.create_connection(host.split(":"))
+        lines = ["GET /websockify HTTP/1.1", "Host: " + host, "Origin: " + origin]
+        lines += ["Connection: Upgrade", "Upgrade: websocket", "Sec-WebSocket-Version: 13"]
+        lines += ["Sec-WebSocket-Key: " + "A" * 22 + "==", "", ""]
+        client.sendall("\\r\\n".join(lines).encode())
+        print(client.makefile("rb").readline().decode())
+        """;
+    return session.exec(Command.argv("python3", "-c", program, server, origin).build()).stdout();
+  }
+
+  @Test
   void aDesktopComesThroughAPauseAndASnapshot(@TempDir Path folder) {
     Snapshot saved = Snapshot.at(folder.resolve("saved"), new SecretKeySpec(new byte[32], "AES"));
     SandboxSession session = sandboxes.open(Site.SPEC);
@@ -165,11 +234,13 @@ class DesktopTest {
   void aCrashIsReportedAndStoppingLeavesNoProcess() {
     SandboxSession session = sandboxes.open(Site.SPEC);
     Desktop crashed = session.desktop();
+    crashed.watch();
     session.exec("read pid _ </tmp/.cordon-desktop/xvfb.pid; kill -9 $pid");
     assertFails(crashed::screenshot, Code.NOT_FOUND, "stopped or crashed");
 
     Desktop next = session.desktop(400, 300);
     assertThat(next.launch(EDITOR)).isTrue();
+    assertThat(next.watch().isOpen()).isTrue();
     assertFails(crashed::pointer, Code.NOT_FOUND, "stopped or crashed");
     next.stop();
 

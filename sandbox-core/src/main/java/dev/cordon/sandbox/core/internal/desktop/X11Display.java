@@ -28,6 +28,8 @@ public final class X11Display implements Display {
       new PythonProgram(X11Display.class, "desktop", "failures", "servers", "inputs", "actions");
   private static final String WINDOW_MANAGER =
       PythonProgram.resource(X11Display.class, "desktop/jwmrc.xml");
+  private static final String ORIGINS =
+      PythonProgram.resource(X11Display.class, "python/desktop/origins.py");
 
   // The twin of failures.py.
   private static final Map<Integer, Code> FAILURES =
@@ -50,6 +52,8 @@ public final class X11Display implements Display {
   public void perform(Message request, OutputStream answer) {
     if (request.kind().equals("start")) {
       request.with("jwmrc", WINDOW_MANAGER);
+    } else if (request.has("port")) {
+      request.with("origins", ORIGINS);
     }
     Excerpt complaint = new Excerpt();
     Command command =
