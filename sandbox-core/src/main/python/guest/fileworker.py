@@ -45,7 +45,7 @@ class _Input(io.FileIO):
 
 class FileWorker:
     def __init__(self) -> None:
-        self._out = io.BufferedWriter(io.FileIO(1, "w"), BUFFER // 4)
+        self._out = io.BufferedWriter(io.FileIO(1, "w"), 4 * BUFFER)
         self._in = io.BufferedReader(_Input(self._out), BUFFER)
         self._mirror: Mirror | None = None
         self._workspace: Workspace | None = None
