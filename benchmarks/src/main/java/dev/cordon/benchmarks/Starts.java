@@ -78,7 +78,7 @@ record Starts(Bench bench) {
       for (int i = 0; i < 2000; i++) {
         run(session, "1+1", "2");
       }
-      Series inARow = interleaved(50, 30, () -> millis(() -> output(session.exec(TRUE)))).get(0);
+      Series inARow = interleaved(300, 200, () -> millis(() -> output(session.exec(TRUE)))).get(0);
       List<Series> sides =
           interleaved(
               5,
@@ -112,13 +112,12 @@ record Starts(Bench bench) {
   }
 
   void opens() throws Exception {
-
     try (Sandboxes cold = bench.audited().build();
         Sandboxes pooled = bench.audited().pool(Pool.builder(1).build()).build()) {
       List<Series> sides =
           interleaved(
-              6,
-              19,
+              10,
+              31,
               () -> firstFromPool(pooled),
               () -> firstCommand(cold),
               () ->
@@ -139,7 +138,7 @@ record Starts(Bench bench) {
       first(sandboxes, SPEC, use.andThen(session -> session.save(snapshot)));
       SandboxSpec from = SPEC.toBuilder().from(snapshot).build();
       List<Series> sides =
-          interleaved(2, 7, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
+          interleaved(5, 11, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
       bench.table.atMost(0.12, "snapshot", "ms", sides.get(0), sides.get(1));
     }
   }

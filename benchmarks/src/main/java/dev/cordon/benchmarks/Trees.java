@@ -37,8 +37,8 @@ record Trees(Bench bench) {
         Bare bare = new Bare(bench.scratch)) {
       List<Series> sides =
           interleaved(
-              1,
-              7,
+              4,
+              9,
               () -> millis(() -> expectCompiled(output(onTwo.exec(unpack)))),
               () -> millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive))),
               () -> millis(() -> expectCompiled(output(usual.exec(unpack)))));
@@ -79,7 +79,7 @@ record Trees(Bench bench) {
                   pipe(bare.command("tar", "c", "-C", "/tmp/tree", "."), tar("x", back));
                 });
           };
-      List<Series> sides = interleaved(2, 5, ours, theirs);
+      List<Series> sides = interleaved(4, 7, ours, theirs);
       bench.table.atMost(2, "smallFiles", "ms", sides.get(0), sides.get(1));
     }
   }
