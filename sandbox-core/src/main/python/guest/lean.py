@@ -1,4 +1,4 @@
-"""The C modules beneath `signal`, `socket`, `struct` and `collections.abc`, for the supervisor's start.
+"""The C modules beneath `signal`, `socket`, `struct` and `collections.abc`.
 
 In gVisor, importing those four and all that they bring takes a tenth of a sandbox's start, and
 makes every fork slower.

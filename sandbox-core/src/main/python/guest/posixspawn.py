@@ -51,7 +51,12 @@ class Spawn:
         """Returns the pid, or 0 if any step failed."""
         pid = libc.Int()
         failed = not self._prepare(cwd, stdio) or LIBC.posix_spawn(
-            libc.reference_to(pid), program, self._actions, self._settings, _array(argv), _array(env)
+            libc.reference_to(pid),
+            program,
+            self._actions,
+            self._settings,
+            _array(argv),
+            _array(env),
         )
         return 0 if failed else pid.value
 

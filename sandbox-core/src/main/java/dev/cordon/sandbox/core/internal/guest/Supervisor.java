@@ -28,9 +28,9 @@ import org.jspecify.annotations.Nullable;
 /** The JVM's line to one supervisor, and the reason when that line has gone dead. */
 public final class Supervisor {
   private static final String CORE =
-      "kinds lean libc linux unheard channel groups tracking writers mirror recent searching fileworker"
-          + " rootfs appearance layout seccomp child posixspawn launcher spawner spawning machine"
-          + " task tasks network supervisor";
+      "kinds lean libc linux unheard channel groups tracking writers mirror recent searching"
+          + " fileworker rootfs appearance layout seccomp child posixspawn launcher spawner"
+          + " spawning machine task tasks network supervisor";
   public static final PythonProgram PROGRAM =
       new PythonProgram(Supervisor.class, "guest", CORE.split(" "));
   private static final PythonProgram ENCLOSING =
