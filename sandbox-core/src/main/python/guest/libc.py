@@ -9,7 +9,9 @@ from lean import TYPE_CHECKING
 if TYPE_CHECKING:
     from typing import Any
 
-_ctypes: Any = __import__("_ctypes")
+    _ctypes: Any
+else:
+    import _ctypes
 
 
 def _simple(code: str) -> Any:

@@ -142,7 +142,7 @@ class Notebook:
         parts: list[ast.Module | ast.Expression] = [tree]
         if isinstance(last, ast.Expr):
             tree.body.pop()
-            parts = [*parts[: len(tree.body)], ast.Expression(last.value)]
+            parts.append(ast.Expression(last.value))
         # All is compiled first, so that a cell with a mistake in it does nothing.
         codes = [self._compile(part, name) for part in parts]
         try:

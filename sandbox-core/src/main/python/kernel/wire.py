@@ -25,18 +25,14 @@ class Wire:
         os.dup2(null, 0)
         os.close(null)
         self._lock = _thread.allocate_lock()
-        self._is_owner = True
-        os.register_at_fork(after_in_child=self._disown)
+        self._owner = os.getpid()
         self._marker = b""
         self._held: list[bytes] = []
         self.is_in_a_call = False
 
     def is_owner(self) -> bool:
         """Says whether this is the interpreter, and not a fork of it."""
-        return self._is_owner
-
-    def _disown(self) -> None:
-        self._is_owner = False
+        return os.getpid() == self._owner
 
     def receive(self) -> Message:
         head = self._requests.read(4)

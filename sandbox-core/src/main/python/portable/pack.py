@@ -10,8 +10,8 @@ import sys
 import tarfile
 
 # All that the guest's programs import from the standard library, and the codecs that they name.
-NEEDED = """__future__ _ctypes _heapq errno fcntl gc hashlib heapq io re resource select shutil
-signal socket stat struct subprocess time
+NEEDED = """__future__ _ctypes _heapq _struct errno fcntl gc hashlib heapq io re resource select
+shutil signal socket stat struct subprocess time
 encodings.ascii encodings.idna encodings.latin_1 encodings.unicode_escape"""
 
 

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 
 class PortablePythonTest {
   private static final Pattern IMPORT =
-      Pattern.compile("(?m)^ *(?:import (\\w+)|from (\\w+) import)");
+      Pattern.compile("(?m)^(?<!TYPE_CHECKING:\n) *(?:import (\\w+)|from (\\w+) import)");
   // Every Python has loaded these before it packs itself, some as parts of others.
   private static final Set<String> ALWAYS =
       Set.of("os", "sys", "marshal", "_signal", "_socket", "_collections_abc", "_thread");
@@ -36,7 +36,7 @@ class PortablePythonTest {
     }
     imported.removeAll(own);
     assertThat(imported)
-        .contains("ctypes")
+        .contains("_ctypes")
         .isSubsetOf(PortablePython.PACKER.split("\"\"\"", -1)[3].split("\\s+"));
   }
 }
