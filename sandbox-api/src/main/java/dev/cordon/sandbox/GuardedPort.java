@@ -19,6 +19,10 @@ public interface GuardedPort extends ForwardedPort {
    * Returns an address that lets a browser on this machine in. It holds the token, so keep it out
    * of logs and away from the model. Its host is a name under {@code .localhost} that only this
    * port has.
+   *
+   * @throws SandboxException with {@code UNSUPPORTED} in a JVM that runs with {@code
+   *     java.net.preferIPv4Stack=true}, which cannot keep other users from listening for the link
+   *     on ::1. The {@link #token} works there all the same.
    */
   URI link();
 

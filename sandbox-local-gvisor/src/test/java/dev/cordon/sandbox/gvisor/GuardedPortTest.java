@@ -1,5 +1,6 @@
 package dev.cordon.sandbox.gvisor;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -9,6 +10,7 @@ import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.ForwardedPort;
 import dev.cordon.sandbox.GuardedPort;
+import dev.cordon.sandbox.SandboxException;
 import dev.cordon.sandbox.SandboxSession;
 import dev.cordon.sandbox.core.Sandboxes;
 import java.io.IOException;
@@ -21,6 +23,7 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Queue;
 import java.util.Random;
@@ -46,13 +49,12 @@ class GuardedPortTest {
     site.close();
   }
 
-  @Test
-  void onlyAProgramWithTheTokenGetsAFile() throws Exception {
+  private static void assertServesOnlyWithTheToken(SandboxSession session, GuardedPort port)
+      throws Exception {
     byte[] content = new byte[3 << 20];
     new Random(1).nextBytes(content);
     session.files().write("data", content);
     session.start(Command.shell("python3 -m http.server -b 127.0.0.1 8000").build());
-    GuardedPort port = session.forwardWithToken(8000);
     HttpClient client = HttpClient.newHttpClient();
     HttpRequest.Builder request =
         HttpRequest.newBuilder(
@@ -67,7 +69,13 @@ class GuardedPortTest {
             () ->
                 assertThat(client.send(request.build(), BodyHandlers.ofByteArray()).body())
                     .isEqualTo(content));
+  }
 
+  @Test
+  void onlyAProgramWithTheTokenGetsAFile() throws Exception {
+    GuardedPort port = session.forwardWithToken(8000);
+
+    assertServesOnlyWithTheToken(session, port);
     assertThat(events).anyMatch(event -> "NO_TOKEN".equals(event.details().get("reason")));
     assertThat(events + port.toString())
         .contains("guarded=true")
@@ -93,6 +101,41 @@ class GuardedPortTest {
     assertThatThrownBy(() -> new Socket(ipv6, number).close()).isInstanceOf(ConnectException.class);
     port.close();
     new ServerSocket(number, 1, ipv6).close();
+  }
+
+  @Test
+  void aJvmThatCannotHoldThatPlaceGivesNoLinkButTakesTheToken() throws Exception {
+    Process jvm =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Djava.net.preferIPv4Stack=true",
+                "-cp",
+                System.getProperty("java.class.path"),
+                WithoutIpv6.class.getName())
+            .redirectErrorStream(true)
+            .start();
+    String said = new String(jvm.getInputStream().readAllBytes(), UTF_8);
+
+    assertThat(jvm.waitFor()).as(said).isZero();
+  }
+
+  static final class WithoutIpv6 {
+    private WithoutIpv6() {}
+
+    public static void main(String[] args) throws Exception {
+      try (Site site = new Site();
+          Sandboxes sandboxes = site.sandboxes().build();
+          SandboxSession session = sandboxes.open(Site.SPEC)) {
+        GuardedPort port = session.forwardWithToken(8000);
+
+        assertThatThrownBy(port::link)
+            .isInstanceOfSatisfying(
+                SandboxException.class,
+                refusal -> assertThat(refusal.code()).isEqualTo(SandboxException.Code.UNSUPPORTED))
+            .hasMessageContainingAll("preferIPv4Stack", "token()");
+        assertServesOnlyWithTheToken(session, port);
+      }
+    }
   }
 
   private static ServerSocket listenOn(InetAddress address, int port) {

@@ -34,8 +34,8 @@ final class Ports {
       CompletableFuture<Boolean> closed)
       implements Workload.Port, Guardable {
     @Override
-    public boolean demand(PortToken token) {
-      return true;
+    public Claim demand(PortToken token) {
+      return Claim.HELD;
     }
 
     @Override

@@ -9,6 +9,7 @@ import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.audit.Recorder;
 import dev.cordon.sandbox.core.internal.ingress.Guardable;
+import dev.cordon.sandbox.core.internal.ingress.Guardable.Claim;
 import dev.cordon.sandbox.core.internal.ingress.PortToken;
 import dev.cordon.sandbox.internal.Require;
 import java.net.InetSocketAddress;
@@ -50,8 +51,9 @@ public final class Forwarding {
         port.close();
         throw new SandboxException(Code.UNSUPPORTED, "This backend's ports cannot demand a token.");
       }
-      if (guardable.demand(token)) {
-        return new Guarded(serve(port, Details.of(Keys.GUARDED, true)), token);
+      Claim claim = guardable.demand(token);
+      if (claim != Claim.TAKEN) {
+        return new Guarded(serve(port, Details.of(Keys.GUARDED, true)), token, claim);
       }
     }
     throw new SandboxException(
@@ -86,9 +88,17 @@ public final class Forwarding {
     return port;
   }
 
-  private record Guarded(ForwardedPort port, PortToken secrets) implements GuardedPort {
+  private record Guarded(ForwardedPort port, PortToken secrets, Claim claim)
+      implements GuardedPort {
     @Override
     public URI link() {
+      if (claim != Claim.HELD) {
+        throw new SandboxException(
+            Code.UNSUPPORTED,
+            "This JVM runs with java.net.preferIPv4Stack=true, so it cannot hold the port on ::1,"
+                + " where a browser would send the link's token to whoever listens. Start the JVM"
+                + " without that property, or have a program send token() to address().");
+      }
       return secrets.link(address().getPort());
     }
 

@@ -133,15 +133,19 @@ public final class Forwards {
      * token. A socket that is bound and does not listen keeps the place, and sends them on.
      */
     @Override
-    public boolean demand(PortToken token) {
+    public Claim demand(PortToken token) {
       gate = new TokenGate(token, supervisor.lifecycle().scheduler());
-      if (bindsOnIpv6(onIpv6, address.getPort()) || !hasIpv6()) {
-        return true;
+      if (bindsOnIpv6(onIpv6, address.getPort())) {
+        return Claim.HELD;
+      }
+      if (!hasIpv6()) {
+        // With this property every such bind fails, which says nothing about the machine.
+        return Boolean.getBoolean("java.net.preferIPv4Stack") ? Claim.OUT_OF_REACH : Claim.HELD;
       }
       shut();
       ports.remove(this);
       finished.complete(true);
-      return false;
+      return Claim.TAKEN;
     }
 
     @Override
