@@ -18,6 +18,7 @@ SEALED = 1 | 2 | 4
 NO_PROGRAMS, BIND, RECURSIVE, PRIVATE, DETACH = 8, 1 << 12, 1 << 14, 1 << 18, 2
 PIVOT_ROOT, MOUNT_SETATTR, AT_RECURSIVE = 155, 442, 0x8000
 DIE_WITH_PARENT, SECCOMP, NO_NEW_PRIVILEGES = 1, 22, 38
+KEYCTL, GET_KEYRING_ID, JOIN_SESSION_KEYRING, SESSION_KEYRING = 250, 0, 1, -3
 # The start of a range that neither distributions nor systemd give out.
 FIRST_UID = 0x70000000
 NOBODY = 65534
@@ -120,6 +121,20 @@ def enter() -> None:
     os.chdir("/")
 
 
+def _leave_session_keyring() -> None:
+    """Whoever inherits that keyring can use its keys, whatever their user or namespaces."""
+    if LIBC.syscall(KEYCTL, JOIN_SESSION_KEYRING, None) >= 0:
+        return
+    why = ctypes.get_errno()
+    # A kernel without keyrings, or a container's filter, refuses even the most harmless request.
+    if (
+        why not in (errno.ENOSYS, errno.EPERM)
+        or LIBC.syscall(KEYCTL, GET_KEYRING_ID, SESSION_KEYRING, 0) >= 0
+        or ctypes.get_errno() != why
+    ):
+        raise OSError(f"Cannot join a new session keyring: {os.strerror(why)}")
+
+
 def give_up_privileges(user: int | None, devices: list[bytes]) -> None:
     if user is not None:
         os.setgroups(
@@ -127,6 +142,8 @@ def give_up_privileges(user: int | None, devices: list[bytes]) -> None:
         )
         os.setresgid(user, user, user)
         os.setresuid(user, user, user)
+    # No sooner, so that the new keyring is the new user's.
+    _leave_session_keyring()
     _call("drop capabilities", "capset", struct.pack("2I", 0x20080522, 0), bytes(24))
     _call("forbid new privileges", "prctl", NO_NEW_PRIVILEGES, 1, 0, 0, 0)
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.images.internal.Tree;
@@ -100,6 +101,22 @@ class JailTest {
     assertThat(run("readlink /proc/self/ns/net"))
         .startsWith("net:")
         .isNotEqualTo(Files.readSymbolicLink(Path.of("/proc/self/ns/net")).toString());
+  }
+
+  @Test
+  void theSessionKeyringIsANewAndEmptyOne() throws IOException {
+    String keyctl = "import ctypes; call = ctypes.CDLL(None).syscall; ";
+    String printId = keyctl + "print(call(250, 0, -3, 0))";
+    Process outside = new ProcessBuilder("python3", "-c", printId).start();
+    String inherited = new String(outside.getInputStream().readAllBytes(), UTF_8).strip();
+    assumeFalse(inherited.equals("-1"), "This machine has no keyctl.");
+    String printNameAndSize =
+        keyctl
+            + "text = ctypes.create_string_buffer(99); call(250, 6, -3, text, 99); "
+            + "print(text.value.decode(), call(250, 11, -3, None, None))";
+
+    assertThat(run("python3 -c '" + printId + "'")).matches("\\d+").isNotEqualTo(inherited);
+    assertThat(run("python3 -c '" + printNameAndSize + "'")).endsWith(";_ses 0");
   }
 
   @Test
