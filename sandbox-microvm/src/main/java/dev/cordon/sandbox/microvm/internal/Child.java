@@ -7,19 +7,11 @@ import java.io.InputStream;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.regex.Pattern;
 
 /** A process of this machine, of whose error output only the end is kept. */
 final class Child {
   private static final int KEPT = 2048;
-  // What could end a log line, steer a terminal or reorder what a reader sees.
-  private static final Pattern UNPRINTABLE =
-      Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Cs}\\p{Zl}\\p{Zp}]");
   private static final Executor THREADS =
       task -> {
         Thread thread = new Thread(null, task, "cordon-microvm", 0, false);
@@ -53,7 +45,7 @@ final class Child {
    */
   Optional<String> line(Duration patience) {
     CompletableFuture<String> line = CompletableFuture.supplyAsync(this::readLine, THREADS);
-    return awaitDone(line, patience) ? Optional.of(line.join()) : Optional.empty();
+    return Waiting.isDoneWithin(line, patience) ? Optional.of(line.join()) : Optional.empty();
   }
 
   private String readLine() {
@@ -74,39 +66,12 @@ final class Child {
 
   /** Is for a process that has ended or been told to. */
   String lastWords() {
-    awaitDone(errorsEnded, Duration.ofSeconds(1));
+    Waiting.isDoneWithin(errorsEnded, Duration.ofSeconds(1));
     return errors.strip();
   }
 
   String quotedLastWords() {
     String said = lastWords();
-    return quote(said.substring(Math.max(0, said.length() - 600)));
-  }
-
-  /** Quotes what a guest may have written, so that it stays text. */
-  static String quote(String text) {
-    String escaped =
-        UNPRINTABLE
-            .matcher(text)
-            .replaceAll(
-                found ->
-                    found.group().equals("\n")
-                        ? "\\\\n"
-                        : "\\\\u%04x".formatted(found.group().codePointAt(0)));
-    return '"' + escaped + '"';
-  }
-
-  /** Says whether it was done in time. No interrupt cuts the wait short, or is lost. */
-  static boolean awaitDone(Future<?> future, Duration patience) {
-    Runnable wait =
-        () -> {
-          try {
-            future.get(patience.toNanos(), TimeUnit.NANOSECONDS);
-          } catch (ExecutionException | InterruptedException | TimeoutException e) {
-            // The future itself says how it stands.
-          }
-        };
-    CompletableFuture.runAsync(wait, THREADS).join();
-    return future.isDone();
+    return Quoting.quote(said.substring(Math.max(0, said.length() - 600)));
   }
 }

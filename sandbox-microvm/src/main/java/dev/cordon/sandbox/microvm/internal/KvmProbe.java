@@ -74,6 +74,6 @@ final class KvmProbe {
         ? Optional.empty()
         : Optional.of(
             "A trial machine on KVM ended with %s. QEMU never runs as root, so check that %s belongs to the group kvm, with mode 660."
-                .formatted(Child.quote(remains.lastWords()), device));
+                .formatted(Quoting.quote(remains.lastWords()), device));
   }
 }

@@ -92,7 +92,7 @@ final class QemuMachine implements Machine {
       launcher.process.toHandle().destroyForcibly();
       why = launcher.quotedLastWords();
     } catch (IOException e) {
-      why = Child.quote(e.toString());
+      why = Quoting.quote(e.toString());
     }
     throw new SandboxException(
         SandboxException.Code.START_FAILED,
@@ -205,7 +205,7 @@ final class QemuMachine implements Machine {
                         .map(ProcessHandle::onExit)
                         .orElseGet(() -> CompletableFuture.completedFuture(null)))
             .whenComplete((ended, failure) -> root.release().run());
-    if (Child.awaitDone(gone, patience)) {
+    if (Waiting.isDoneWithin(gone, patience)) {
       return Remains.none().withLastWords(launcher.lastWords());
     }
     String left =

@@ -42,6 +42,6 @@ record StateFolder(Path path, Process keeper) implements AutoCloseable {
     } catch (IOException e) {
       // It has died, and the next keeper clears what it left.
     }
-    Child.awaitDone(keeper.onExit(), PATIENCE);
+    Waiting.isDoneWithin(keeper.onExit(), PATIENCE);
   }
 }
