@@ -8,6 +8,12 @@ import okhttp3.HttpUrl;
 public final class Urls {
   private static final Pattern LOOPBACK =
       Pattern.compile("localhost|::1|127(\\.(25[0-5]|2[0-4]\\d|1?\\d?\\d)){3}");
+  // Names and addresses that reach this machine's own ports. Resolvers also read 127.1, 0x7f000001
+  // and 0177.0.0.1 so, and therefore a number counts unless it is written in the usual way.
+  private static final Pattern MAYBE_LOCAL =
+      Pattern.compile(
+          "(.*\\.)?localhost\\.?|::1?|(0|127)\\..*\\.\\d+"
+              + "|(?!(0|[1-9]\\d{0,2})(\\.(0|[1-9]\\d{0,2})){3}$)(.*\\.)?(\\d+|0x\\p{XDigit}*)\\.?");
 
   private Urls() {}
 
@@ -26,7 +32,17 @@ public final class Urls {
     return url;
   }
 
-  public static boolean isLoopback(HttpUrl url) {
+  /**
+   * Says whether the key may go to a URL that the API has named. A remote API has no business with
+   * this machine's own ports.
+   */
+  public static boolean mayFollow(HttpUrl api, HttpUrl named) {
+    return isLoopback(api)
+        ? named.isHttps() || isLoopback(named)
+        : named.isHttps() && !MAYBE_LOCAL.matcher(named.host()).matches();
+  }
+
+  private static boolean isLoopback(HttpUrl url) {
     return LOOPBACK.matcher(url.host()).matches();
   }
 }

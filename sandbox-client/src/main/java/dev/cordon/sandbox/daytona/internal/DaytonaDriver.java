@@ -99,9 +99,7 @@ public final class DaytonaDriver extends HostedDriver<DaytonaSandbox, DaytonaApi
       return toolbox;
     }
     HttpUrl named = HttpUrl.parse(sandbox.toolboxUrl());
-    // A remote API has no business with this machine's own ports.
-    if (named == null
-        || !(Urls.isLoopback(named) ? Urls.isLoopback(options.api()) : named.isHttps())) {
+    if (named == null || !Urls.mayFollow(options.api(), named)) {
       throw unsupported(
           "The endpoint named no toolbox proxy to which the API key can safely go. Give the"
               + " proxy's HTTPS URL to url(api, toolbox).");

@@ -19,6 +19,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import okhttp3.WebSocket;
 import okio.Buffer;
+import okio.ByteString;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +34,11 @@ final class Relay implements Link {
 
   // The daemon takes messages of up to 64 KiB.
   private static final int INPUT_FRAME = 32 * 1024;
+
+  // An honest relay gives credit only for what it has read, so the socket's queue holds at most a
+  // window of data, the credit for a window of output, and the frame that it is just done with.
+  private static final int MOST_UNSENT_FRAMES = INPUT_WINDOW + OUTPUT_WINDOW / CREDIT_STEP + 1;
+  private static final int MOST_UNSENT_BYTES = INPUT_WINDOW * 1024 + 2 * INPUT_FRAME;
   private static final Duration FOR_LAST_OUTPUT = Duration.ofSeconds(2);
 
   private final WebSocket socket;
@@ -41,10 +47,12 @@ final class Relay implements Link {
   private final Frames sent = new Frames();
   private final Frames received = new Frames();
   private final Queue<ByteBuffer> output = new ArrayDeque<>();
+  private final Queue<Integer> unsentSizes = new ArrayDeque<>();
   private final CompletableFuture<Boolean> told = new CompletableFuture<>();
   private int outputCredit = OUTPUT_WINDOW;
   private int inputCredit = INPUT_WINDOW;
   private int owed;
+  private long unsentBytes;
   private volatile @Nullable String ending;
   private volatile String lastWords = "";
 
@@ -132,9 +140,26 @@ final class Relay implements Link {
   }
 
   private void send(byte kind, byte[] bytes, int offset, int length) {
-    if (!socket.send(sent.encode(kind, bytes, offset, length))) {
+    ByteString frame = sent.encode(kind, bytes, offset, length);
+    if (!socket.send(frame)) {
       broke("The network failed, or the provider destroyed it.");
+    } else if (isPilingUp(frame)) {
+      broke("The relay gave credit for input that it has not read.");
+      socket.cancel();
     }
+  }
+
+  /**
+   * No heap budget covers that queue. Frames count too, since a tiny one takes ten times its size.
+   */
+  private boolean isPilingUp(ByteString newest) {
+    unsentSizes.add(newest.size());
+    unsentBytes += newest.size();
+    long queued = socket.queueSize();
+    while (unsentBytes > queued) {
+      unsentBytes -= unsentSizes.remove();
+    }
+    return queued > MOST_UNSENT_BYTES || unsentSizes.size() > MOST_UNSENT_FRAMES;
   }
 
   @SuppressWarnings("WaitNotInLoop") // Each caller has the loop.
