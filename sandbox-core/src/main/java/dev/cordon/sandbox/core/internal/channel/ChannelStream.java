@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 public final class ChannelStream implements AutoCloseable {
   private static final byte[] NOTHING = {};
 
-  private final Channel channel;
+  private final ChannelEnd channel;
   private final int id;
   private final int window;
   private final @Nullable Consumer<Message> notes;
@@ -39,7 +39,7 @@ public final class ChannelStream implements AutoCloseable {
   private volatile IntConsumer onArrival = size -> {};
 
   ChannelStream(
-      Channel channel, int id, int window, int credit, @Nullable Consumer<Message> notes) {
+      ChannelEnd channel, int id, int window, int credit, @Nullable Consumer<Message> notes) {
     this.channel = channel;
     this.id = id;
     this.window = window;

@@ -4,6 +4,7 @@ import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Reads frames. A header is checked in full before anything is read or allocated for it. */
@@ -19,17 +20,16 @@ public final class FrameDecoder {
   private static final FrameType[] TYPES = FrameType.values();
 
   private final InputStream in;
-  private final boolean fromJvm;
+  private final ToIntFunction<FrameType> largestPayload;
   private final byte[] header = new byte[FrameType.HEADER];
   private byte[] payload = new byte[4096];
 
   public FrameDecoder(InputStream in) {
-    this(in, false);
+    this(in, type -> type.largest);
   }
 
-  /** The JVM's own messages may be larger than a guest's. */
-  FrameDecoder(InputStream in, boolean fromJvm) {
-    this.fromJvm = fromJvm;
+  FrameDecoder(InputStream in, ToIntFunction<FrameType> largestPayload) {
+    this.largestPayload = largestPayload;
     this.in = new BufferedInputStream(in);
   }
 
@@ -44,7 +44,7 @@ public final class FrameDecoder {
     int length = fields.getInt();
     FrameType type = type(fields.get() & 0xff);
     int stream = fields.getInt();
-    int largest = fromJvm ? Integer.MAX_VALUE / 2 : type.largest;
+    int largest = largestPayload.applyAsInt(type);
     if (length < type.smallest || length > largest) {
       throw new ProtocolViolation(
           "a frame of type " + type + " with " + Integer.toUnsignedString(length) + " bytes");

@@ -1,8 +1,8 @@
 package dev.cordon.sandbox.wasm.internal.guest;
 
 import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.GuestChannel;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.internal.Host;
@@ -17,17 +17,17 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Asks the application's gateway for addresses and connections. This JVM opens no socket. */
 final class Network {
-  private final Channel channel;
+  private final GuestChannel channel;
   private final AtomicLong lastQuestion = new AtomicLong();
   private final Map<Long, CompletableFuture<byte[]>> questions = new ConcurrentHashMap<>();
 
-  Network(Channel channel) {
+  Network(GuestChannel channel) {
     this.channel = channel;
   }
 
   synchronized ChannelStream open(Message purpose) throws InterruptedIOException {
     try {
-      return channel.open(purpose, null);
+      return channel.open(purpose);
     } catch (InterruptedException e) {
       throw Threads.interruptedIo();
     }

@@ -1,6 +1,6 @@
 package dev.cordon.sandbox.wasm.internal.guest;
 
-import dev.cordon.sandbox.core.internal.channel.Channel;
+import dev.cordon.sandbox.core.internal.channel.GuestChannel;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import java.time.Duration;
@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** What a session's tasks share. */
 final class Sandbox {
-  final Channel channel;
+  final GuestChannel channel;
   final Modules modules;
   final Disk disk;
   final MemoryBudget memory;
@@ -24,7 +24,7 @@ final class Sandbox {
   private volatile List<String> environment = List.of();
   private volatile long reportedPeak;
 
-  Sandbox(Channel channel, Message boot, Modules modules) {
+  Sandbox(GuestChannel channel, Message boot, Modules modules) {
     this.channel = channel;
     this.modules = modules;
     disk = new Disk(boot.count("disk"));

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.wasm.internal.guest;
 import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.ChannelStream;
+import dev.cordon.sandbox.core.internal.channel.GuestChannel;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import dev.cordon.sandbox.core.internal.time.Alarm;
@@ -26,7 +27,7 @@ public final class Supervisor implements Channel.Listener {
   // The application ends a session at its lifetime. This is for when it is stopped and cannot.
   private static final Duration GRACE = Duration.ofSeconds(30);
 
-  private final Channel channel = Channel.inGuest(this);
+  private final GuestChannel channel = new GuestChannel(this);
   private final Message modules;
   private final Map<Integer, ChannelStream> pipes = new ConcurrentHashMap<>();
   private final Alarm lifetime = new Alarm(Scheduler.SYSTEM);
@@ -46,7 +47,7 @@ public final class Supervisor implements Channel.Listener {
     } catch (IOException gone) {
       return;
     }
-    new Supervisor(modules).channel.start(in, out, new byte[0]);
+    new Supervisor(modules).channel.start(in, out);
     new CountDownLatch(1).await();
   }
 
