@@ -74,12 +74,12 @@ final class Session implements SandboxSession, Member {
   private final Forwarding forwarding;
   private final Desktops desktops;
   private final OwnCommands commands;
+  private final PolicyChanges policy;
   private final Snapshots snapshots;
   private final Teardown teardown;
   private final Calls calls;
   private final Retirement retirement;
   private final @Nullable LastingWorkspace workspace;
-  private final Object extending = new Object();
   private final Object pausing = new Object();
   private volatile WeakReference<SessionHandle> handle = new WeakReference<>(null);
 
@@ -121,6 +121,7 @@ final class Session implements SandboxSession, Member {
     Workload.Context context =
         new Workload.Context(
             lifecycle, spec, settings, trail, egress, functions, lease, heap, workspace);
+    policy = new PolicyChanges(workload, context);
     snapshots = new Snapshots(workload, context, backend);
     teardown = new Teardown(workload, context, () -> onGone.accept(this));
     workload.attach(context);
@@ -178,7 +179,7 @@ final class Session implements SandboxSession, Member {
 
   @Override
   public ExecResult exec(Command command) {
-    return launch(command, false, timeout(command.timeout())).waitFor();
+    return launch(command, false, policy.timeout(command.timeout())).waitFor();
   }
 
   @Override
@@ -195,19 +196,13 @@ final class Session implements SandboxSession, Member {
 
   @Override
   public CodeResult runCode(Snippet snippet) {
-    Duration timeout = timeout(snippet.timeout());
+    Duration timeout = policy.timeout(snippet.timeout());
     lifecycle.useAwake();
     egress.expect(spec.env(), snippet.code());
     // A cell starts on another thread, when its interpreter is free.
     Operation call = settings.observations().current();
     Supplier<Consumer<CodeResult>> onStart = () -> call.within(() -> log.started(snippet));
     return functions.reentry().run(snippet, () -> workload.runCode(snippet, timeout, onStart));
-  }
-
-  private Duration timeout(Optional<Duration> asked) {
-    asked.ifPresent(
-        time -> admit(change -> change.limits(Limits.builder().commandTimeout(time).build())));
-    return asked.orElse(limits().commandTimeout());
   }
 
   @Override
@@ -302,74 +297,32 @@ final class Session implements SandboxSession, Member {
   @Override
   public void extend(Duration more) {
     Require.positive(more, "An extension");
-    change(
-        () -> {
-          synchronized (extending) {
-            admit(
-                asked ->
-                    asked.limits(
-                        Limits.builder().lifetime(limits().lifetime().plus(more)).build()));
-            // The backend may refuse. Its deadline is only a backstop, so it grants nothing yet.
-            workload.extend(lease.remaining().plus(more));
-            record(
-                AuditEvent.Type.SESSION_EXTENDED,
-                Details.of(Keys.EXPIRES_AT, expiresAt().plus(more)));
-            lease.extend(more);
-            workload.leaseChanged();
-          }
-        });
+    change(() -> policy.extend(more));
   }
 
   @Override
   public void setAllowlist(Collection<String> rules) {
-    change(
-        () -> {
-          List<String> admitted =
-              admit(asked -> asked.allow(rules.toArray(String[]::new))).allowlist();
-          egress.setAllowlist(
-              admitted,
-              () -> record(AuditEvent.Type.POLICY_CHANGED, Details.of(Keys.ALLOW, admitted)));
-        });
+    change(() -> policy.setAllowlist(rules));
   }
 
   @Override
   public void grant(Credential credential) {
-    change(
-        () -> {
-          admit(
-              asked -> {
-                asked.credential(credential);
-                spec.hosts().forEach(asked::host);
-                spec.env().forEach(asked::env);
-              });
-          egress.broker().grant(credential);
-          workload.grantsChanged();
-        });
+    change(() -> policy.grant(credential));
   }
 
   @Override
   public void renew(String credentialName) {
-    change(() -> egress.broker().renew(credentialName));
+    change(() -> policy.renew(credentialName));
   }
 
   @Override
   public void revoke(String credentialName) {
-    change(
-        () -> {
-          egress.broker().revoke(credentialName);
-          workload.grantsChanged();
-        });
+    change(() -> policy.revoke(credentialName));
   }
 
   @Override
   public void lockDown() {
-    change(
-        () -> {
-          Details left = functions.lockDown();
-          egress.lockDown();
-          record(AuditEvent.Type.POLICY_CHANGED, Details.of(Keys.ALLOW, List.of()).with(left));
-          workload.grantsChanged();
-        });
+    change(policy::lockDown);
   }
 
   @Override
@@ -432,19 +385,6 @@ final class Session implements SandboxSession, Member {
   private void record(AuditEvent.Type type, Details details) {
     trail.record(type, details);
     lifecycle.use();
-  }
-
-  /** Puts one change into a spec of its own, so that it meets the checks that opening does. */
-  private SandboxSpec admit(Consumer<SandboxSpec.Builder> change) {
-    try {
-      SandboxSpec.Builder asked = SandboxSpec.builder().agent(identity().agent());
-      identity().tenant().ifPresent(asked::tenant);
-      change.accept(asked);
-      return settings.admission().admit(asked.build());
-    } catch (SandboxException refusal) {
-      trail.refused(AuditEvent.Type.CHANGE_REFUSED, refusal);
-      throw refusal;
-    }
   }
 
   @Override

@@ -7,8 +7,6 @@ import dev.cordon.sandbox.Denial;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.Limit;
 import dev.cordon.sandbox.Limits;
-import dev.cordon.sandbox.SandboxException;
-import dev.cordon.sandbox.SandboxException.Code;
 import dev.cordon.sandbox.SandboxFiles;
 import dev.cordon.sandbox.SandboxProcess;
 import dev.cordon.sandbox.SandboxSpec;
@@ -46,7 +44,6 @@ import dev.cordon.sandbox.core.internal.workspace.GuestTree;
 import dev.cordon.sandbox.core.internal.workspace.SandboxTree;
 import dev.cordon.sandbox.core.spi.Driver;
 import dev.cordon.sandbox.core.spi.Remains;
-import dev.cordon.sandbox.internal.Text;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -60,7 +57,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -126,43 +122,10 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
     imagePath = machine.boot(spec, null, List.of(), this::authority);
     supervisor.call(
         Environment.bind(environment(), new Trust(this::authority, List.of()).guestFiles()));
-    if (!imports.isEmpty()) {
-      String code =
-          imports.stream()
-              .map(module -> "__import__('" + module + "');")
-              .collect(Collectors.joining());
-      CodeResult result =
-          runCode(
-              Snippet.python(code).build(), SupervisedMachine.TIME_TO_BOOT, () -> unrecorded -> {});
-      if (!result.succeeded()) {
-        String why = result.error().map(Object::toString).orElse(result.explanation());
-        throw new SandboxException(
-            Code.START_FAILED, "It could not import " + imports + ": " + Text.quote(why) + ".");
-      }
-    }
-    // The first of anything is slow in a new kernel. It also shows that the machine works.
-    machine
-        .runtime()
-        .ifPresentOrElse(
-            runtime -> warmUp(runtime.warmUp()),
-            () ->
-                launch(
-                        Command.shell("exec true").build(),
-                        false,
-                        limits().commandTimeout(),
-                        unrecorded -> {})
-                    .waitFor());
+    WarmUp.run(this, imports, machine.runtime(), limits().commandTimeout());
     supervisor.call(Message.of(Kind.SPARE));
     machine.freezeIf(() -> true);
     pooled = true;
-  }
-
-  private void warmUp(Snippet snippet) {
-    CodeResult result = runCode(snippet, SupervisedMachine.TIME_TO_BOOT, () -> unrecorded -> {});
-    if (!result.succeeded()) {
-      throw new SandboxException(
-          Code.START_FAILED, "It could not run code. " + result.explanation());
-    }
   }
 
   /** Tears down a machine that no session has had. */
