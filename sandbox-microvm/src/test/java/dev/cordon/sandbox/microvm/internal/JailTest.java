@@ -104,6 +104,16 @@ class JailTest {
   }
 
   @Test
+  void neitherQemuNorItsLauncherIsRootOrCanGainPrivileges() throws IOException {
+    assertThat(run("echo started")).isEqualTo("started");
+    for (ProcessHandle process : List.of(shell(), shell().parent().orElseThrow())) {
+      assertThat(Files.readString(Path.of("/proc/" + process.pid(), "status")))
+          .doesNotContainPattern("(?m)^(Uid|Gid|Groups):.*\\s0\\s")
+          .contains("CapPrm:\t0000000000000000", "NoNewPrivs:\t1");
+    }
+  }
+
+  @Test
   void theSessionKeyringIsANewAndEmptyOne() throws IOException {
     String keyctl = "import ctypes; call = ctypes.CDLL(None).syscall; ";
     String printId = keyctl + "print(call(250, 0, -3, 0))";

@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import dev.cordon.sandbox.core.internal.Threads;
 import dev.cordon.sandbox.core.internal.audit.Details;
 import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.time.ManualScheduler;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -60,7 +62,17 @@ class TokenGateTest {
     }
 
     String answer() throws IOException {
+      // A client that is wrongly let in gets no answer, and no timeout interrupts a socket's read.
+      Threads.whenDone(passage, this::stopListening);
       return text(socket.getInputStream().readAllBytes());
+    }
+
+    private void stopListening() {
+      try {
+        socket.shutdownInput();
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
     }
 
     String passedOn() throws IOException {
