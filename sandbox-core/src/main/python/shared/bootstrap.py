@@ -24,22 +24,22 @@ def read(count: int) -> bytes:
 
 
 def load() -> str:
-    program = read(int.from_bytes(read(4), "big"))
+    text, _, compiled = read(int.from_bytes(read(4), "big")).partition(b"\0\0")
+    parts = text.decode().split("\0")
+    names, sources = parts[::2], parts[1::2]
     # Compiling takes a tenth of a sandbox's start, so the host's Python may have done it.
     version = sys.version.encode() + b"\0"
-    if (at := program.find(b"\0\0" + version)) >= 0:
-        codes = marshal.loads(memoryview(program)[at + 2 + len(version) :])
+    if compiled.startswith(version):
+        codes = marshal.loads(compiled[len(version) :])
     else:
-        parts = program.partition(b"\0\0")[0].decode().split("\0")
-        codes = [compile(text, name + ".py", "exec") for name, text in zip(parts[::2], parts[1::2])]
+        codes = [compile(source, name + ".py", "exec") for name, source in zip(names, sources)]
     if sys.argv[1:] == ["compile"]:
         sys.stdout.buffer.write(version + marshal.dumps(codes))
         sys.exit()
-    for code in codes:
-        name: str = code.co_filename[:-3]
+    for name, code in zip(names, codes):
         module = sys.modules[name] = type(sys)(name)
         exec(code, module.__dict__)
-    return name
+    return names[-1]
 
 
 if sys.version_info[:2] < (3, 9):  # noqa: UP036

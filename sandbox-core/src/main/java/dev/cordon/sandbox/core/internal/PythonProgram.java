@@ -16,7 +16,11 @@ import java.util.StringJoiner;
 public final class PythonProgram {
   public static final String BOOTSTRAP = source(PythonProgram.class, "shared/bootstrap");
 
-  /** What to give {@code python3}: isolated from the environment and from site packages. */
+  /**
+   * What to give {@code python3}: isolated from the environment and from site packages. runsc
+   * restores a snapshot only with the arguments that it was started with, so not a character of
+   * these, or of bootstrap.py, may change.
+   */
   public static final List<String> ARGUMENTS = List.of("-I", "-S", "-B", "-c", BOOTSTRAP);
 
   private final byte[] preamble;
