@@ -21,7 +21,9 @@ RUN = f'"$@" run --detach --bundle="$PWD" {CONTAINER}'
 # gVisor starts while the JVM decrypts the checkpoint. The JVM sends a line once all of it is sound.
 RESTORE = (
     f'"$@" create --bundle="$PWD" {CONTAINER} && read -r _ && '
-    f'"$@" restore --detach --image-path="$0" --bundle="$PWD" {CONTAINER}'
+    f'"$@" restore --detach --image-path="$0" --bundle="$PWD" {CONTAINER} || '
+    # Or the empty sandbox would live on, and nobody would hear of the failure.
+    f'"$@" delete --force {CONTAINER}'
 )
 # CHOWN to SETPCAP, NET_ADMIN, SYS_CHROOT, SYS_PTRACE and SYS_ADMIN
 NEEDED_BY_ROOT = 0x1FF | 1 << 12 | 1 << 18 | 1 << 19 | 1 << 21

@@ -101,6 +101,29 @@ class SnapshotTest {
   }
 
   @Test
+  void aRestoreThatRunscRefusesIsReportedWithoutWaitingForATimeout() throws IOException {
+    Path runsc =
+        Files.writeString(
+            folder.resolve("runsc"),
+            """
+            #!/bin/sh
+            case "$*" in *" restore "*) echo no luck >&2; exit 1 ;; esac
+            exec %s "$@"
+            """
+                .formatted(System.getenv().getOrDefault("CORDON_RUNSC", "runsc")));
+    assertThat(runsc.toFile().setExecutable(true)).isTrue();
+    Gvisor refusing = Gvisor.builder().runsc(runsc).stateFolder(site.folder).build();
+    try (Sandboxes other = Sandboxes.builder(refusing).build()) {
+      try (SandboxSession original = other.open(Site.SPEC)) {
+        original.save(snapshotIn(folder));
+      }
+      assertThatThrownBy(() -> other.open(Site.SPEC.toBuilder().from(snapshotIn(folder)).build()))
+          .hasMessageContainingAll("no luck", "died");
+      assertThat(site.sandboxFolders()).isEmpty();
+    }
+  }
+
+  @Test
   void aSnapshotThatIsBoundToATenantIsThatTenantsAlone() {
     Snapshot bound = snapshotIn(folder).forTenant("acme");
     SandboxSpec acme = Site.SPEC.toBuilder().tenant("acme").build();
