@@ -32,24 +32,27 @@ class JailTest {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   @TempDir Path folder;
+  private Qemu standIn;
+  private Kernel kernel;
   private Path image;
   private QemuMachine machine;
 
   private QemuMachine start(Path image) throws IOException {
     Path draft = Files.createDirectories(folder.resolve("jail"));
-    Qemu shell = new Qemu(StandIn.qemu(folder, "exec sh 2>&1"), null, PATIENCE);
     Path top = Path.of("/");
     Root root =
         new Root(
             Optional.empty(), image, Map.of(), top, Optional.empty(), List.of(), top, () -> {});
-    Kernel kernel = Kernel.find(StandIn.kernelFolder(folder));
     return QemuMachine.start(
-        shell, kernel, draft, root, new Size(64 * MIB, 1, 0.2, 4 * MIB), List.of());
+        standIn, kernel, draft, root, new Size(64 * MIB, 1, 0.2, 4 * MIB), List.of());
   }
 
   /** The thread ends before the test begins, which would kill a child that depended on it. */
   @BeforeEach
   void startOnAThreadThatEnds() throws Exception {
+    // Once only, since a program cannot be written while a machine is executing it.
+    standIn = new Qemu(StandIn.qemu(folder, "exec sh 2>&1"), null, PATIENCE);
+    kernel = Kernel.find(StandIn.kernelFolder(folder));
     image = Files.createDirectory(folder.resolve("image"));
     for (Path path : List.of(image, Files.writeString(image.resolve("file"), "shared"))) {
       Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("rwxrwxrwx"));
