@@ -79,12 +79,9 @@ public final class OwnFiles {
   public static final class Guarded {
     private final Set<String> ends = new HashSet<>();
     private final Set<String> ways = new HashSet<>();
-    // A folder's entries are mostly asked about one after another.
-    private @Nullable Path lastFreeFolder;
 
     /** Adds an absolute path, which need not exist. */
     public void add(Path path) {
-      lastFreeFolder = null;
       follow(path);
       // Windows has short names and junctions too, which only it can resolve.
       follow(MountSources.real(path));
@@ -129,12 +126,11 @@ public final class OwnFiles {
      * folder may be made.
      */
     public boolean forbids(Path path, boolean makesFolder) {
-      for (Path at = path; at != null && !at.equals(lastFreeFolder); at = at.getParent()) {
+      for (Path at = path; at != null && !ends.isEmpty(); at = at.getParent()) {
         if (ends.contains(folded(at))) {
           return true;
         }
       }
-      lastFreeFolder = path.getParent();
       return !makesFolder && ways.contains(folded(path));
     }
   }
@@ -155,8 +151,7 @@ public final class OwnFiles {
 
   private static boolean holdsEvents(Path file) {
     try {
-      // The first look is the quicker for a new file, since it throws nothing.
-      if (!Files.exists(file) || !PrivateFiles.isPrivateFile(file)) {
+      if (!PrivateFiles.isPrivateFile(file)) {
         return false;
       }
       try (InputStream in = Files.newInputStream(file, NOFOLLOW_LINKS)) {

@@ -90,7 +90,7 @@ public final class DownloadTarget {
     }
     boolean executable = source.type() == FileInfo.Type.FILE && (source.mode() & 0100) != 0;
     PosixFileAttributeView old =
-        Files.exists(target) && Files.isRegularFile(target, NOFOLLOW_LINKS)
+        Files.isRegularFile(target, NOFOLLOW_LINKS)
             ? Files.getFileAttributeView(target, PosixFileAttributeView.class, NOFOLLOW_LINKS)
             : null;
     Path draft = target.resolveSibling(".cordon-" + UUID.randomUUID());
