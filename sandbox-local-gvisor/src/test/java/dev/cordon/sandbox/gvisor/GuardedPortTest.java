@@ -1,6 +1,5 @@
 package dev.cordon.sandbox.gvisor;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -23,7 +22,6 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse.BodyHandlers;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Queue;
 import java.util.Random;
@@ -105,18 +103,11 @@ class GuardedPortTest {
 
   @Test
   void aJvmThatCannotHoldThatPlaceGivesNoLinkButTakesTheToken() throws Exception {
-    Process jvm =
-        new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Djava.net.preferIPv4Stack=true",
-                "-cp",
-                System.getProperty("java.class.path"),
-                WithoutIpv6.class.getName())
-            .redirectErrorStream(true)
-            .start();
-    String said = new String(jvm.getInputStream().readAllBytes(), UTF_8);
-
-    assertThat(jvm.waitFor()).as(said).isZero();
+    site.env.put("JAVA_TOOL_OPTIONS", "-Djava.net.preferIPv4Stack=true");
+    try (ChildJvm child = new ChildJvm(site, false, "256m", WithoutIpv6.class)) {
+      // This fails if the child's own assertions did.
+      child.finish();
+    }
   }
 
   static final class WithoutIpv6 {
