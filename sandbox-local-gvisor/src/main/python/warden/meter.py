@@ -83,7 +83,7 @@ class Meter:
     def __init__(self, census: Census | Cgroup, launcher: int) -> None:
         self._census = census
         self._launcher = launcher
-        self._kernel = 0
+        self.kernel = 0
         # The processes that last as long as a sound sandbox does, once its kernel is found.
         self.vital: set[int] = set()
         self._memory_file = ""
@@ -102,7 +102,7 @@ class Meter:
         for pid, status in self._descendants(oldest):
             found.append(Process(pid, status))
             self._ticks[pid] = max(int(status[11]) + int(status[12]), self._ticks.get(pid, 0))
-            if int(status[1]) == self._kernel:
+            if int(status[1]) == self.kernel:
                 self._spaces.append(pid)
         return found
 
@@ -144,14 +144,14 @@ class Meter:
         for fd in os.listdir(f"/proc/{pid}/fd"):
             path = f"/proc/{pid}/fd/{fd}"
             if os.readlink(path).startswith("/memfd:runsc-memory"):
-                self._kernel, self._memory_file = pid, path
+                self.kernel, self._memory_file = pid, path
                 self.vital.add(pid)
                 return True
         return False
 
     def memory(self) -> tuple[int, int]:
         """Returns the bytes that the guest's processes hold, and those that its kernel holds."""
-        _, resident, shared, *_ = map(int, read(f"/proc/{self._kernel}/statm").split())
+        _, resident, shared, *_ = map(int, read(f"/proc/{self.kernel}/statm").split())
         return os.stat(self._memory_file).st_blocks * 512, (
             resident - shared
         ) * PAGE + self._page_tables()

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import bundle
+import slack
 import state
 from brake import Brake, send
 from cgroups import Cgroup
@@ -25,6 +26,7 @@ from throttle import CPU_SECONDS, Throttle
 PR_SET_PDEATHSIG = 1
 F_SETPIPE_SZ = 1031
 MIB = 1 << 20
+DESCRIPTORS = 2048
 
 # Memory is sampled the more often the nearer it is to the limit, for a hog of this many bytes a
 # second.
@@ -77,6 +79,7 @@ class Sandbox:
         self._control: Control | None = None
         self._brake: Brake | None = None
         self._vital: set[int] = set()
+        self._punctual: set[str] = set()
         self._deaths = Deaths(loop, self._end_as_damaged)
         self._frozen = False
         self._kernel_paused = False
@@ -98,6 +101,7 @@ class Sandbox:
             os.set_blocking(self._errors, False)
             for fd in self._lent:
                 _widen(fd, pipe_size)
+            theirs.append(high := _high_descriptor())
             self._process = subprocess.Popen(
                 bundle.command(self._launch, self._folder),
                 stdin=theirs[0],
@@ -106,6 +110,7 @@ class Sandbox:
                 cwd=self._folder,
                 env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"},
                 start_new_session=True,
+                pass_fds=[high],
                 preexec_fn=lambda: self._confine(cores),
             )
         except (OSError, subprocess.SubprocessError) as error:
@@ -142,6 +147,7 @@ class Sandbox:
         if self._cgroup:
             self._cgroup.join()
         os.sched_setaffinity(0, cores)
+        slack.widen()
 
     def release_pipes(self) -> None:
         """Leaves the JVM as the only holder of the channel, so that it closes with the JVM."""
@@ -320,6 +326,8 @@ class Sandbox:
         if time.monotonic() >= self._deadline:
             self.destroy("lifetime")
             return
+        if self._armed:
+            self._punctual = slack.narrow(self._meter.kernel, self._punctual)
         if self._cgroup is None:
             assert self._throttle is not None
             self._soon(self._throttle.look(), self._watch_cpu)
@@ -403,6 +411,17 @@ class Sandbox:
         except ChildProcessError:
             self._process = None
         return self._process is None
+
+
+def _high_descriptor() -> int:
+    """Whatever inherits it starts with a large table of descriptors.
+
+    Once a process has threads, Linux stops it for about 10 ms each time that its table doubles,
+    and gVisor holds a descriptor or two for each of the image's files that is in use.
+    """
+    with open(os.devnull, "rb") as null:
+        lowest = min(DESCRIPTORS, os.sysconf("SC_OPEN_MAX")) // 2
+        return fcntl.fcntl(null, fcntl.F_DUPFD_CLOEXEC, lowest)
 
 
 def _widen(pipe: int, size: int) -> None:

@@ -47,6 +47,7 @@ final class Warden {
           "deaths",
           "throttle",
           "control",
+          "slack",
           "sandbox",
           "warden");
   private static final byte[] GOODBYE = {};

@@ -1,0 +1,38 @@
+"""Timer slack: how late Linux may wake a thread of gVisor's. Failing to set it only costs speed.
+
+While a Go program is busy, its monitor thread, sysmon, wakes some 14,000 times a second. Each time
+it interrupts a thread that the workload is waiting for, and that adds a sixth to a short command.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from cgroups import write
+
+WIDE_NANOS, USUAL_NANOS = 1_000_000, 50_000
+
+
+def widen() -> None:
+    """Is for the process that starts runsc, from which every thread inherits it."""
+    _set("self", WIDE_NANOS)
+
+
+def narrow(kernel: int, done: set[str]) -> set[str]:
+    """Leaves only sysmon late, since the other threads time the workload's sleeps.
+
+    Those that sysmon starts inherit its slack, so this is repeated with the last result.
+    """
+    with suppress(OSError, ValueError):
+        # They are listed by age, and sysmon is the first that Go starts.
+        main, _sysmon, *others = os.listdir(f"/proc/{kernel}/task")
+        for thread in {main, *others} - done:
+            _set(thread, USUAL_NANOS)
+        return {main, *others}
+    return done
+
+
+def _set(thread: str, nanos: int) -> None:
+    with suppress(OSError):
+        write(f"/proc/{thread}/timerslack_ns", nanos)
