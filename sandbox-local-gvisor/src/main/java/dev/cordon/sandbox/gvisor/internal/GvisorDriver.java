@@ -98,7 +98,8 @@ public final class GvisorDriver implements Checkpointable.Restorer {
     Root root = root(boot);
     try {
       Installation found = installation();
-      return launch(found, boot, mounts, root, checkpointOf(found, boot, root), false, events);
+      return launch(found, boot, mounts, root, checkpointOf(found, boot, root), false, events)
+          .attach();
     } catch (RuntimeException | Error e) {
       root.release().run();
       throw e;
@@ -125,9 +126,7 @@ public final class GvisorDriver implements Checkpointable.Restorer {
     Root root = root(boot);
     CheckpointFolder checkpoint = checkpointOf(found, boot, root);
     try {
-      GvisorMachine machine = launch(found, boot, mounts, root, checkpoint, true, events);
-      machine.restore(saved);
-      return machine;
+      return launch(found, boot, mounts, root, checkpoint, true, events).restore(saved);
     } catch (IOException | RuntimeException e) {
       root.release().run();
       checkpoint.close();

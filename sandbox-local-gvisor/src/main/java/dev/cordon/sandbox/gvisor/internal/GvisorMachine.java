@@ -9,13 +9,13 @@ import dev.cordon.sandbox.core.internal.backend.ConfiningDriver;
 import dev.cordon.sandbox.core.internal.backend.Metered;
 import dev.cordon.sandbox.core.internal.backend.Traced;
 import dev.cordon.sandbox.core.internal.channel.Message;
+import dev.cordon.sandbox.core.internal.channel.PipeOutput;
 import dev.cordon.sandbox.core.spi.Boot;
 import dev.cordon.sandbox.core.spi.Remains;
 import dev.cordon.sandbox.gvisor.internal.trace.Tracer;
 import dev.cordon.sandbox.images.internal.Root;
 import dev.cordon.sandbox.internal.Text;
 import java.io.FileInputStream;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -84,6 +84,7 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
     }
   }
 
+  /** Has the warden start one. {@link #attach} or {@link #restore} must follow. */
   static GvisorMachine launch(
       Warden warden,
       Prerequisites.Runsc runsc,
@@ -101,18 +102,23 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
     warden.listen(machine.id, machine::hear);
     launch.with("trace", machine.tracer.config());
     warden.send(launch.with("lifetime", boot.limits().lifetime().plus(LIFETIME_GRACE).toMillis()));
+    return machine;
+  }
+
+  /** Takes over the channel's pipes from the warden. */
+  GvisorMachine attach() {
     try {
-      machine.attach(machine.await(machine.launched));
-      return machine;
+      open(await(launched));
+      return this;
     } catch (IOException e) {
-      throw machine.startFailure(e);
+      throw startFailure(e);
     }
   }
 
-  private void attach(Message pipes) throws IOException {
+  private void open(Message pipes) throws IOException {
     Path toGuest = warden.descriptor(pipes.count("input"));
     Path fromGuest = warden.descriptor(pipes.count("output"));
-    input = new FileOutputStream(toGuest.toFile(), true);
+    input = new PipeOutput(toGuest);
     try {
       output = new FileInputStream(fromGuest.toFile());
       // The warden holds both until told, so the numbers cannot have passed to another sandbox.
@@ -124,27 +130,24 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   }
 
   /** Fills the checkpoint's folder while gVisor starts, and has it loaded once it is whole. */
-  void restore(InputStream saved) throws IOException {
+  GvisorMachine restore(InputStream saved) throws IOException {
     try {
       checkpoint.readFrom(saved);
     } catch (IOException | RuntimeException | Error e) {
-      destroy();
-      closePipes();
+      abandon();
       throw e;
     }
+    attach();
     warden.send(order("restoring"));
     try {
       input.write('\n');
+      return this;
     } catch (IOException e) {
       SandboxException failure = startFailure(e);
-      closePipes();
+      input.close();
+      output.close();
       throw failure;
     }
-  }
-
-  private void closePipes() throws IOException {
-    input.close();
-    output.close();
   }
 
   private Message await(CompletableFuture<Message> step) throws IOException {
@@ -160,9 +163,14 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
     throw new IOException("The warden did not answer.");
   }
 
-  private SandboxException startFailure(IOException cause) {
+  private Remains abandon() {
+    // Or the warden would go on holding the pipes.
     warden.send(order("attached"));
-    String said = destroy().lastWords().strip();
+    return destroy();
+  }
+
+  private SandboxException startFailure(IOException cause) {
+    String said = abandon().lastWords().strip();
     return new SandboxException(
         SandboxException.Code.START_FAILED,
         "The sandbox did not start: "

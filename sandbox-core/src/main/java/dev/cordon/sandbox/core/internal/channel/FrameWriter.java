@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes frames from another thread, so that no caller is ever stuck in a write to a guest that has
- * stopped reading. It holds that thread only while there is something to write.
+ * stopped reading. It holds that thread only while there is something to write. A frame that a
+ * {@link PipeOutput} takes at once needs no such thread, whose waking would delay it.
  */
 final class FrameWriter {
   private static final int ROOM = 1 << 20;
@@ -25,6 +26,7 @@ final class FrameWriter {
   private boolean closed;
   // What writes the queue, while no thread is running it.
   private @Nullable Runnable idle;
+  private @Nullable PipeOutput pipe;
 
   /** Queues a small frame at once. Returns false if the guest has let too many pile up. */
   synchronized boolean offer(byte[] frame) {
@@ -82,6 +84,7 @@ final class FrameWriter {
   /** Writes until closed, then closes the stream. Tells of a failure. */
   void start(OutputStream guest, byte[] preamble, Runnable failed) {
     synchronized (this) {
+      pipe = guest instanceof PipeOutput known ? known : null;
       queue.addFirst(preamble);
       queued += preamble.length + COST_OF_A_FRAME;
     }
@@ -90,10 +93,22 @@ final class FrameWriter {
   }
 
   private void wake() {
-    if (idle != null && (closed || !queue.isEmpty())) {
+    if (idle != null && (closed || !writeAtOnce())) {
       Threads.POOL.execute(idle);
       idle = null;
     }
+  }
+
+  /** Returns whether that has emptied the queue. */
+  private boolean writeAtOnce() {
+    try {
+      while (pipe != null && !queue.isEmpty() && pipe.offer(queue.element())) {
+        poll();
+      }
+    } catch (IOException e) {
+      // The thread meets the same fault, and tells of it under no caller's lock.
+    }
+    return queue.isEmpty();
   }
 
   private void drain(OutputStream guest, OutputStream out, Runnable failed) {
