@@ -10,11 +10,11 @@ import time
 from typing import Any
 
 import cells
+import packages
 
 # They set up what is already so here, or what has no meaning here.
 IGNORED = ("matplotlib", "config", "load_ext", "reload_ext", "autoreload", "precision")
 AS_COMMANDS = ("ls", "cat", "mkdir", "rm", "cp", "mv")
-FUNCTIONS = "/run/cordon/functions"
 
 
 class UsageError(Exception):
@@ -80,7 +80,7 @@ def line_magic(name: str, rest: str) -> object:
         import shlex
 
         _shell(f"{shlex.quote(sys.executable)} -m pip {_expand(rest, names)}")
-        find_new_packages()
+        packages.NEW.look()
     elif name in AS_COMMANDS:
         _shell(f"{name} {_expand(rest, names)}")
     elif name == "cd":
@@ -165,22 +165,3 @@ def timed(started: float, value: object = None) -> object:
 
 def now() -> float:
     return time.perf_counter()
-
-
-def find_new_packages() -> None:
-    """Makes importable what was installed or written since the last import."""
-    import site
-
-    user_site = site.getusersitepackages()
-    if site.ENABLE_USER_SITE and user_site not in sys.path and os.path.isdir(user_site):
-        # Before the image's own packages, where Python would have put it.
-        system = (i for i, path in enumerate(sys.path) if path.endswith("-packages"))
-        sys.path.insert(next(system, len(sys.path)), user_site)
-        site.addsitedir(user_site)
-    # An interpreter from a pool or a snapshot was started before its session had functions.
-    if FUNCTIONS not in sys.path and FUNCTIONS in os.environ.get("PYTHONPATH", ""):
-        sys.path.append(FUNCTIONS)
-    for finder in list(sys.path_importer_cache.values()):
-        # The image is read-only, and listing its folders again would slow every import.
-        if finder and not getattr(finder, "path", "/usr/").startswith("/usr/"):
-            finder.invalidate_caches()  # type: ignore[attr-defined, unused-ignore]

@@ -17,6 +17,7 @@ import errors
 import libraries
 import magics
 import outputs
+import packages
 import threads
 import wire
 import workfiles
@@ -26,7 +27,7 @@ CO_COROUTINE = 0x80
 CO_FUTURE_ANNOTATIONS = 0x1000000
 OWN_MODULES = (
     "messages eventloop changes wire charts outputs fonts libraries magics cells errors threads"
-    " workfiles notebook"
+    " packages workfiles notebook"
 )
 
 
@@ -69,7 +70,7 @@ class Notebook:
                 threads.stop_all_but(earlier_threads)
             self._flush("stdout", 1)
             self._flush("stderr", 2)
-            if not self._line.is_owner():
+            if not self._line.is_owner:
                 os._exit(1 if error else 0)
             self._line.end_errors()
             self._line.finish(encode("done", **error, **self._unless_files_changed(began)))
@@ -106,13 +107,13 @@ class Notebook:
                 wire.update(os.environb, request)
                 if request.has("restored"):
                     libraries.after_a_snapshot()
-                magics.find_new_packages()
+                packages.NEW.begin_cell()
                 libraries.FONTS.try_again()
                 self._run(request.raw("code").decode(errors="replace"))
             finally:
                 self._running = False
         except SystemExit as request_to_exit:
-            if not self._line.is_owner() and isinstance(request_to_exit.code, int):
+            if not self._line.is_owner and isinstance(request_to_exit.code, int):
                 os._exit(request_to_exit.code)
             return errors.describe(request_to_exit) if request_to_exit.code else {}
         except BaseException as error:
@@ -142,7 +143,7 @@ class Notebook:
         parts: list[ast.Module | ast.Expression] = [tree]
         if isinstance(last, ast.Expr):
             tree.body.pop()
-            parts.append(ast.Expression(last.value))
+            parts = [*(parts if tree.body else []), ast.Expression(last.value)]
         # All is compiled first, so that a cell with a mistake in it does nothing.
         codes = [self._compile(part, name) for part in parts]
         try:
@@ -192,6 +193,7 @@ def main() -> None:
     module = type(sys)("__main__")
     notebook = Notebook(wire.Wire(), module.__dict__)
     libraries.fit(notebook.screen)
+    packages.NEW.install()
     display = outputs.display_module(notebook.screen.display)
     display.module = display
     display.get_ipython = notebook.get_ipython

@@ -126,7 +126,7 @@ class Screen:
     def _send(
         self, kind: str, forms: dict[str, object], send: Callable[[bytes], None] | None = None
     ) -> None:
-        if not self._wire.is_owner() or not self._wire.is_in_a_call:
+        if not self._wire.is_owner or not self._wire.is_in_a_call:
             # Two processes' records would be mixed up, and between calls no result can take them.
             print(forms.get("text/plain") or f"<{', '.join(forms)}>")
             return

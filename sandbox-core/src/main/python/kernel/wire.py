@@ -25,14 +25,12 @@ class Wire:
         os.dup2(null, 0)
         os.close(null)
         self._lock = _thread.allocate_lock()
-        self._owner = os.getpid()
+        # Whether this is the interpreter, and not a fork of it.
+        self.is_owner = True
+        os.register_at_fork(after_in_child=lambda: setattr(self, "is_owner", False))
         self._marker = b""
         self._held: list[bytes] = []
         self.is_in_a_call = False
-
-    def is_owner(self) -> bool:
-        """Says whether this is the interpreter, and not a fork of it."""
-        return os.getpid() == self._owner
 
     def receive(self) -> Message:
         head = self._requests.read(4)

@@ -51,6 +51,11 @@ public final class Channel extends ChannelEnd {
     super(listener);
   }
 
+  /** Returns whether this thread delivers a channel's frames, so that none can come meanwhile. */
+  public static boolean isReadingThread() {
+    return IS_READING.get();
+  }
+
   /** Takes over both streams. They are closed once the channel is, and the guest is gone. */
   public void start(InputStream fromGuest, OutputStream toGuest, byte[] preamble) {
     start(new FrameDecoder(fromGuest), toGuest, preamble);

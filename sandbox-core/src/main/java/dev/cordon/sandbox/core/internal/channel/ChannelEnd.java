@@ -22,6 +22,8 @@ abstract class ChannelEnd {
   // A guest can open many streams, so what it sends on each gets less room.
   static final int GUEST_WINDOW = WINDOW / 4;
 
+  static final ThreadLocal<Boolean> IS_READING = ThreadLocal.withInitial(() -> false);
+
   final FrameWriter writer = new FrameWriter();
   private final Listener listener;
   private final Map<Integer, ChannelStream> streams = new ConcurrentHashMap<>();
@@ -44,6 +46,7 @@ abstract class ChannelEnd {
 
   final void follow(FrameDecoder frames) {
     Throwable fault = null;
+    IS_READING.set(true);
     try {
       if (read(frames)) {
         return;
@@ -52,6 +55,8 @@ abstract class ChannelEnd {
       // The other end has gone.
     } catch (RuntimeException | Error e) {
       fault = e;
+    } finally {
+      IS_READING.remove();
     }
     fail(fault);
     frames.close();

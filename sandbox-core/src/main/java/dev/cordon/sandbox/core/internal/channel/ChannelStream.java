@@ -67,9 +67,19 @@ public final class ChannelStream implements AutoCloseable {
     return unread.size() > 0 || peerEnded || over;
   }
 
-  /** Returns whether the only writer could write this much without waiting. */
-  public synchronized boolean takesAtOnce(int size) {
-    return size <= credit && channel.hasRoom();
+  /** Sends bytes for the only writer, if that takes no waiting, and returns whether it did. */
+  public boolean offer(byte[] bytes) {
+    synchronized (this) {
+      if (over
+          || ended
+          || bytes.length > Math.min(credit, FrameType.DATA.largest)
+          || !channel.hasRoom()) {
+        return false;
+      }
+      credit -= bytes.length;
+    }
+    channel.send(FrameType.DATA.frame(id, bytes));
+    return true;
   }
 
   /** Runs an action once, as soon as a read would not wait. The action must not block. */

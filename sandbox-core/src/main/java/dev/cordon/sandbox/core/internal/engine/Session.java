@@ -39,7 +39,6 @@ import dev.cordon.sandbox.core.internal.desktop.Desktops;
 import dev.cordon.sandbox.core.internal.egress.Egress;
 import dev.cordon.sandbox.core.internal.fleet.Member;
 import dev.cordon.sandbox.core.internal.function.Functions;
-import dev.cordon.sandbox.core.internal.observe.Operation;
 import dev.cordon.sandbox.core.internal.workspace.Hold;
 import dev.cordon.sandbox.core.internal.workspace.LastingWorkspace;
 import dev.cordon.sandbox.internal.Require;
@@ -199,9 +198,8 @@ final class Session implements SandboxSession, Member {
     Duration timeout = policy.timeout(snippet.timeout());
     lifecycle.useAwake();
     egress.expect(spec.env(), snippet.code());
-    // A cell starts on another thread, when its interpreter is free.
-    Operation call = settings.observations().current();
-    Supplier<Consumer<CodeResult>> onStart = () -> call.within(() -> log.started(snippet));
+    // A cell starts only when its interpreter is free.
+    Supplier<Consumer<CodeResult>> onStart = () -> log.started(snippet);
     return functions.reentry().run(snippet, () -> workload.runCode(snippet, timeout, onStart));
   }
 

@@ -3,6 +3,7 @@ package dev.cordon.sandbox.core.internal.guest;
 import dev.cordon.sandbox.Command;
 import dev.cordon.sandbox.ExecResult;
 import dev.cordon.sandbox.core.internal.Threads;
+import dev.cordon.sandbox.core.internal.channel.Channel;
 import dev.cordon.sandbox.core.internal.channel.Kind;
 import dev.cordon.sandbox.core.internal.channel.Message;
 import java.io.IOException;
@@ -18,6 +19,9 @@ import java.util.function.Consumer;
 public final class Resident extends RunningCommand {
   private static final long LAST_WORDS = 4096;
 
+  private final Object pumping = new Object();
+  private boolean outputsMayWait = true;
+
   Resident(Supervisor supervisor, Commands.Surroundings session, Command command) {
     super(
         supervisor,
@@ -26,6 +30,30 @@ public final class Resident extends RunningCommand {
         command,
         "the interpreter",
         result -> {});
+  }
+
+  /**
+   * Says whether a write to its outputs' streams may wait from now on. If not, the channel's own
+   * thread makes it, since waking another would add a tenth to a short call.
+   */
+  public void setOutputsMayWait(boolean mayWait) {
+    synchronized (pumping) {
+      outputsMayWait = mayWait;
+    }
+  }
+
+  @Override
+  void startPump(Runnable pump) {
+    // After the exit, a pump waits for the last bytes.
+    if (Channel.isReadingThread() && isAlive()) {
+      synchronized (pumping) {
+        if (!outputsMayWait) {
+          pump.run();
+          return;
+        }
+      }
+    }
+    super.startPump(pump);
   }
 
   /** Notes the time and the processes that exist, before anything that is written from now on. */
@@ -47,9 +75,9 @@ public final class Resident extends RunningCommand {
     return Message.of(Kind.INTERRUPT).with("task", id()).with("name", signal.name());
   }
 
-  /** Returns whether a write of this size would not wait. */
-  public boolean takesAtOnce(int size) {
-    return input != null && input.takesAtOnce(size);
+  /** Writes if that takes no waiting, and returns whether it did. */
+  public boolean offer(byte[] bytes) {
+    return input != null && input.offer(bytes);
   }
 
   public void write(byte[] bytes) {

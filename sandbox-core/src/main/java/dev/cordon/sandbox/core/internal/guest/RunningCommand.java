@@ -250,8 +250,12 @@ class RunningCommand implements SandboxProcess {
     CompletableFuture<Boolean> readable = new CompletableFuture<>();
     stream.whenReadable(() -> readable.complete(true));
     Threads.whenDone(
-        CompletableFuture.anyOf(readable, exited),
-        () -> Threads.POOL.execute(() -> pump(pump, stream)));
+        CompletableFuture.anyOf(readable, exited), () -> startPump(() -> pump(pump, stream)));
+  }
+
+  /** Is mostly called on the channel's reading thread, which must never wait. */
+  void startPump(Runnable pump) {
+    Threads.POOL.execute(pump);
   }
 
   private void pump(OutputPump pump, ChannelStream stream) {

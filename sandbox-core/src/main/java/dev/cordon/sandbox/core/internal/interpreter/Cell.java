@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Pattern;
@@ -38,6 +39,7 @@ public final class Cell implements AutoCloseable {
   private static final Pattern MIME_TYPE = Pattern.compile("[\\w.+-]{1,100}/[\\w.+-]{1,100}");
 
   final Outcome outcome;
+  final boolean hasListeners;
   final CompletableFuture<Boolean> begun = new CompletableFuture<>();
   final CompletableFuture<Boolean> over = new CompletableFuture<>();
 
@@ -111,6 +113,7 @@ public final class Cell implements AutoCloseable {
     this.limits = limits;
     this.outcome = outcome;
     outcome.given(snippet.code());
+    hasListeners = snippet.onStdout().isPresent() || snippet.onStderr().isPresent();
     heap = budget.open();
     stdout = new Printed(snippet.onStdout(), budget);
     stderr = new Printed(snippet.onStderr(), budget);
@@ -128,6 +131,24 @@ public final class Cell implements AutoCloseable {
   /** Returns whether the interpreter has said that no file of the workspace changed. */
   boolean leftFilesAlone() {
     return leftFilesAlone;
+  }
+
+  /**
+   * Waits until it is over, and returns whether that leaves nothing to ask of the guest. An
+   * interrupt ends the wait, and is passed on.
+   */
+  boolean awaitPlainEnd() {
+    try {
+      over.get();
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    } catch (ExecutionException e) {
+      throw new AssertionError("A cell never fails to be over.", e);
+    }
+    synchronized (this) {
+      return leftFilesAlone && error == null && !wasStopped();
+    }
   }
 
   /** Takes one of the interpreter's messages. */

@@ -143,6 +143,7 @@ final class Interpreter {
 
   /** Sends a cell. Its {@code over} completes within a bounded time of its timeout. */
   void run(Cell next, String code, Duration timeout, Map<String, String> bound) {
+    process.setOutputsMayWait(next.hasListeners);
     cell = next;
     process.exit().ifPresent(next::died);
     Runnable startTheClock =
@@ -160,9 +161,7 @@ final class Interpreter {
       Threads.whenDone(next.begun, startTheClock);
     }
     byte[] request = request(code, bound);
-    if (process.takesAtOnce(request.length)) {
-      process.write(request);
-    } else {
+    if (!process.offer(request)) {
       // The cell must be able to end even if the interpreter does not read.
       written = CompletableFuture.runAsync(() -> process.write(request), Threads.POOL);
     }
@@ -170,16 +169,18 @@ final class Interpreter {
 
   private byte[] request(String code, Map<String, String> bound) {
     Message request = Message.of("run").with("marker", marker).with("code", code);
-    environment.keySet().stream()
-        .filter(name -> !bound.containsKey(name))
-        .forEach(name -> request.with("unset", name));
-    bound.forEach(
-        (name, value) -> {
-          if (!value.equals(environment.get(name))) {
-            request.with("set", name + "=" + value);
-          }
-        });
-    environment = bound;
+    if (!bound.equals(environment)) {
+      environment.keySet().stream()
+          .filter(name -> !bound.containsKey(name))
+          .forEach(name -> request.with("unset", name));
+      bound.forEach(
+          (name, value) -> {
+            if (!value.equals(environment.get(name))) {
+              request.with("set", name + "=" + value);
+            }
+          });
+      environment = bound;
+    }
     if (hasRun) {
       // Only the first cell's clock waits for the interpreter to say that it has begun.
       request.with("begun", 1);

@@ -17,8 +17,8 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
-import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -27,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** A session's interpreters, one for each language and context, started when first needed. */
 public final class Interpreters {
   private static final int MOST = 32;
+  private static final int ALL_CALLS = Integer.MAX_VALUE;
 
   private record Key(Snippet.Language language, String context) {}
 
@@ -45,7 +46,8 @@ public final class Interpreters {
 
   private final Supplier<Map<String, String>> environment;
   private final Map<Key, Seat> seats = new HashMap<>();
-  private final ReentrantReadWriteLock calls = new ReentrantReadWriteLock();
+  // A call holds one permit and a snapshot all. No lock, since a call may end on another thread.
+  private final Semaphore calls = new Semaphore(ALL_CALLS, true);
 
   /** With {@code builtIn}, the machine has interpreters of its own, and is sent none. */
   public Interpreters(
@@ -64,23 +66,24 @@ public final class Interpreters {
   public CodeResult run(Snippet snippet, Duration timeout, Supplier<Consumer<CodeResult>> onStart) {
     Seat seat = takeTurn(snippet);
     Cell cell = new Cell(snippet, commands.limits(), commands.newOutcome(), commands.heap());
-    CompletableFuture<CodeResult> result = new CompletableFuture<>();
-    // On the pool, so that an interrupt of the caller leaves nothing half done or unrecorded.
-    Threads.POOL.execute(
+    Runnable endTurn =
         () -> {
-          calls.readLock().lock();
-          try {
-            markAhead(seat);
-            result.complete(run(seat, cell, snippet, timeout, onStart.get()));
-          } catch (RuntimeException | Error e) {
-            result.completeExceptionally(e);
-          } finally {
-            calls.readLock().unlock();
-            seat.turn.release();
-          }
-        });
+          cell.close();
+          calls.release();
+          seat.turn.release();
+        };
+    CompletableFuture<CodeResult> result;
     try {
-      CodeResult finished = result.get();
+      // Starting an interpreter may wait for the guest, which an interrupt must not cut short.
+      Executor starting = markAhead(seat) ? Runnable::run : Threads.POOL;
+      result =
+          CompletableFuture.completedFuture(onStart.get())
+              .thenComposeAsync(onEnd -> run(seat, cell, snippet, timeout, onEnd), starting);
+    } catch (RuntimeException | Error e) {
+      result = CompletableFuture.failedFuture(e);
+    }
+    try {
+      CodeResult finished = result.whenComplete((value, failure) -> endTurn.run()).get();
       Throwable failure = cell.listenerFailure();
       if (failure != null) {
         throw new SandboxException(
@@ -99,36 +102,50 @@ public final class Interpreters {
     }
   }
 
-  private CodeResult run(
+  /** Returns once the cell is over, or the caller is interrupted. */
+  private CompletableFuture<CodeResult> run(
       Seat seat, Cell cell, Snippet snippet, Duration timeout, Consumer<CodeResult> onEnd) {
-    try (cell;
-        Commands.Watch watch = commands.watch(cell.outcome)) {
+    Commands.Watch watch = commands.watch(cell.outcome);
+    try {
       Map<String, String> bound = environment.get();
       cell.outcome.given(bound);
       Interpreter interpreter = interpreter(seat, snippet.language(), bound, cell);
       interpreter.run(cell, snippet.code(), timeout, bound);
-      cell.over.join();
-      OptionalLong began = interpreter.finish(cell);
-      commands.catchUp();
-      cell.diagnose();
-      CodeResult result =
-          cell.result(
-              began.isPresent() && !cell.leftFilesAlone()
-                  ? changedSince(began.getAsLong())
-                  : List.of(),
-              interpreter.hasRun(),
-              tellOfLoss(seat));
-      onEnd.accept(result);
-      return result;
+      // What waits for the guest runs on the pool, so that an interrupt leaves nothing unrecorded.
+      Executor ending = cell.awaitPlainEnd() ? Runnable::run : Threads.POOL;
+      return cell.over
+          .thenApplyAsync(over -> finish(seat, interpreter, cell, onEnd), ending)
+          .whenComplete((value, failure) -> watch.close());
+    } catch (RuntimeException | Error e) {
+      watch.close();
+      throw e;
     }
   }
 
-  /** The sandbox then wakes while the call is being recorded. */
-  private static void markAhead(Seat seat) {
+  private CodeResult finish(
+      Seat seat, Interpreter interpreter, Cell cell, Consumer<CodeResult> onEnd) {
+    OptionalLong began = interpreter.finish(cell);
+    commands.catchUp();
+    cell.diagnose();
+    CodeResult result =
+        cell.result(
+            began.isPresent() && !cell.leftFilesAlone()
+                ? changedSince(began.getAsLong())
+                : List.of(),
+            interpreter.hasRun(),
+            tellOfLoss(seat));
+    onEnd.accept(result);
+    return result;
+  }
+
+  /** Returns whether the seat has an interpreter, which then wakes while the call is recorded. */
+  private static boolean markAhead(Seat seat) {
     synchronized (seat) {
-      if (seat.interpreter != null) {
-        seat.interpreter.mark();
+      if (seat.interpreter == null || !seat.interpreter.isAlive()) {
+        return false;
       }
+      seat.interpreter.mark();
+      return true;
     }
   }
 
@@ -144,17 +161,30 @@ public final class Interpreters {
   private Seat takeTurn(Snippet snippet) {
     while (true) {
       Seat seat = seat(new Key(snippet.language(), snippet.context()));
+      acquire(seat.turn, 1, "the interpreter to finish earlier code");
+      boolean isTaken = false;
       try {
-        seat.turn.acquire();
-      } catch (InterruptedException e) {
-        throw Threads.interrupted("waiting for the interpreter to finish earlier code");
-      }
-      synchronized (seat) {
-        if (!seat.closed) {
+        acquire(calls, 1, "a snapshot to be saved");
+        synchronized (seat) {
+          isTaken = !seat.closed;
+        }
+        if (isTaken) {
           return seat;
         }
+        calls.release();
+      } finally {
+        if (!isTaken) {
+          seat.turn.release();
+        }
       }
-      seat.turn.release();
+    }
+  }
+
+  private static void acquire(Semaphore semaphore, int permits, String awaited) {
+    try {
+      semaphore.acquire(permits);
+    } catch (InterruptedException e) {
+      throw Threads.interrupted("waiting for " + awaited);
     }
   }
 
@@ -213,17 +243,15 @@ public final class Interpreters {
    * Waits until no cell is running, and holds new ones back while the action has their description.
    */
   public <T> T betweenCalls(Function<List<Message>, T> action) {
+    int free = calls.availablePermits();
     if (commands.lifecycle().state() == SandboxSession.State.PAUSED
-        && calls.getReadLockCount() > 0) {
+        && free > 0
+        && free < ALL_CALLS) {
       throw new SandboxException(
           Code.PAUSED,
           "The session was paused in the middle of some code. Resume it before saving it.");
     }
-    try {
-      calls.writeLock().lockInterruptibly();
-    } catch (InterruptedException e) {
-      throw Threads.interrupted("waiting for the interpreters to finish");
-    }
+    acquire(calls, ALL_CALLS, "the interpreters to finish");
     try {
       Map<Key, Seat> all;
       synchronized (this) {
@@ -234,7 +262,7 @@ public final class Interpreters {
               .map(entry -> describe(entry.getKey(), entry.getValue()))
               .toList());
     } finally {
-      calls.writeLock().unlock();
+      calls.release(ALL_CALLS);
     }
   }
 

@@ -25,6 +25,7 @@ record Launch(List<String> argv, byte[] preamble) {
                   "fonts",
                   "libraries",
                   "cells",
+                  "packages",
                   "magics",
                   "errors",
                   "threads",

@@ -92,6 +92,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   private final Object binding = new Object();
   private volatile @Nullable Attached attached;
   private volatile String imagePath = "";
+  private volatile @Nullable Map<String, String> fixedEnvironment;
   private volatile boolean pooled;
   private @Nullable SessionAuthority authority;
 
@@ -221,6 +222,7 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
   @Override
   public void bind() {
     functions.install(attached().session);
+    fixedEnvironment = environmentWithoutGrants();
     long lifetime = attached().session.lease().remaining().toMillis();
     supervisor.call(Environment.bind(environment(), Map.of()).with("lifetime", lifetime));
     attached().mounts.fill();
@@ -237,16 +239,20 @@ final class MachineWorkload implements Workload, Commands.Surroundings {
 
   @Override
   public Map<String, String> environment() {
-    Map<String, String> own = session().map(session -> session.spec().env()).orElse(Map.of());
-    Map<String, String> env =
-        machine.runtime().isPresent()
-            ? Environment.ofRuntime(lifecycle.id(), own)
-            : Environment.of(
-                lifecycle.id(),
-                imagePath,
-                Environment.ofMachine(spec, limits(), machine.isEnclosure()),
-                functions.addTo(own, imagePath));
+    Map<String, String> fixed = fixedEnvironment;
+    Map<String, String> env = fixed == null ? environmentWithoutGrants() : fixed;
     return session().map(session -> session.egress().broker().addTo(env)).orElse(env);
+  }
+
+  private Map<String, String> environmentWithoutGrants() {
+    Map<String, String> own = session().map(session -> session.spec().env()).orElse(Map.of());
+    return machine.runtime().isPresent()
+        ? Environment.ofRuntime(lifecycle.id(), own)
+        : Environment.of(
+            lifecycle.id(),
+            imagePath,
+            Environment.ofMachine(spec, limits(), machine.isEnclosure()),
+            functions.addTo(own, imagePath));
   }
 
   private synchronized SessionAuthority authority() {
