@@ -2,6 +2,7 @@ package dev.cordon.sandbox.gvisor;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.AuditEvent.Type;
@@ -20,6 +21,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -246,6 +248,14 @@ class TraceTest {
     python(sandboxes.open(spec.build()), "for n in range(2000): open('/dev/null', 'w').close()");
     assertThat(details(Type.FILE_OPENED)).hasSize(2000);
     assertThat(details(Type.EVENTS_DROPPED)).isEmpty();
+  }
+
+  @Test
+  void aRunOfOpensIsRecordedThoughNothingFollowsIt() {
+    String program =
+        "import time\nfor n in range(2000): open('/dev/null', 'w').close()\ntime.sleep(300)";
+    sandboxes.open(spec.build()).start(Command.argv("python3", "-B", "-c", program).build());
+    await().atMost(Duration.ofMinutes(1)).until(() -> details(Type.FILE_OPENED).size() == 2000);
   }
 
   @Test

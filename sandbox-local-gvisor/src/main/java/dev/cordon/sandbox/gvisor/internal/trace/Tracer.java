@@ -1,9 +1,7 @@
 package dev.cordon.sandbox.gvisor.internal.trace;
 
-import dev.cordon.sandbox.AuditEvent;
 import dev.cordon.sandbox.core.internal.Suspension;
 import dev.cordon.sandbox.core.internal.Threads;
-import dev.cordon.sandbox.core.internal.audit.Keys;
 import dev.cordon.sandbox.core.internal.backend.Traced;
 import java.io.FileInputStream;
 import java.io.FileOutputStream;
@@ -16,7 +14,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
-import org.jspecify.annotations.Nullable;
 import org.newsclub.net.unix.AFDatagramSocket;
 import org.newsclub.net.unix.AFSocketType;
 import org.newsclub.net.unix.AFUNIXDatagramSocket;
@@ -30,10 +27,10 @@ import org.newsclub.net.unix.AFUNIXSocketAddress;
  * that, the reading thread only waits for packets, and takes them under the same lock.
  */
 public final class Tracer {
-  // A packet cannot exceed its sender's socket buffer, which is 208 KiB unless the host raises it.
-  private static final int LARGEST_PACKET = 256 * 1024;
-  // That buffer holds about 270 small packets. When it is full, the workload waits.
+  // The sender's buffer holds about 270 small packets. When it is full, the workload waits.
   private static final int HALF_FULL = 135;
+  // So many packets at a time mean that more will follow.
+  private static final int BUSY = 20;
   private static final long USUAL_GATHERING_NANOS = 5_000_000;
   private static final long LONGEST_GATHERING_NANOS = 20_000_000;
   private static final Duration SILENCE = Duration.ofSeconds(1);
@@ -42,18 +39,19 @@ public final class Tracer {
   private final Path path;
   private final Traced.Listener events;
   private final Translator translator;
+  private final Backlog backlog;
   private final AFUNIXDatagramSocket listener;
   private final ReentrantLock reading = new ReentrantLock(true);
 
   private final Suspension suspension = new Suspension();
-  private @Nullable InputStream packets;
-  private byte[] packet = new byte[4096];
+  private boolean hasShakenHands;
 
   /** Listens at a path that does not exist yet, for one connection. */
   public Tracer(Path path, Traced.Listener events, boolean workloadIsRoot) throws IOException {
     this.path = path;
     this.events = events;
     translator = new Translator(events, workloadIsRoot);
+    backlog = new Backlog(translator, events, System::nanoTime);
     try {
       listener = AFUNIXDatagramSocket.newInstance(AFSocketType.SOCK_SEQPACKET);
     } catch (LinkageError | UnsupportedOperationException e) {
@@ -98,7 +96,7 @@ public final class Tracer {
     reading.lock();
     try {
       // Before the socket closes, since its number may then pass to another file.
-      packets = null;
+      backlog.readFrom(InputStream.nullInputStream());
     } finally {
       reading.unlock();
     }
@@ -118,14 +116,15 @@ public final class Tracer {
   private boolean shakeHands(AFDatagramSocket<?> socket) throws IOException {
     reading.lock();
     try {
-      if (packets == null) {
+      if (!hasShakenHands) {
         InputStream in = new FileInputStream(socket.getFileDescriptor());
-        if (in.read(packet) < 0) {
+        if (in.read(new byte[4096]) < 0) {
           return false;
         }
         new FileOutputStream(socket.getFileDescriptor()).write(HANDSHAKE_VERSION_1);
         socket.setSoTimeout((int) SILENCE.toMillis());
-        packets = in;
+        backlog.readFrom(in);
+        hasShakenHands = true;
       }
       return true;
     } finally {
@@ -137,16 +136,21 @@ public final class Tracer {
   private boolean readUntilSuspended(AFDatagramSocket<?> socket) throws IOException {
     DatagramPacket next = new DatagramPacket(new byte[1], 1);
     long gathering = USUAL_GATHERING_NANOS;
+    int taken = 0;
     while (true) {
       long since = System.nanoTime();
       try {
-        socket.peek(next);
-        if (next.getLength() == 0) {
-          return false;
+        // After a busy turn there may be a backlog, which must not wait for another packet.
+        if (taken < BUSY) {
+          socket.peek(next);
+          if (next.getLength() == 0) {
+            return false;
+          }
         }
         // Each waking takes a core from the workload, so events gather. Callers catch up anyway.
         boolean wasQuiet = System.nanoTime() - since > USUAL_GATHERING_NANOS;
-        long untilHalfFull = gathering * HALF_FULL / Math.max(takeWhatIsWaiting(), 1);
+        taken = takeWhatIsWaiting(BUSY);
+        long untilHalfFull = gathering * HALF_FULL / Math.max(taken, 1);
         gathering =
             wasQuiet
                 ? USUAL_GATHERING_NANOS
@@ -168,24 +172,13 @@ public final class Tracer {
     return suspension;
   }
 
-  /** Returns how many packets that was. */
-  private int takeWhatIsWaiting() throws IOException {
+  /** Returns how many packets that was. If it was fewer than these, it leaves no backlog. */
+  private int takeWhatIsWaiting(int many) throws IOException {
     reading.lock();
     try {
-      InputStream in = packets;
-      int taken = 0;
-      for (int left = in == null ? 0 : in.available(); in != null && left > 0; taken++) {
-        // No packet is larger than all that is waiting, so an idle sandbox needs no large buffer.
-        if (left > packet.length && packet.length < LARGEST_PACKET) {
-          packet = new byte[Math.min(2 * left, LARGEST_PACKET)];
-        }
-        int length = in.read(packet, 0, Math.min(left, packet.length));
-        if (length == LARGEST_PACKET) {
-          events.record(AuditEvent.Type.EVENTS_DROPPED, Keys.COUNT, 1);
-          break;
-        }
-        translator.take(packet, length);
-        left -= length;
+      int taken = backlog.gather();
+      if (taken < many) {
+        backlog.recordAll();
       }
       return taken;
     } finally {
@@ -196,7 +189,7 @@ public final class Tracer {
   /** Returns once every event that gVisor had sent by now has been passed on. */
   public void catchUp() {
     try {
-      takeWhatIsWaiting();
+      takeWhatIsWaiting(Integer.MAX_VALUE);
     } catch (IOException | RuntimeException e) {
       events.traceEnded(e);
     }

@@ -86,6 +86,11 @@ final class Translator {
     return sawFirstEvent;
   }
 
+  /** Returns whether a packet tells neither of a new program nor of a connection. */
+  static boolean mayWait(byte[] packet) {
+    return packet.length >= HEADER && (packet[2] == RAW || packet[2] == OPEN) && packet[3] == 0;
+  }
+
   /** Takes a u16 header size, a u16 type, a u32 count of drops so far, and a message. */
   void take(byte[] packet, int length) throws IOException {
     ByteBuffer header = ByteBuffer.wrap(packet).order(ByteOrder.LITTLE_ENDIAN);
