@@ -74,8 +74,8 @@ record Starts(Bench bench) {
     try (Sandboxes sandboxes = bench.audited().build();
         SandboxSession session = sandboxes.open(SPEC);
         Bare bare = new Bare(bench.scratch)) {
-      // The JIT compiler needs thousands of calls.
-      for (int i = 0; i < 2000; i++) {
+      // The JIT compiler's last tier takes a method up after 5,000 to 15,000 calls.
+      for (int i = 0; i < 16_000; i++) {
         run(session, "1+1", "2");
       }
       Series inARow = interleaved(300, 200, () -> millis(() -> output(session.exec(TRUE)))).get(0);
@@ -114,9 +114,11 @@ record Starts(Bench bench) {
   void opens() throws Exception {
     try (Sandboxes cold = bench.audited().build();
         Sandboxes pooled = bench.audited().pool(Pool.builder(1).build()).build()) {
+      // Only on this side, where a round is quick, since the JIT compiler needs many.
+      interleaved(60, 0, () -> firstCommand(cold));
       List<Series> sides =
           interleaved(
-              10,
+              5,
               31,
               () -> firstFromPool(pooled),
               () -> firstCommand(cold),
@@ -137,8 +139,9 @@ record Starts(Bench bench) {
     try (Sandboxes sandboxes = bench.audited().build()) {
       first(sandboxes, SPEC, use.andThen(session -> session.save(snapshot)));
       SandboxSpec from = SPEC.toBuilder().from(snapshot).build();
+      interleaved(30, 0, () -> first(sandboxes, from, use));
       List<Series> sides =
-          interleaved(5, 11, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
+          interleaved(1, 13, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
       bench.table.atMost(0.12, "snapshot", "ms", sides.get(0), sides.get(1));
     }
   }
