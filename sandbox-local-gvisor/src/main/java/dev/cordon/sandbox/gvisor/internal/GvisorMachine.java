@@ -108,7 +108,12 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
   /** Takes over the channel's pipes from the warden. */
   GvisorMachine attach() {
     try {
-      open(await(launched));
+      Message pipes = await(launched);
+      if (gone.isDone()) {
+        // The warden's pid may have passed to another process.
+        throw new IOException("It ended.");
+      }
+      open(pipes);
       return this;
     } catch (IOException e) {
       throw startFailure(e);
@@ -134,6 +139,10 @@ final class GvisorMachine implements ConfiningDriver.Confined, Traced, Checkpoin
     try {
       checkpoint.readFrom(saved);
     } catch (IOException | RuntimeException | Error e) {
+      if (e instanceof IOException fault && gone.isDone()) {
+        // The folder has gone with the warden, and the snapshot is not to blame.
+        throw startFailure(fault);
+      }
       abandon();
       throw e;
     }

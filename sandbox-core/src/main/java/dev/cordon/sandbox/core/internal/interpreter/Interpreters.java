@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -74,11 +75,16 @@ public final class Interpreters {
         };
     CompletableFuture<CodeResult> result;
     try {
+      // The sandbox then wakes while the call is being recorded.
+      living(seat).ifPresent(Interpreter::mark);
+      Consumer<CodeResult> onEnd = onStart.get();
+      Optional<Interpreter> living = living(seat);
       // Starting an interpreter may wait for the guest, which an interrupt must not cut short.
-      Executor starting = markAhead(seat) ? Runnable::run : Threads.POOL;
       result =
-          CompletableFuture.completedFuture(onStart.get())
-              .thenComposeAsync(onEnd -> run(seat, cell, snippet, timeout, onEnd), starting);
+          CompletableFuture.completedFuture(living)
+              .thenComposeAsync(
+                  known -> run(seat, known, cell, snippet, timeout, onEnd),
+                  living.isPresent() ? Runnable::run : Threads.POOL);
     } catch (RuntimeException | Error e) {
       result = CompletableFuture.failedFuture(e);
     }
@@ -104,12 +110,18 @@ public final class Interpreters {
 
   /** Returns once the cell is over, or the caller is interrupted. */
   private CompletableFuture<CodeResult> run(
-      Seat seat, Cell cell, Snippet snippet, Duration timeout, Consumer<CodeResult> onEnd) {
+      Seat seat,
+      Optional<Interpreter> living,
+      Cell cell,
+      Snippet snippet,
+      Duration timeout,
+      Consumer<CodeResult> onEnd) {
     Commands.Watch watch = commands.watch(cell.outcome);
     try {
       Map<String, String> bound = environment.get();
       cell.outcome.given(bound);
-      Interpreter interpreter = interpreter(seat, snippet.language(), bound, cell);
+      Interpreter interpreter =
+          living.orElseGet(() -> start(seat, snippet.language(), bound, cell));
       interpreter.run(cell, snippet.code(), timeout, bound);
       // What waits for the guest runs on the pool, so that an interrupt leaves nothing unrecorded.
       Executor ending = cell.awaitPlainEnd() ? Runnable::run : Threads.POOL;
@@ -138,14 +150,9 @@ public final class Interpreters {
     return result;
   }
 
-  /** Returns whether the seat has an interpreter, which then wakes while the call is recorded. */
-  private static boolean markAhead(Seat seat) {
+  private static Optional<Interpreter> living(Seat seat) {
     synchronized (seat) {
-      if (seat.interpreter == null || !seat.interpreter.isAlive()) {
-        return false;
-      }
-      seat.interpreter.mark();
-      return true;
+      return Optional.ofNullable(seat.interpreter).filter(Interpreter::isAlive);
     }
   }
 
@@ -206,23 +213,20 @@ public final class Interpreters {
     return seats.computeIfAbsent(key, unused -> new Seat());
   }
 
-  private Interpreter interpreter(
+  private Interpreter start(
       Seat seat, Snippet.Language language, Map<String, String> bound, Cell first) {
     synchronized (seat) {
-      Interpreter interpreter = seat.interpreter;
-      if (interpreter == null || !interpreter.isAlive()) {
-        seat.lostState |= interpreter != null && interpreter.hasRun();
-        if (seat.leftOutOfSnapshot) {
-          first.leftOutOfSnapshot();
-        }
-        seat.leftOutOfSnapshot = false;
-        interpreter =
-            new Interpreter(
-                commands, builtIn ? Launch.builtIn(language) : Launch.of(language), bound, first);
-        interpreter.watch();
-        interpreter.mark();
-        seat.interpreter = interpreter;
+      seat.lostState |= seat.interpreter != null && seat.interpreter.hasRun();
+      if (seat.leftOutOfSnapshot) {
+        first.leftOutOfSnapshot();
       }
+      seat.leftOutOfSnapshot = false;
+      Interpreter interpreter =
+          new Interpreter(
+              commands, builtIn ? Launch.builtIn(language) : Launch.of(language), bound, first);
+      interpreter.watch();
+      interpreter.mark();
+      seat.interpreter = interpreter;
       return interpreter;
     }
   }

@@ -14,7 +14,8 @@ import java.util.function.LongSupplier;
  * The packets that have been read and not yet recorded. Not thread-safe.
  *
  * <p>While the JVM records, the workload has a core less, and gVisor stays slow for a while after
- * that. So a long run of opens is recorded in a few stretches. Any other event ends the wait.
+ * that. So a long run of opens is recorded in a few stretches. Any other kind of packet ends the
+ * wait.
  */
 final class Backlog {
   // A packet cannot exceed its sender's socket buffer, which is 208 KiB unless the host raises it.
