@@ -254,8 +254,11 @@ class TraceTest {
   void aRunOfOpensIsRecordedThoughNothingFollowsIt() {
     String program =
         "import time\nfor n in range(2000): open('/dev/null', 'w').close()\ntime.sleep(300)";
-    sandboxes.open(spec.build()).start(Command.argv("python3", "-B", "-c", program).build());
-    await().atMost(Duration.ofMinutes(1)).until(() -> details(Type.FILE_OPENED).size() == 2000);
+    // A session that nothing holds ends at the next garbage collection.
+    try (SandboxSession session = sandboxes.open(spec.build())) {
+      session.start(Command.argv("python3", "-B", "-c", program).build());
+      await().atMost(Duration.ofMinutes(1)).until(() -> details(Type.FILE_OPENED).size() == 2000);
+    }
   }
 
   @Test
