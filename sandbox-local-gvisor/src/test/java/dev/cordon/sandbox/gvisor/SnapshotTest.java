@@ -28,6 +28,7 @@ import dev.cordon.sandbox.conformance.internal.Probes;
 import dev.cordon.sandbox.conformance.internal.TestAuthority;
 import dev.cordon.sandbox.conformance.internal.WebCanary;
 import dev.cordon.sandbox.core.Sandboxes;
+import java.io.File;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
@@ -241,10 +242,20 @@ class SnapshotTest {
   @Test
   void aDamagedOrMismatchedSnapshotIsRefusedAndLeavesNothing() throws IOException {
     Snapshot snapshot = snapshotIn(folder);
+    File wardensDescriptors;
     try (SandboxSession original = sandboxes.open(Site.SPEC)) {
       original.files().write("file", SECRET);
       original.save(snapshot);
+      long warden =
+          ProcessHandle.current()
+              .children()
+              .filter(child -> child.children().anyMatch(site.runtimes()::contains))
+              .findFirst()
+              .orElseThrow()
+              .pid();
+      wardensDescriptors = new File("/proc/" + warden + "/fd");
     }
+    int held = wardensDescriptors.list().length;
     byte[] whole = Files.readAllBytes(snapshot.file());
     assertThat(new String(whole, ISO_8859_1)).doesNotContain(SECRET);
     SandboxSpec from = Site.SPEC.toBuilder().from(snapshot).build();
@@ -254,6 +265,7 @@ class SnapshotTest {
     whole[whole.length - 1] ^= 1;
     Files.write(snapshot.file(), whole);
     assertRefused(from, "damaged");
+    await().until(() -> wardensDescriptors.list().length <= held);
     assertThat(site.runtimes()).isEmpty();
     try (Stream<Path> all = Files.walk(site.folder)) {
       assertThat(all).noneMatch(path -> path.toString().endsWith(".img"));

@@ -254,10 +254,16 @@ class TraceTest {
   void aRunOfOpensIsRecordedThoughNothingFollowsIt() {
     String program =
         "import time\nfor n in range(2000): open('/dev/null', 'w').close()\ntime.sleep(300)";
-    // A session that nothing holds ends at the next garbage collection.
-    try (SandboxSession session = sandboxes.open(spec.build())) {
-      session.start(Command.argv("python3", "-B", "-c", program).build());
-      await().atMost(Duration.ofMinutes(1)).until(() -> details(Type.FILE_OPENED).size() == 2000);
+    // With one CPU the supervisor rewrites /proc/stat as it samples, and that open would follow.
+    spec.limits(Limits.builder().cpus(2).build());
+    // Several times, since a run's last packets may be too few to be held.
+    for (int round = 0; round < 3; round++) {
+      // A session that nothing holds ends at the next garbage collection.
+      try (SandboxSession session = sandboxes.open(spec.build())) {
+        events.clear();
+        session.start(Command.argv("python3", "-B", "-c", program).build());
+        await().atMost(Duration.ofMinutes(1)).until(() -> details(Type.FILE_OPENED).size() == 2000);
+      }
     }
   }
 
