@@ -11,25 +11,26 @@ from contextlib import suppress
 
 from cgroups import write
 
-WIDE_NANOS, USUAL_NANOS = 1_000_000, 50_000
+# sysmon also frees the turns of threads that are in a system call, and a start has many of those.
+WIDE_NANOS, STARTING_NANOS, USUAL_NANOS = 1_000_000, 200_000, 50_000
 
 
-def widen() -> None:
+def for_starting() -> None:
     """Is for the process that starts runsc, from which every thread inherits it."""
-    _set("self", WIDE_NANOS)
+    _set("self", STARTING_NANOS)
 
 
-def narrow(kernel: int, done: set[str]) -> set[str]:
+def settle(kernel: int, done: set[str]) -> set[str]:
     """Leaves only sysmon late, since the other threads time the workload's sleeps.
 
     Those that sysmon starts inherit its slack, so this is repeated with the last result.
     """
     with suppress(OSError, ValueError):
         # They are listed by age, and sysmon is the first that Go starts.
-        main, _sysmon, *others = os.listdir(f"/proc/{kernel}/task")
-        for thread in {main, *others} - done:
-            _set(thread, USUAL_NANOS)
-        return {main, *others}
+        main, sysmon, *others = os.listdir(f"/proc/{kernel}/task")
+        for thread in {main, sysmon, *others} - done:
+            _set(thread, WIDE_NANOS if thread == sysmon else USUAL_NANOS)
+        return {main, sysmon, *others}
     return done
 
 

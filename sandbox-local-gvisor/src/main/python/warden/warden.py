@@ -93,20 +93,7 @@ class Warden:
         elif message.kind == "launch":
             self._launch(message)
         elif sandbox := self._sandboxes.get(message.text("id")):
-            if message.kind == "attached":
-                sandbox.release_pipes()
-            elif message.kind == "restoring":
-                sandbox.begin_restore()
-            elif message.kind == "arm":
-                sandbox.arm()
-            elif message.kind == "extend":
-                sandbox.extend(message)
-            elif message.kind == "measure":
-                sandbox.measure()
-            elif message.kind == "destroy":
-                sandbox.destroy("asked")
-            else:
-                sandbox.obey(message)
+            sandbox.obey(message)
 
     def _settle_in(self, hello: Message) -> None:
         try:

@@ -144,8 +144,12 @@ class ShortCallTest {
               () -> {
                 // A frozen sandbox is left as it is.
                 session.exec("true");
-                assertThat(Stream.of(threads.list()).filter(ShortCallTest::wakesLate))
-                    .containsExactly(threads.list()[1]);
+                String sysmon = threads.list()[1];
+                assertThat(threads.list())
+                    .allSatisfy(
+                        thread ->
+                            assertThat(timerSlack(thread))
+                                .isEqualTo(thread.equals(sysmon) ? "1000000" : "50000"));
               });
     }
   }
@@ -167,7 +171,7 @@ class ShortCallTest {
         .orElseThrow();
   }
 
-  private static boolean wakesLate(String thread) {
-    return Site.read("/proc/" + thread + "/timerslack_ns").strip().equals("1000000");
+  private static String timerSlack(String thread) {
+    return Site.read("/proc/" + thread + "/timerslack_ns").strip();
   }
 }

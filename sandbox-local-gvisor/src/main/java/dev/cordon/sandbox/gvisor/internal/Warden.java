@@ -48,6 +48,8 @@ final class Warden {
           "throttle",
           "control",
           "slack",
+          "watch",
+          "freezer",
           "sandbox",
           "warden");
   private static final byte[] GOODBYE = {};
