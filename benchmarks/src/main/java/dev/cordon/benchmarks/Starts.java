@@ -74,15 +74,19 @@ record Starts(Bench bench) {
     try (Sandboxes sandboxes = bench.audited().build();
         SandboxSession session = sandboxes.open(SPEC);
         Bare bare = new Bare(bench.scratch)) {
-      // The JIT compiler's last tier takes a method up after 5,000 to 15,000 calls.
-      for (int i = 0; i < 16_000; i++) {
-        run(session, "1+1", "2");
+      // The JIT compiler's last tier takes a method up after 5,000 to 15,000 calls, and drops it
+      // when it meets a new case. So commands and pauses are mixed in.
+      for (int round = 0; round < 80; round++) {
+        settled(() -> output(session.exec(TRUE)));
+        for (int call = 0; call < 200; call++) {
+          run(session, "1+1", "2");
+        }
       }
-      Series inARow = interleaved(300, 200, () -> millis(() -> output(session.exec(TRUE)))).get(0);
+      Series inARow = interleaved(220, 200, () -> millis(() -> output(session.exec(TRUE)))).get(0);
       List<Series> sides =
           interleaved(
               5,
-              50,
+              101,
               () -> settled(() -> output(session.exec(TRUE))),
               () -> settled(() -> run(session, "1+1", "2")),
               () -> settled(() -> Bare.finish(bare.exec("true"), NOTHING)));
@@ -141,7 +145,7 @@ record Starts(Bench bench) {
       SandboxSpec from = SPEC.toBuilder().from(snapshot).build();
       interleaved(30, 0, () -> first(sandboxes, from, use));
       List<Series> sides =
-          interleaved(1, 13, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
+          interleaved(1, 21, () -> first(sandboxes, from, use), () -> first(sandboxes, SPEC, use));
       bench.table.atMost(0.12, "snapshot", "ms", sides.get(0), sides.get(1));
     }
   }

@@ -35,15 +35,15 @@ record Trees(Bench bench) {
         SandboxSession onTwo =
             sandboxes.open(SPEC.toBuilder().limits(Limits.builder().cpus(2).build()).build());
         Bare bare = new Bare(bench.scratch)) {
+      Series.Sample theirs =
+          () -> millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive)));
       List<Series> sides =
           interleaved(
-              4,
-              9,
-              () -> millis(() -> expectCompiled(output(onTwo.exec(unpack)))),
-              () -> millis(() -> expectCompiled(Bare.finish(bare.exec("sh", "-c", WORK), archive))),
-              () -> millis(() -> expectCompiled(output(usual.exec(unpack)))));
+              6, 15, () -> millis(() -> expectCompiled(output(onTwo.exec(unpack)))), theirs);
       bench.table.atMost(1.15, "work", "ms", sides.get(0), sides.get(1));
-      bench.table.beside("work, cpus: 1", sides.get(2), sides.get(1));
+      sides =
+          interleaved(1, 5, () -> millis(() -> expectCompiled(output(usual.exec(unpack)))), theirs);
+      bench.table.beside("work, cpus: 1", sides.get(0), sides.get(1));
     }
   }
 
