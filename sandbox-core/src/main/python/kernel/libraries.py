@@ -10,6 +10,7 @@ from typing import Any
 
 from fonts import Fallback
 from outputs import Screen
+from packages import ask_all_but
 
 FONTS = Fallback()
 
@@ -23,8 +24,7 @@ class _Hooks:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in self._hooks:
             return None
-        others: list[Any] = [f for f in sys.meta_path if f is not self and hasattr(f, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+        spec = ask_all_but([self], name, path, target)
         # A file of the user's may have a library's name.
         if spec is None or not hasattr(spec.loader, "path") or not spec.parent:
             return spec

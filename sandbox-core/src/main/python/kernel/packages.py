@@ -10,6 +10,12 @@ from typing import Any
 FUNCTIONS = "/run/cordon/functions"
 
 
+def ask_all_but(left_out: list[Any], name: str, path: Any, target: Any) -> Any:
+    """Returns the first spec for a module that one of the other finders has."""
+    others = [f for f in sys.meta_path if f not in left_out and hasattr(f, "find_spec")]
+    return next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
+
+
 class NewPackages:
     """Is a finder, so that only a cell that imports something pays for the look."""
 
@@ -28,7 +34,9 @@ class NewPackages:
 
     def begin_cell(self) -> None:
         self._is_due = True
-        # An interpreter from a pool or a snapshot was started before its session had functions.
+
+    def find_functions(self) -> None:
+        """An interpreter from a pool or a snapshot was started before its session had any."""
         if FUNCTIONS not in sys.path and FUNCTIONS in os.environ.get("PYTHONPATH", ""):
             sys.path.append(FUNCTIONS)
 
@@ -38,8 +46,7 @@ class NewPackages:
         known = list(sys.meta_path)
         self.look()
         # The import that is under way may never ask a finder that a .pth file has just added.
-        added = [f for f in sys.meta_path if f not in known and hasattr(f, "find_spec")]
-        return next(filter(None, (finder.find_spec(name, path, target) for finder in added)), None)
+        return ask_all_but(known, name, path, target)
 
     def look(self) -> None:
         self._is_due = False
