@@ -18,27 +18,17 @@ _NEED_A_LOOP = ("create_task", "ensure_future", "get_running_loop")
 
 def parse(source: str, name: str) -> ast.Module:
     """Keeps each statement on its line, so that a traceback quotes what was written."""
-    tree = _parse_python(source, name) or _parse_notebook(source.replace("\r\n", "\n"), name)
-    if "IPython" in source:
-        _redirect_display(tree)
-    return tree
-
-
-def _parse_python(source: str, name: str) -> ast.Module | None:
-    try:
-        return ast.parse(source, name)
-    except SyntaxError:
-        return None
-
-
-def _parse_notebook(source: str, name: str) -> ast.Module:
-    cell = _CELL_MAGIC.match(source)
+    source = source.replace("\r\n", "\n")
+    cell = _CELL_MAGIC.match(source) if "%%" in source else None
     if cell and cell[2] in ("time", "capture"):
         tree = parse(cell[1] + "\n" + cell[4], name)
         return _timed(tree) if cell[2] == "time" else tree
     if cell:
         source = "\n" * cell[1].count("\n") + f"{MAGICS}.cell_magic{cell.group(2, 3, 4)!r}"
-    return _parse_message(source.split("\n"), name)
+    tree = _parse_message(source.split("\n"), name)
+    if "IPython" in source:
+        _redirect_display(tree)
+    return tree
 
 
 def _parse_message(lines: list[str], name: str) -> ast.Module:

@@ -105,8 +105,8 @@ class Notebook:
                 if not request.has("begun"):
                     self._line.send(encode("begun"))
                 wire.update(os.environb, request)
-                if request.has("set"):
-                    packages.NEW.find_functions()
+                if request.has("set") or request.has("unset"):
+                    packages.NEW.read_variables()
                 if request.has("restored"):
                     libraries.after_a_snapshot()
                 packages.NEW.begin_cell()

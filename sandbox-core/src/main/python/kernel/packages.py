@@ -11,7 +11,7 @@ FUNCTIONS = "/run/cordon/functions"
 
 
 def ask_all_but(left_out: list[Any], name: str, path: Any, target: Any) -> Any:
-    """Returns the first spec for a module that one of the other finders has."""
+    """Returns the first spec for a module that any finder has, apart from those left out."""
     others = [f for f in sys.meta_path if f not in left_out and hasattr(f, "find_spec")]
     return next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
 
@@ -22,6 +22,7 @@ class NewPackages:
     def __init__(self) -> None:
         self._is_due = True
         self._unread_site: str | None = None
+        self.read_variables()
 
     def install(self) -> None:
         user_site = site.getusersitepackages()
@@ -32,12 +33,13 @@ class NewPackages:
             self._unread_site = user_site
         sys.meta_path.insert(0, self)
 
+    def read_variables(self) -> None:
+        """An interpreter from a pool or a snapshot was started before its session had functions."""
+        self._has_functions = FUNCTIONS in os.environ.get("PYTHONPATH", "")
+
     def begin_cell(self) -> None:
         self._is_due = True
-
-    def find_functions(self) -> None:
-        """An interpreter from a pool or a snapshot was started before its session had any."""
-        if FUNCTIONS not in sys.path and FUNCTIONS in os.environ.get("PYTHONPATH", ""):
+        if self._has_functions and FUNCTIONS not in sys.path:
             sys.path.append(FUNCTIONS)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:

@@ -300,6 +300,8 @@ class HostFunctionsTest {
           .isEqualTo("False");
       assertThat(original.runCode("from cordon import find_order; find_order(1)").text())
           .isEqualTo("{'id': 1}");
+      // The first copy must find its functions although the code has taken their folder away.
+      original.runCode("import sys; sys.path.remove('/run/cordon/functions')");
       original.save(saved);
       assertThat(original.runCode("find_order(2)").text()).isEqualTo("{'id': 2}");
     }
