@@ -25,7 +25,7 @@ class Freezer:
         tell: Callable[[bytes], None],
         end: Callable[[str, str], None],
     ) -> None:
-        """The last callback destroys the sandbox. It is given the cause and any last words."""
+        """`end` destroys the sandbox. It is given the cause and any last words."""
         self._loop = loop
         self._control = control
         self._brake = brake
@@ -38,7 +38,7 @@ class Freezer:
         self._frozen = False
         self._freezes = 0
         self._kernel_paused = False
-        self._stopped = False
+        self._closed = False
 
     def obey(self, order: Message) -> None:
         """Says "done" for all but a thaw."""
@@ -61,9 +61,9 @@ class Freezer:
             return
         self._control.then(lambda: self._tell(encode("done", id=order.text("id"), fault=faults)))
 
-    def stop(self) -> None:
+    def close(self) -> None:
         """For a sandbox that is being killed, whose numbers will pass to other processes."""
-        self._stopped = True
+        self._closed = True
         self._deaths.forget()
         self._brake.forget()
 
@@ -75,7 +75,7 @@ class Freezer:
         self._control.then(start)
 
     def _freeze(self) -> None:
-        if not self._stopped and not self._frozen:
+        if not self._closed and not self._frozen:
             self._watch.suspend()
             self._frozen = True
             self._freezes += 1
@@ -88,13 +88,13 @@ class Freezer:
             return
         self._watch.end_if_overdue()
         self._end_if_damaged()
-        if not self._stopped:
+        if not self._closed:
             self._deaths.watch(self.vital | self._brake.stopped)
             self._loop.later(FROZEN_SECONDS, lambda: self._look(freeze))
 
     def _thaw(self) -> None:
         self._end_if_damaged()
-        if self._frozen and not self._stopped:
+        if self._frozen and not self._closed:
             self._frozen = False
             self._brake.release()
             self._deaths.forget()
@@ -106,7 +106,7 @@ class Freezer:
             self._end_as_damaged()
 
     def _end_as_damaged(self) -> None:
-        if not self._stopped:
+        if not self._closed:
             self._give_up("One of its processes on the host was killed while it was stopped.")
 
     def _give_up(self, fault: str) -> None:

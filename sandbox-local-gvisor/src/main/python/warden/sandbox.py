@@ -106,7 +106,7 @@ class Sandbox:
         self._started = _Started(meter, watch, freezer)
         self._loop.on_readable(self._errors, self._read_errors)
         if not self._launch.has("restore"):
-            watch.begin_start()
+            watch.limit_cpu_soon()
         self._tell(
             encode(
                 "launched",
@@ -196,8 +196,9 @@ class Sandbox:
         self._cause = cause
         self._last_words = last_words.encode(errors="replace") or self._last_words
         if self._started:
-            self._started.watch.stop()
-            self._started.freezer.stop()
+            self._started.watch.close()
+            self._started.freezer.close()
+            self._cpu = self._started.watch.sampled_cpu
         with suppress(OSError):
             if self._cgroup and self._cgroup.ran_out_of_memory():
                 self._cause = "memory" if self._cgroup.reached_its_cap() else "crowded"

@@ -11,8 +11,10 @@ from contextlib import suppress
 
 from cgroups import write
 
-# sysmon also frees the turns of threads that are in a system call, and a start has many of those.
-WIDE_NANOS, STARTING_NANOS, USUAL_NANOS = 1_000_000, 200_000, 50_000
+WIDE_NANOS, USUAL_NANOS = 1_000_000, 50_000
+# sysmon also takes Go's processors back from threads that are blocked in a system call. A start
+# makes many such calls, and stalls if sysmon is very late.
+STARTING_NANOS = 200_000
 
 
 def for_starting() -> None:

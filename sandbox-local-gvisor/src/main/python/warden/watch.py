@@ -41,7 +41,7 @@ class Watch:
         tell: Callable[[bytes], None],
         end: Callable[[str, str], None],
     ) -> None:
-        """The last callback destroys the sandbox. It is given the cause and any last words."""
+        """`end` destroys the sandbox. It is given the cause and any last words."""
         self._loop = loop
         self._id = launch.text("id")
         self._meter = meter
@@ -60,7 +60,7 @@ class Watch:
         self._throttled = 0
         self._settled_threads: set[str] = set()
         self._armed = False
-        self._stopped = False
+        self._closed = False
         # Raised to call off the looks that are scheduled.
         self._round = 0
         self.extend(launch)
@@ -68,21 +68,27 @@ class Watch:
     def extend(self, message: Message) -> None:
         self._deadline = time.monotonic() + message.number("lifetime") / 1000
 
+    @property
+    def sampled_cpu(self) -> float:
+        """The seconds used as of the last look, where there is no cgroup to keep count."""
+        return self._throttle.used if self._throttle else 0.0
+
     def end_if_overdue(self) -> None:
         if time.monotonic() >= self._deadline:
             self._end("lifetime", "")
 
-    def begin_start(self) -> None:
+    def limit_cpu_soon(self) -> None:
         """gVisor's own start is not held to the workload's share, which may be tiny."""
         self._loop.later(LONGEST_FREE_START, self.limit_cpu)
 
     def begin_restore(self) -> None:
-        self.begin_start()
+        self.limit_cpu_soon()
         if self._cgroup is None:
             self._loop.later(0.1, self._look_at_restore)
 
     def limit_cpu(self) -> None:
-        if self._stopped or self._cpu_is_limited:
+        """Also starts the looks that enforce the lifetime and notice a cgroup's kills."""
+        if self._closed or self._cpu_is_limited:
             return
         self._cpu_is_limited = True
         try:
@@ -109,21 +115,21 @@ class Watch:
         self._soon(0.02, self._look_at_memory)
         self._soon(CPU_SECONDS, self._look_at_cpu)
 
-    def stop(self) -> None:
-        self._stopped = True
+    def close(self) -> None:
+        self._closed = True
 
     def _soon(self, seconds: float, look: Callable[[], None]) -> None:
         asked_in = self._round
 
         def look_if_wanted() -> None:
-            if asked_in == self._round and not self._stopped:
+            if asked_in == self._round and not self._closed:
                 look()
 
         self._loop.later(seconds, look_if_wanted)
 
     def _look_at_restore(self) -> None:
         """A restored workload runs before the sandbox is armed, here with no cgroup to cap it."""
-        if self._stopped or self._armed:
+        if self._closed or self._armed:
             return
         with suppress(OSError, ValueError):
             # Found anew each time, since a restore replaces the memory file.
@@ -152,7 +158,7 @@ class Watch:
 
     def _look_at_cpu(self) -> None:
         self.end_if_overdue()
-        if self._stopped:
+        if self._closed:
             return
         if self._armed:
             self._settled_threads = slack.settle(self._meter.kernel, self._settled_threads)
