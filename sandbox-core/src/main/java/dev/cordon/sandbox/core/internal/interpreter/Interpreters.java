@@ -79,13 +79,12 @@ public final class Interpreters {
       living(seat).ifPresent(Interpreter::mark);
       Consumer<CodeResult> onEnd = onStart.get();
       Optional<Interpreter> living = living(seat);
-      Supplier<CompletableFuture<CodeResult>> call =
-          () -> run(seat, living, cell, snippet, timeout, onEnd);
       // Starting an interpreter may wait for the guest, which an interrupt must not cut short.
       result =
-          living.isPresent()
-              ? call.get()
-              : CompletableFuture.supplyAsync(call, Threads.POOL).thenCompose(Function.identity());
+          CompletableFuture.completedFuture(living)
+              .thenComposeAsync(
+                  known -> run(seat, known, cell, snippet, timeout, onEnd),
+                  living.isPresent() ? Runnable::run : Threads.POOL);
     } catch (RuntimeException | Error e) {
       result = CompletableFuture.failedFuture(e);
     }
