@@ -304,6 +304,7 @@ class HostFunctionsTest {
       original.runCode("import sys; sys.path.remove('/run/cordon/functions')");
       original.save(saved);
       assertThat(original.runCode("find_order(2)").text()).isEqualTo("{'id': 2}");
+      assertThat(original.runCode("'/run/cordon/functions' in sys.path").text()).isEqualTo("True");
     }
     try (SandboxSession copy =
         sandboxes.open(
